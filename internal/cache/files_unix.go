@@ -1,0 +1,77 @@
+//go:build unix
+
+package cache
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"syscall"
+)
+
+// These keep a link or a pipe under one of kiln's names from misleading or blocking an open.
+const (
+	openFlags   = syscall.O_NOFOLLOW | syscall.O_NONBLOCK
+	folderFlags = syscall.O_NONBLOCK
+)
+
+// readRegular makes four system calls. os.Open would start the poller and make about ten more.
+func readRegular(path string, limit int64, trust bool) ([]byte, error) {
+	fail := func(err error) ([]byte, error) { return nil, &fs.PathError{Op: "read", Path: path, Err: err} }
+	fd, err := restarted(func() (int, error) { return syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC|openFlags, 0) })
+	if err != nil {
+		return fail(err)
+	}
+	defer func() { _ = syscall.Close(fd) }()
+
+	// The check is of the open file, so that it cannot be swapped for another afterwards.
+	var st syscall.Stat_t
+	switch _, err := restarted(func() (int, error) { return 0, syscall.Fstat(fd, &st) }); {
+	case err != nil:
+		return fail(err)
+	case st.Mode&syscall.S_IFMT != syscall.S_IFREG:
+		return fail(errNotRegular)
+	case st.Size > maxFileSize:
+		return fail(errTooLarge)
+	case trust:
+		if err := checkStat(path, &st); err != nil {
+			return nil, err
+		}
+	}
+	data := make([]byte, min(st.Size, limit))
+	for done := 0; done < len(data); {
+		n, err := restarted(func() (int, error) { return syscall.Read(fd, data[done:]) })
+		if err != nil {
+			return fail(err)
+		}
+		if n == 0 {
+			return data[:done], nil
+		}
+		done += n
+	}
+	return data, nil
+}
+
+func restarted(call func() (int, error)) (int, error) {
+	for {
+		if n, err := call(); !errors.Is(err, syscall.EINTR) {
+			return n, err
+		}
+	}
+}
+
+// checkOwner returns an error if anyone but this user and root can write a file or folder.
+func checkOwner(path string, info fs.FileInfo) error {
+	return checkStat(path, info.Sys().(*syscall.Stat_t))
+}
+
+func checkStat(path string, st *syscall.Stat_t) error {
+	switch {
+	case st.Uid != 0 && int(st.Uid) != os.Geteuid():
+		return fmt.Errorf("%s is not trusted with code: it belongs to user %d; use a folder of your own or of root's", path, st.Uid)
+	case st.Mode&0o022 != 0: // the group's bit also shows a write granted by a POSIX ACL
+		return fmt.Errorf("%s is not trusted with code: other users can write it (mode %#o); chmod go-w it", path, st.Mode&0o777)
+	}
+	return nil
+}

@@ -1,0 +1,102 @@
+package loader
+
+import "fmt"
+
+// A stub is a jump through the address in its second half. It brings a C
+// function within reach of a short call, and serves as a symbol's GOT slot.
+const (
+	stubSize = 16
+	stubSlot = 8
+)
+
+// machine is all that linking knows of one processor.
+type machine struct {
+	goarch     string
+	jump       [stubSlot]byte
+	relocation func(number uint32) *relocationKind // nil for an unsupported type
+}
+
+type relocationKind struct {
+	bytes    int
+	indirect bool // it refers to a slot that holds the symbol's address
+	// apply patches the bytes at the address place, and reports whether target was within reach.
+	apply func(patch []byte, place, target uint64) bool
+}
+
+func machineNumbered(number uint16) *machine {
+	if number == elfX8664 {
+		return &x8664
+	}
+	return nil
+}
+
+// link fills an image that will run at the address base.
+func (o *object) link(image []byte, base uint64, resolve func(external) (uintptr, error)) error {
+	for _, s := range o.sections {
+		if s.offset != absent {
+			copy(image[s.offset:], s.data)
+		}
+	}
+	for _, s := range o.symbols {
+		if s.stub == absent {
+			continue
+		}
+		address := base + uint64(s.offset)
+		if s.external {
+			e, ok := o.externalNamed(s.name)
+			if !ok {
+				return fmt.Errorf("the code calls %.80q, which is not among the C functions that kernels may use", nameAt(o.names, s.name))
+			}
+			found, err := resolve(e)
+			if err != nil {
+				return fmt.Errorf("finding %s: %w", e.name, err)
+			}
+			address = uint64(found)
+		}
+		copy(image[s.stub:], o.machine.jump[:])
+		le.PutUint64(image[s.stub+stubSlot:], address)
+	}
+	for _, r := range o.relocations {
+		target := r.symbol.offset
+		switch {
+		case r.kind.indirect:
+			target = r.symbol.stub + stubSlot
+		case r.symbol.external:
+			target = r.symbol.stub
+		}
+		if !r.kind.apply(image[r.offset:], base+uint64(r.offset), base+uint64(target)+r.addend) {
+			return fmt.Errorf("a reference to %.80q is out of range", nameAt(o.names, r.symbol.name))
+		}
+	}
+	return nil
+}
+
+// external is a C function that code may call.
+type external struct{ library, name string }
+
+const (
+	libc = "libc.so.6"
+	libm = "libm.so.6"
+)
+
+// externals are what LLVM turns intrinsics into: block moves, and on the
+// older ISA levels the operations that have no instruction. All are exact.
+var externals = [...]external{
+	{libc, "memcpy"}, {libc, "memmove"}, {libc, "memset"},
+	{libm, "fma"}, {libm, "fmaf"},
+	{libm, "floor"}, {libm, "floorf"},
+	{libm, "ceil"}, {libm, "ceilf"},
+	{libm, "trunc"}, {libm, "truncf"},
+	{libm, "rint"}, {libm, "rintf"},
+	{libm, "nearbyint"}, {libm, "nearbyintf"},
+	{libm, "roundeven"}, {libm, "roundevenf"},
+}
+
+func (o *object) externalNamed(name uint32) (external, bool) {
+	for _, e := range externals {
+		if hasName(o.names, name, e.name) {
+			return e, true
+		}
+	}
+	return external{}, false
+}

@@ -1,0 +1,101 @@
+// Package loader maps a relocatable ELF object from LLVM into executable memory.
+//
+// It is a linker for one small case: code and constants, no writable data, and
+// a short list of C functions. debug/elf is not used because its reflection
+// costs more, in a new process, than all the rest of a load.
+package loader
+
+import (
+	"fmt"
+	"unsafe"
+)
+
+// Code is a loaded object. It stays mapped until Close.
+type Code struct {
+	memory []byte
+	object *object
+}
+
+// Function is a function of a loaded object.
+type Function struct {
+	Name    string
+	Address uintptr
+	Size    int
+}
+
+// Load links an object and makes it executable. It keeps no reference to the bytes.
+// Where kiln cannot run machine code, the error matches errors.ErrUnsupported.
+func Load(data []byte) (*Code, error) {
+	code, err := load(data)
+	if err != nil {
+		return nil, fmt.Errorf("loading machine code: %w", err)
+	}
+	return code, nil
+}
+
+func load(data []byte) (*Code, error) {
+	obj, err := parse(data)
+	if err != nil {
+		return nil, err
+	}
+	memory, err := mapWritable(obj.machine, obj.size)
+	if err != nil {
+		return nil, err
+	}
+	code := &Code{memory: memory, object: obj}
+	if err = obj.link(memory, uint64(code.base()), resolve); err == nil {
+		err = makeExecutable(memory)
+	}
+	if err != nil {
+		_ = code.Close() // the first error is the one to report
+		return nil, err
+	}
+	obj.sections, obj.relocations = nil, nil // they point into data
+	return code, nil
+}
+
+// Check links an object without mapping it, on any platform, and makes sure that it has the named functions.
+func Check(data []byte, functions ...string) error {
+	obj, err := parse(data)
+	if err != nil {
+		return err
+	}
+	for _, name := range functions {
+		if _, ok := obj.function(name); !ok {
+			return fmt.Errorf("the object has no function %s", name)
+		}
+	}
+	return obj.link(make([]byte, obj.size), 0, func(external) (uintptr, error) { return 0, nil })
+}
+
+func (c *Code) base() uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(c.memory))) }
+
+// Symbol returns the address of a function.
+func (c *Code) Symbol(name string) (uintptr, bool) {
+	offset, ok := c.object.function(name)
+	if !ok || c.memory == nil {
+		return 0, false
+	}
+	return c.base() + uintptr(offset), true
+}
+
+// Functions lists the object's functions, for profilers.
+func (c *Code) Functions() []Function {
+	var all []Function
+	for _, s := range c.object.symbols {
+		if s.function {
+			all = append(all, Function{nameAt(c.object.names, s.name), c.base() + uintptr(s.offset), s.size})
+		}
+	}
+	return all
+}
+
+// Close unmaps the code, which must not be running. A second Close does nothing.
+func (c *Code) Close() error {
+	memory := c.memory
+	if memory == nil {
+		return nil
+	}
+	c.memory = nil
+	return unmap(memory)
+}

@@ -1,0 +1,55 @@
+package loader
+
+const elfX8664 = 62
+
+// The R_X86_64 relocation types.
+const (
+	x86Absolute64   = 1
+	x86PC32         = 2
+	x86PLT32        = 4
+	x86GOTPCRel     = 9
+	x86PC64         = 24
+	x86GOTPCRelX    = 41
+	x86RexGOTPCRelX = 42
+)
+
+var x8664 = machine{
+	goarch: "amd64",
+	jump:   [stubSlot]byte{0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc}, // jmp *2(%rip); int3; int3
+	relocation: func(number uint32) *relocationKind {
+		switch number {
+		case x86Absolute64:
+			return &absolute64
+		case x86PC32, x86PLT32:
+			return &relative32
+		case x86PC64:
+			return &relative64
+		case x86GOTPCRel, x86GOTPCRelX, x86RexGOTPCRelX:
+			return &relativeSlot32
+		}
+		return nil
+	},
+}
+
+var (
+	absolute64     = relocationKind{bytes: 8, apply: putAbsolute64}
+	relative64     = relocationKind{bytes: 8, apply: putRelative64}
+	relative32     = relocationKind{bytes: 4, apply: putRelative32}
+	relativeSlot32 = relocationKind{bytes: 4, indirect: true, apply: putRelative32}
+)
+
+func putAbsolute64(patch []byte, _, target uint64) bool {
+	le.PutUint64(patch, target)
+	return true
+}
+
+func putRelative64(patch []byte, place, target uint64) bool {
+	le.PutUint64(patch, target-place)
+	return true
+}
+
+func putRelative32(patch []byte, place, target uint64) bool {
+	distance := int64(target - place)
+	le.PutUint32(patch, uint32(distance))
+	return distance == int64(int32(distance))
+}

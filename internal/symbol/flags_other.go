@@ -1,0 +1,5 @@
+//go:build !unix
+
+package symbol
+
+const sharedFolderFlags = 0
