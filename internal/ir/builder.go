@@ -1,0 +1,310 @@
+package ir
+
+import "math"
+
+// Builder makes a function, in order. It folds constants, applies exact
+// identities, reuses equal values and drops what cannot be reached, so what
+// it returns may be any value of the right type.
+//
+// After a terminator the builder is Dead until the region ends. It then
+// emits nothing: operations return zeros, and constructs return nil without
+// calling their bodies.
+type Builder struct {
+	Func *Func
+	// Speculate turns small branches without effects into selects.
+	Speculate bool
+
+	region  *Region
+	emitted int
+	known   map[expression]*Value
+	undo    []binding
+	// literal turns every simplification off.
+	literal bool
+}
+
+// expression identifies a computation or, with no op, a condition.
+type expression struct {
+	op    Op
+	flags Flags
+	typ   Type
+	imm   int64
+	args  [5]*Value
+}
+
+type binding struct {
+	key      expression
+	previous *Value
+}
+
+// NewBuilder starts an empty function.
+func NewBuilder() *Builder {
+	f := &Func{Body: &Region{}}
+	return &Builder{Func: f, region: f.Body, known: map[expression]*Value{}}
+}
+
+// NewLiteralBuilder starts a function whose operations are not folded or shared.
+func NewLiteralBuilder() *Builder {
+	b := NewBuilder()
+	b.literal = true
+	return b
+}
+
+// Finish ends the function with a return, where that is reached.
+func (b *Builder) Finish() *Func {
+	b.Return()
+	return b.Func
+}
+
+// Dead reports whether the current place cannot be reached.
+func (b *Builder) Dead() bool { return len(b.region.Instrs) > 0 && b.region.Last().Op.Terminates() }
+
+// Emitted counts the instructions made so far.
+func (b *Builder) Emitted() int { return b.emitted }
+
+// Const returns the constant with the given low bits.
+func (b *Builder) Const(t Type, bits uint64) *Value { return b.Func.Const(t, bits) }
+
+// Zero returns 0, false or nil.
+func (b *Builder) Zero(t Type) *Value { return b.Const(t, 0) }
+
+// Int returns an integer constant.
+func (b *Builder) Int(t Type, n int64) *Value { return b.Const(t, uint64(n)) }
+
+// I64 returns a scalar 64-bit constant.
+func (b *Builder) I64(n int64) *Value { return b.Int(I64, n) }
+
+// Bool returns a scalar boolean constant.
+func (b *Builder) Bool(v bool) *Value { return b.truth(Bool, v) }
+
+func (b *Builder) truth(t Type, v bool) *Value {
+	if v {
+		return b.Const(t, 1)
+	}
+	return b.Zero(t)
+}
+
+// Float returns x, rounded to the type.
+func (b *Builder) Float(t Type, x float64) *Value {
+	if t.Kind == F32.Kind {
+		return b.Const(t, uint64(math.Float32bits(float32(x))))
+	}
+	return b.Const(t, math.Float64bits(x))
+}
+
+// Op emits arithmetic, a comparison, a select or a ptradd, whose type follows from its operands.
+func (b *Builder) Op(op Op, args ...*Value) *Value { return b.OpWith(op, 0, args...) }
+
+// OpWith is Op with flags.
+func (b *Builder) OpWith(op Op, flags Flags, args ...*Value) *Value {
+	t := args[0].Type
+	switch {
+	case op.IsComparison():
+		t = Bool.Like(t)
+	case op == Select:
+		t = args[1].Type
+	case op == Extract:
+		t = t.Scalar()
+	case op == Any:
+		t = Bool
+	case op == MaskBits:
+		t = I64
+	}
+	return b.Emit(Instr{Op: op, Flags: flags, Args: args}, t)
+}
+
+// Convert emits a conversion to the kind of t. To the same type it is no operation.
+func (b *Builder) Convert(op Op, v *Value, t Type) *Value {
+	if t = t.Like(v.Type); t == v.Type {
+		return v
+	}
+	return b.Emit(Instr{Op: op, Args: []*Value{v}}, t)
+}
+
+// Resize truncates or extends an integer.
+func (b *Builder) Resize(v *Value, t Type, signed bool) *Value {
+	switch {
+	case t.Size() < v.Type.Size():
+		return b.Convert(Trunc, v, t)
+	case signed:
+		return b.Convert(SExt, v, t)
+	}
+	return b.Convert(ZExt, v, t)
+}
+
+// Splat repeats a scalar.
+func (b *Builder) Splat(v *Value, lanes int) *Value {
+	return b.Emit(Instr{Op: Splat, Args: []*Value{v}}, v.Type.Vector(lanes))
+}
+
+// Shuffle picks lanes from one or two vectors.
+func (b *Builder) Shuffle(picks []int, from ...*Value) *Value {
+	return b.Emit(Instr{Op: Shuffle, Args: from, Picks: picks}, from[0].Type.Vector(len(picks)))
+}
+
+// Root emits Args, Local, Frame or Worker.
+func (b *Builder) Root(op Op, size int64) *Value { return b.Emit(Instr{Op: op, Imm: size}, Ptr) }
+
+// Load reads memory.
+func (b *Builder) Load(t Type, pointer, offset *Value, flags Flags) *Value {
+	return b.Emit(Instr{Op: Load, Flags: flags, Args: []*Value{pointer, offset}}, t)
+}
+
+// Store writes memory.
+func (b *Builder) Store(pointer, offset, v *Value) {
+	b.Effect(Instr{Op: Store, Args: []*Value{pointer, offset, v}})
+}
+
+// Check faults at a site unless ok holds.
+func (b *Builder) Check(ok *Value, site int, operands ...*Value) {
+	b.Effect(Instr{Op: Check, Imm: int64(site), Args: append([]*Value{ok}, operands...)})
+}
+
+// Effect emits an instruction that has neither regions nor a result.
+func (b *Builder) Effect(in Instr) {
+	if b.Dead() {
+		return
+	}
+	if b.literal {
+		b.append(&in)
+		return
+	}
+	b.foldAddress(&in)
+	if in.Op != Check {
+		b.append(&in)
+		return
+	}
+	ok := b.Decided(in.Args[0])
+	if ok.IsTrue() {
+		return
+	}
+	in.Args[0] = ok
+	b.append(&in)
+	if ok.IsFalse() {
+		b.Unreachable()
+	}
+	b.Assume(ok, true)
+}
+
+// Emit emits an instruction that has one result and no regions. It may keep and change in.Args.
+func (b *Builder) Emit(in Instr, t Type) *Value {
+	if b.Dead() {
+		return b.Zero(t)
+	}
+	if b.literal {
+		return b.define(in, t, rangeOf(&in, t))
+	}
+	b.foldAddress(&in)
+	if v := b.simplify(&in, t); v != nil {
+		return v
+	}
+	r := FullRange(t)
+	if t.IsInt() {
+		if r = rangeOf(&in, t); r.Min == r.Max {
+			return b.Int(t, r.Min)
+		}
+	}
+	if !repeatable(&in) {
+		return b.define(in, t, r)
+	}
+	key := expression{op: in.Op, flags: in.Flags, typ: t, imm: in.Imm}
+	copy(key.args[:], in.Args)
+	if v := b.known[key]; v != nil {
+		return b.Decided(v)
+	}
+	v := b.define(in, t, r)
+	b.remember(key, v)
+	return v
+}
+
+func repeatable(in *Instr) bool {
+	switch in.Op {
+	case Live, Extent, Cell:
+		return true
+	case Load:
+		return in.Flags&Fixed != 0
+	}
+	return in.Op.IsPure() && in.Op != Shuffle
+}
+
+func (b *Builder) define(in Instr, t Type, r Range) *Value {
+	v := b.Func.newValue(t, &in)
+	v.Range = r
+	in.Results = []*Value{v}
+	b.append(&in)
+	return v
+}
+
+func (b *Builder) append(in *Instr) {
+	b.region.Instrs = append(b.region.Instrs, in)
+	b.emitted++
+}
+
+// foldAddress makes a memory operation name its root.
+func (b *Builder) foldAddress(in *Instr) {
+	if !in.Op.Accesses() || in.Op == Gather || in.Op == Scatter {
+		return
+	}
+	if p := in.Args[0]; p.Op() == PtrAdd {
+		in.Args[0], in.Args[1] = p.Arg(0), b.Op(Add, p.Arg(1), in.Args[1])
+		in.Flags &^= Member
+	}
+	if in.Flags&Header != 0 && in.Args[0].IsExternal() {
+		in.Flags |= Fixed
+	}
+}
+
+// IsExternal reports whether a pointer is sure not to point at a variable of the kernel.
+func (v *Value) IsExternal() bool {
+	root := v.Root()
+	return root.Op() == Args || root.Op() == Global || root.Op() == Load && root.Def.Flags&Fixed != 0
+}
+
+// Assume notes the value of a condition, for the rest of the region.
+func (b *Builder) Assume(cond *Value, holds bool) {
+	if b.literal || cond.Type.IsVector() {
+		return
+	}
+	Implied(cond, holds, func(cond *Value, holds bool) {
+		if !cond.IsConst() {
+			b.remember(expression{args: [5]*Value{cond}}, b.Bool(holds))
+		}
+		if cond.Op() == SLt && holds {
+			b.assumeLess(cond.Arg(0), cond.Arg(1))
+		}
+	})
+}
+
+// assumeLess notes that x < y, which settles a bounds check too if x is not negative.
+func (b *Builder) assumeLess(x, y *Value) {
+	b.remember(expression{op: SLt, typ: Bool, args: [5]*Value{x, y}}, b.Bool(true))
+	if x.Range.Min >= 0 {
+		b.remember(expression{op: ULt, typ: Bool, args: [5]*Value{x, y}}, b.Bool(true))
+	}
+}
+
+// Decided returns a constant for a condition whose value is known here, and any other value as it is.
+func (b *Builder) Decided(v *Value) *Value {
+	if v.Type == Bool && !v.IsConst() {
+		if fact := b.known[expression{args: [5]*Value{v}}]; fact != nil {
+			return fact
+		}
+	}
+	return v
+}
+
+func (b *Builder) remember(key expression, v *Value) {
+	b.undo = append(b.undo, binding{key, b.known[key]})
+	b.known[key] = v
+}
+
+// forget drops what was learnt after the undo log had the given length.
+func (b *Builder) forget(mark int) {
+	for i := len(b.undo) - 1; i >= mark; i-- {
+		if old := b.undo[i]; old.previous == nil {
+			delete(b.known, old.key)
+		} else {
+			b.known[old.key] = old.previous
+		}
+	}
+	b.undo = b.undo[:mark]
+}

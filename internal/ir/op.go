@@ -1,0 +1,235 @@
+package ir
+
+// Op is an operation. In the comments, # is the instruction's Imm.
+type Op uint8
+
+// The operations. Arithmetic, comparisons and conversions take scalars or vectors.
+const (
+	Invalid Op = iota
+
+	// Integers wrap. And, Or and Xor take booleans too.
+	Add
+	Sub
+	Mul
+	SDiv // dividing by zero gives some value; the lowest integer over -1 is itself
+	UDiv
+	SRem
+	URem
+	And
+	Or
+	Xor
+	Shl // the count has the same type, and is taken modulo the width
+	LShr
+	AShr
+	SMin
+	SMax
+	UMin
+	UMax
+	PopCount
+	LeadingZeros // of zero, the width
+	TrailingZeros
+
+	FAdd
+	FSub
+	FMul
+	FDiv
+	FMin // as Go's min: NaN wins, and -0 is less than +0
+	FMax
+	FNeg
+	FAbs
+	Sqrt
+	Floor
+	Ceil
+	FTrunc
+	RoundEven
+	FMA
+
+	Eq // of integers, booleans or pointers
+	SLt
+	ULt
+	FEq // false for NaN, as are FLt and FLe
+	FLt
+	FLe
+	Not
+	Select // condition, if true, if false
+
+	Trunc
+	ZExt // of an integer or a boolean
+	SExt
+	SToF
+	UToF
+	FToS // out of range, some value
+	FToU
+	FConv
+	Bitcast // between a float or pointer and the integer of its size
+
+	// Roots.
+	Args   // the launch's struct of arguments and results, of # bytes
+	Global // package variable number Args[0], of # bytes
+	Local  // # bytes with no first value; each iteration of a For around it has its own
+	PtrAdd // pointer, bytes
+
+	// Memory operations start with a pointer and an offset in bytes. The # of an
+	// atomic is an abi.Combine.
+	Load   // the # of a pointer is the size of what it points at, or of one element
+	Store  // value
+	Atomic // value; gives the old one, and orders memory as sync/atomic does
+	Reduce // value; an atomic that other iterations need not see before the For ends
+	CAS    // old, new; tells whether it swapped
+
+	Check // unless the condition holds, fault at site # with up to two more operands, both i64
+	Print // at site #, with an i64 for each word
+
+	// Fields are pointers to a kiln.FieldN that Live has been checked for.
+	Live   // field, not nil; tells whether it has storage, or with #1 whether that is not destroyed
+	Extent // field; its size along axis #
+	Cell   // field, one index in range per axis; the address of that cell, which has # bytes
+
+	Block
+	If
+	Loop // its arguments are the first values of its parameters
+	For  // runs its body for all indices below its arguments, in any order; a break ends one iteration
+
+	Break
+	Continue
+	Return
+	Unreachable
+
+	// Passes make the rest, on the way to the CPU.
+	Frame      // the abi.Frame
+	Worker     // the abi.Worker
+	Task       // asks the driver to run its body over the extents, as task #
+	Span       // a For from Args[0] up to Args[1], on one thread; # is its lane count, once chosen
+	Accumulate // value; combines it into the task's reduction #
+	Update     // as Reduce, on memory that no other thread uses
+
+	Splat
+	Iota     // each lane's number
+	Extract  // vector, lane
+	Shuffle  // one or two vectors, laid end to end, and Picks from them
+	Any      // of a boolean vector
+	MaskBits // a boolean vector as the low bits of an i64
+	// Masked lanes touch no memory, and read as zero.
+	MaskedLoad  // pointer, offset, mask
+	MaskedStore // pointer, offset, value, mask
+	Gather      // pointer, signed indices that # scales, mask; the pointer may be a vector
+	Scatter     // pointer, indices, value, mask; the last lane wins
+
+	numOps
+)
+
+type traits uint8
+
+const (
+	pure traits = 1 << iota // depends on its operands alone, and can run anywhere
+	commutes
+	reads
+	writes
+	terminates
+)
+
+var ops = [numOps]struct {
+	name   string
+	traits traits
+}{
+	Invalid: {"invalid", 0},
+
+	Add: {"add", pure | commutes}, Sub: {"sub", pure}, Mul: {"mul", pure | commutes},
+	SDiv: {"sdiv", pure}, UDiv: {"udiv", pure}, SRem: {"srem", pure}, URem: {"urem", pure},
+	And: {"and", pure | commutes}, Or: {"or", pure | commutes}, Xor: {"xor", pure | commutes},
+	Shl: {"shl", pure}, LShr: {"lshr", pure}, AShr: {"ashr", pure},
+	SMin: {"smin", pure | commutes}, SMax: {"smax", pure | commutes},
+	UMin: {"umin", pure | commutes}, UMax: {"umax", pure | commutes},
+	PopCount: {"popcount", pure}, LeadingZeros: {"clz", pure}, TrailingZeros: {"ctz", pure},
+
+	FAdd: {"fadd", pure | commutes}, FSub: {"fsub", pure}, FMul: {"fmul", pure | commutes}, FDiv: {"fdiv", pure},
+	FMin: {"fmin", pure | commutes}, FMax: {"fmax", pure | commutes},
+	FNeg: {"fneg", pure}, FAbs: {"fabs", pure}, Sqrt: {"sqrt", pure}, Floor: {"floor", pure},
+	Ceil: {"ceil", pure}, FTrunc: {"ftrunc", pure}, RoundEven: {"roundeven", pure}, FMA: {"fma", pure},
+
+	Eq: {"eq", pure | commutes}, SLt: {"slt", pure}, ULt: {"ult", pure},
+	FEq: {"feq", pure | commutes}, FLt: {"flt", pure}, FLe: {"fle", pure},
+	Not: {"not", pure}, Select: {"select", pure},
+
+	Trunc: {"trunc", pure}, ZExt: {"zext", pure}, SExt: {"sext", pure},
+	SToF: {"stof", pure}, UToF: {"utof", pure}, FToS: {"ftos", pure}, FToU: {"ftou", pure},
+	FConv: {"fconv", pure}, Bitcast: {"bitcast", pure},
+
+	Args: {"args", pure}, Global: {"global", pure}, Local: {"local", 0}, PtrAdd: {"ptradd", pure},
+	Load: {"load", reads}, Store: {"store", writes},
+	Atomic: {"atomic", reads | writes}, Reduce: {"reduce", reads | writes}, CAS: {"cas", reads | writes},
+	Check: {"check", 0}, Print: {"print", 0},
+	Live: {"live", 0}, Extent: {"extent", 0}, Cell: {"cell", 0},
+
+	Block: {"block", 0}, If: {"if", 0}, Loop: {"loop", 0}, For: {"for", 0},
+	Break: {"break", terminates}, Continue: {"continue", terminates},
+	Return: {"return", terminates}, Unreachable: {"unreachable", terminates},
+
+	Frame: {"frame", pure}, Worker: {"worker", pure}, Task: {"task", 0}, Span: {"span", 0},
+	Accumulate: {"accumulate", 0}, Update: {"update", reads | writes},
+
+	Splat: {"splat", pure}, Iota: {"iota", pure}, Extract: {"extract", pure}, Shuffle: {"shuffle", pure},
+	Any: {"any", pure}, MaskBits: {"maskbits", pure},
+	MaskedLoad: {"maskedload", reads}, MaskedStore: {"maskedstore", writes},
+	Gather: {"gather", reads}, Scatter: {"scatter", writes},
+}
+
+// Ops returns every operation.
+func Ops() []Op {
+	all := make([]Op, 0, numOps)
+	for op := Invalid + 1; op < numOps; op++ {
+		all = append(all, op)
+	}
+	return all
+}
+
+func (op Op) String() string { return ops[op].name }
+
+// IsPure reports whether op depends on its operands alone, and can run anywhere.
+func (op Op) IsPure() bool { return ops[op].traits&pure != 0 }
+
+// Reads reports whether op reads memory at its first argument.
+func (op Op) Reads() bool { return ops[op].traits&reads != 0 }
+
+// Writes reports whether op writes memory at its first argument.
+func (op Op) Writes() bool { return ops[op].traits&writes != 0 }
+
+// Accesses reports whether op reads or writes memory at its first argument.
+func (op Op) Accesses() bool { return op.Reads() || op.Writes() }
+
+// Terminates reports whether op ends a region.
+func (op Op) Terminates() bool { return ops[op].traits&terminates != 0 }
+
+// IsConversion reports whether op's result has a type of its own choosing, with its operand's lanes.
+func (op Op) IsConversion() bool { return Trunc <= op && op <= Bitcast }
+
+// IsComparison reports whether op compares two values.
+func (op Op) IsComparison() bool { return Eq <= op && op <= FLe }
+
+// Flags qualify an instruction.
+type Flags uint16
+
+const (
+	// Fuse lets a float multiplication and addition that both have it be rounded once.
+	Fuse Flags = 1 << iota
+	// Approx lets a division or square root use an approximate reciprocal.
+	Approx
+	// Header marks the load of a pointer, or of a slice's length or capacity.
+	// Kernels write those to their own variables only, and never across a For.
+	Header
+	// Fixed marks the load of something that does not change during the launch.
+	Fixed
+	// Length marks the load of a count of things in memory, which is at most MaxLength.
+	Length
+	// Elements marks the load of a slice's pointer, which its length and capacity follow.
+	Elements
+	// Member marks a load that is safe wherever its pointer is not nil.
+	Member
+	// NonNil marks an address that was taken.
+	NonNil
+)
+
+var flagNames = [...]string{"fuse", "approx", "header", "fixed", "length", "elements", "member", "nonnil"}
+
+// MaxLength is more than any address space holds.
+const MaxLength = 1 << 57
