@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"sync/atomic"
 	"time"
@@ -101,8 +102,9 @@ func (c *Cache) Put(e *Entry) {
 	if e.Why == nil {
 		e.Why = c.Explain(&e.Description)
 	}
-	if size := c.store(KindEntry, e.Key, e.Encode()); size > 0 {
-		c.account(size + c.store(KindLast, lastKey(e.Kernel), encodeLast(&e.Description)))
+	if growth, ok := c.store(KindEntry, e.Key, e.Encode()); ok {
+		more, _ := c.store(KindLast, lastKey(e.Kernel), encodeLast(&e.Description))
+		c.account(growth + more)
 	}
 }
 
@@ -112,8 +114,8 @@ func (c *Cache) PutQuick(key Key, r Record) {
 		return
 	}
 	h := header{kind: KindQuick, format: Format, created: time.Now(), key: key, compiler: compilerDigest(c.cfg.Compiler)}
-	if size := c.store(KindQuick, key, seal(h, append(r.Exact[:], r.Payload...))); size > 0 {
-		c.account(size)
+	if growth, ok := c.store(KindQuick, key, seal(h, append(r.Exact[:], r.Payload...))); ok {
+		c.account(growth)
 	}
 }
 
@@ -152,12 +154,17 @@ func (c *Cache) noteUse(path string) {
 	}
 }
 
-// store writes a file, and returns what it counts towards the limit, or zero if it failed.
-func (c *Cache) store(kind Kind, key Key, data []byte) int64 {
-	err := c.withFolders(func() error { return c.writeFile(c.path(kind, key), data) })
-	if err != nil {
-		c.Warn(err)
-		return 0
+// store writes a file, and returns how much that adds to the cache. Counting a
+// replaced file twice would bring on scans that find nothing to remove.
+func (c *Cache) store(kind Kind, key Key, data []byte) (growth int64, ok bool) {
+	path := c.path(kind, key)
+	growth = charge(int64(len(data)))
+	if old, err := os.Lstat(path); err == nil {
+		growth = max(growth-charge(old.Size()), 0)
 	}
-	return charge(int64(len(data)))
+	if err := c.withFolders(func() error { return c.writeFile(path, data) }); err != nil {
+		c.Warn(err)
+		return 0, false
+	}
+	return growth, true
 }

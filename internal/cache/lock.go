@@ -81,7 +81,10 @@ func (c *Cache) tryLock(name string) (release func(), err error) {
 		return nil, err
 	}
 	return sync.OnceFunc(func() {
-		_ = remove(path) // or a later sweep does
+		err := remove(path)
 		_ = lock.Close()
+		if err != nil {
+			_ = remove(path) // Windows removes no open file; failing that, a later sweep does
+		}
 	}), nil
 }
