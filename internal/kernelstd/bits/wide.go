@@ -1,5 +1,7 @@
 package bits
 
+import "github.com/kiln/kiln/internal/kernelstd/approx"
+
 // Add returns x+y+carry and the carry out of it. The carry must be 0 or 1.
 func Add(x, y, carry uint) (sum, carryOut uint) {
 	sum = x + y + carry
@@ -50,12 +52,7 @@ func Mul(x, y uint) (hi, lo uint) {
 func Mul32(x, y uint32) (hi, lo uint32) { return uint32(uint64(x) * uint64(y) >> 32), x * y }
 
 // Mul64 returns both halves of x*y.
-func Mul64(x, y uint64) (hi, lo uint64) {
-	const low = 1<<32 - 1
-	first := (x>>32)*(y&low) + (x&low)*(y&low)>>32
-	second := (x&low)*(y>>32) + first&low
-	return (x>>32)*(y>>32) + first>>32 + second>>32, x * y
-}
+func Mul64(x, y uint64) (hi, lo uint64) { return approx.Mul64(x, y) }
 
 // Div divides the double word hi:lo by y. It panics unless hi < y.
 func Div(hi, lo, y uint) (quo, rem uint) {
