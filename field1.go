@@ -10,17 +10,20 @@ import (
 // A field belongs to no [Program] and is freed by the garbage collector.
 // Kernels can call all its methods but Slice and Destroy. Outside kernels
 // misuse panics, as with slices.
-type Field1[T any] struct{ dense *layout.Dense }
+type Field1[T any] struct {
+	_     [0]*T // shows T to reflection, and forbids conversions between cell types
+	dense *layout.Dense
+}
 
 // NewField1 returns a dense field of zeroed cells.
 func NewField1[T any](n0 int, opts ...FieldOption) *Field1[T] {
-	return &Field1[T]{newDense[T](opts, n0)}
+	return &Field1[T]{dense: newDense[T](opts, n0)}
 }
 
 // Wrap1 returns a field whose cells are data, with no copy.
 // The length of data must be n0.
 func Wrap1[T any](data []T, n0 int, opts ...FieldOption) *Field1[T] {
-	return &Field1[T]{wrapDense(data, opts, n0)}
+	return &Field1[T]{dense: wrapDense(data, opts, n0)}
 }
 
 // Shape returns the number of cells.

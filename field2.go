@@ -6,17 +6,20 @@ import (
 )
 
 // Field2 is a two-dimensional array of cells. It is otherwise like a [Field1].
-type Field2[T any] struct{ dense *layout.Dense }
+type Field2[T any] struct {
+	_     [0]*T // shows T to reflection, and forbids conversions between cell types
+	dense *layout.Dense
+}
 
 // NewField2 returns a dense, row-major field of zeroed cells.
 func NewField2[T any](n0, n1 int, opts ...FieldOption) *Field2[T] {
-	return &Field2[T]{newDense[T](opts, n0, n1)}
+	return &Field2[T]{dense: newDense[T](opts, n0, n1)}
 }
 
 // Wrap2 returns a row-major field whose cells are data, with no copy.
 // The length of data must be n0*n1, unless a [Stride] is given.
 func Wrap2[T any](data []T, n0, n1 int, opts ...FieldOption) *Field2[T] {
-	return &Field2[T]{wrapDense(data, opts, n0, n1)}
+	return &Field2[T]{dense: wrapDense(data, opts, n0, n1)}
 }
 
 // Shape returns the number of cells along each axis.

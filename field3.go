@@ -6,17 +6,20 @@ import (
 )
 
 // Field3 is a three-dimensional array of cells. It is otherwise like a [Field1].
-type Field3[T any] struct{ dense *layout.Dense }
+type Field3[T any] struct {
+	_     [0]*T // shows T to reflection, and forbids conversions between cell types
+	dense *layout.Dense
+}
 
 // NewField3 returns a dense, row-major field of zeroed cells.
 func NewField3[T any](n0, n1, n2 int, opts ...FieldOption) *Field3[T] {
-	return &Field3[T]{newDense[T](opts, n0, n1, n2)}
+	return &Field3[T]{dense: newDense[T](opts, n0, n1, n2)}
 }
 
 // Wrap3 returns a row-major field whose cells are data, with no copy.
 // The length of data must be n0*n1*n2, unless a [Stride] is given.
 func Wrap3[T any](data []T, n0, n1, n2 int, opts ...FieldOption) *Field3[T] {
-	return &Field3[T]{wrapDense(data, opts, n0, n1, n2)}
+	return &Field3[T]{dense: wrapDense(data, opts, n0, n1, n2)}
 }
 
 // Shape returns the number of cells along each axis.

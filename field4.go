@@ -6,17 +6,20 @@ import (
 )
 
 // Field4 is a four-dimensional array of cells. It is otherwise like a [Field1].
-type Field4[T any] struct{ dense *layout.Dense }
+type Field4[T any] struct {
+	_     [0]*T // shows T to reflection, and forbids conversions between cell types
+	dense *layout.Dense
+}
 
 // NewField4 returns a dense, row-major field of zeroed cells.
 func NewField4[T any](n0, n1, n2, n3 int, opts ...FieldOption) *Field4[T] {
-	return &Field4[T]{newDense[T](opts, n0, n1, n2, n3)}
+	return &Field4[T]{dense: newDense[T](opts, n0, n1, n2, n3)}
 }
 
 // Wrap4 returns a row-major field whose cells are data, with no copy.
 // The length of data must be n0*n1*n2*n3, unless a [Stride] is given.
 func Wrap4[T any](data []T, n0, n1, n2, n3 int, opts ...FieldOption) *Field4[T] {
-	return &Field4[T]{wrapDense(data, opts, n0, n1, n2, n3)}
+	return &Field4[T]{dense: wrapDense(data, opts, n0, n1, n2, n3)}
 }
 
 // Shape returns the number of cells along each axis.

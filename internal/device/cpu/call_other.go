@@ -1,0 +1,8 @@
+//go:build !linux || !amd64 || android
+
+package cpu
+
+// Supported tells whether this platform can run machine code.
+const Supported = false
+
+func call(uintptr, []uintptr) int32 { panic("kiln: machine code cannot run on this platform") }

@@ -1,0 +1,157 @@
+// Package cpu runs compiled kernels: it drives the state machine of package
+// abi, and shares each task's range among threads.
+package cpu
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/kiln/kiln/internal/abi"
+)
+
+// Kernel is machine code in memory, ready to run.
+type Kernel struct {
+	Plan  abi.Plan
+	Sites []abi.Site
+	// Serial and Tasks are the addresses of its functions.
+	Serial uintptr
+	Tasks  []uintptr
+	// Vars holds the address of each package variable.
+	Vars []unsafe.Pointer
+}
+
+// Fault is the error of a kernel that stopped where Go would panic.
+type Fault struct {
+	Site     *abi.Site
+	Operands [2]int64
+}
+
+func (f *Fault) Error() string { return f.Site.Message(f.Operands) }
+
+// Run runs k to its end on the struct at args, which must be on the heap. The
+// error is a *Fault, or that of a context. When Run returns, nothing touches
+// the arguments any more.
+func (p *Pool) Run(k *Kernel, args unsafe.Pointer, contexts []context.Context) error {
+	l := launches.Get().(*launch)
+	l.pool, l.kernel, l.args, l.contexts = p, k, args, contexts
+	l.frame = (*abi.Frame)(l.frameMemory.reserve(max(k.Plan.FrameSize, int64(unsafe.Sizeof(*l.frame)))))
+	*l.frame = abi.Frame{Args: uintptr(args), Vars: uintptr(unsafe.Pointer(unsafe.SliceData(k.Vars)))}
+
+	var err error
+	if k.Plan.Prints {
+		printer := startPrinter(k.Sites)
+		l.frame.Ring = uintptr(unsafe.Pointer(printer.ring))
+		err = l.drive()
+		printer.finish()
+	} else {
+		err = l.drive()
+	}
+
+	l.pool, l.kernel, l.args, l.contexts, l.task = nil, nil, nil, nil, nil
+	launches.Put(l)
+	return err
+}
+
+// Cancelled returns the error of the first context that is done, or nil.
+func Cancelled(contexts []context.Context) error {
+	for _, ctx := range contexts {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// launches is shared by all kernels, so its memory is that of the largest and not their sum.
+var launches = sync.Pool{New: func() any {
+	l := &launch{seats: []*seat{{}}}
+	l.job.init(l)
+	return l
+}}
+
+// launch is the state of one run of a kernel, and memory to reuse in later ones.
+type launch struct {
+	pool     *Pool
+	kernel   *Kernel
+	args     unsafe.Pointer // keeps the arguments alive
+	contexts []context.Context
+
+	frame       *abi.Frame
+	frameMemory buffer
+	seats       []*seat // the first is the caller's
+
+	// The task in progress.
+	task     *abi.Task
+	function uintptr
+	grid     grid
+	partials []uint64 // a word per chunk and reduction
+	copies   copies
+	merging  bool // the job is the merge of the copies, not the task itself
+	job      job
+	failure  atomic.Pointer[error]
+}
+
+// seat is the memory of one thread that takes part in a launch.
+type seat struct {
+	worker    *abi.Worker
+	arguments [2]uintptr
+	memory    buffer
+	// private holds the seat's copies of scatter targets, if filled is set.
+	private buffer
+	filled  bool
+}
+
+func (s *seat) prepare(l *launch) {
+	s.worker = (*abi.Worker)(s.memory.reserve(max(l.kernel.Plan.WorkerSize, int64(unsafe.Sizeof(*s.worker)))))
+	s.arguments = [2]uintptr{uintptr(unsafe.Pointer(l.frame)), uintptr(unsafe.Pointer(s.worker))}
+}
+
+func (l *launch) drive() error {
+	k, caller := l.kernel, l.seats[0]
+	caller.prepare(l)
+	for {
+		if err := Cancelled(l.contexts); err != nil {
+			return err
+		}
+		status := call(k.Serial, caller.arguments[:])
+		task := int(status) - abi.FirstTask
+		switch {
+		case status == abi.Done:
+			return nil
+		case task < 0 || task >= len(k.Tasks):
+			return l.fault(caller, status)
+		}
+		l.task, l.function = &k.Plan.Tasks[task], k.Tasks[task]
+		if err := l.runTask(); err != nil {
+			return err
+		}
+	}
+}
+
+// fault explains a status other than those expected.
+func (l *launch) fault(s *seat, status int32) error {
+	site := s.worker.Site
+	if status != abi.Faulted || site < 0 || site >= int64(len(l.kernel.Sites)) {
+		return fmt.Errorf("compiler bug: machine code returned status %d at site %d", status, site)
+	}
+	return &Fault{&l.kernel.Sites[site], s.worker.Operands}
+}
+
+// buffer is memory without pointers that only grows.
+type buffer struct {
+	start unsafe.Pointer
+	size  int64
+}
+
+// reserve returns at least size bytes with any content, aligned to abi.Align.
+func (b *buffer) reserve(size int64) unsafe.Pointer {
+	if size > b.size {
+		// The slack at the end keeps other data off the last cache line.
+		start := unsafe.Pointer(unsafe.SliceData(make([]byte, size+2*abi.Align)))
+		b.start, b.size = unsafe.Add(start, -uintptr(start)%abi.Align), size
+	}
+	return b.start
+}
