@@ -198,6 +198,9 @@ func TestFolderRemovedWhileOpen(t *testing.T) {
 func TestExplain(t *testing.T) {
 	c := open(t, Config{Compiler: "a"})
 	c.Put(numbered(0, 1))
+	if !c.Knows("main.f") || c.Knows("main.g") {
+		t.Error("it should know main.f and no other")
+	}
 	for want, change := range map[string]func(*Description){
 		"the cache knows of no earlier entry for this kernel":                  func(d *Description) { d.Kernel = "main.g" },
 		"nothing changed, but the last entry was removed or could not be used": func(d *Description) { d.Key = numberedKey(0) },

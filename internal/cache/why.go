@@ -3,6 +3,7 @@ package cache
 import (
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 )
 
@@ -54,4 +55,13 @@ func differences(last, now *Description) []string {
 		return []string{"the generated code changed, though none of its named parts did"}
 	}
 	return why
+}
+
+// Knows reports whether a kernel seems to have been stored before. It is a cheap hint, which reads nothing.
+func (c *Cache) Knows(kernel string) bool {
+	if c == nil || c.noDir != nil {
+		return false
+	}
+	_, err := os.Lstat(c.path(KindLast, lastKey(kernel)))
+	return err == nil
 }
