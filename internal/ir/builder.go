@@ -14,10 +14,9 @@ type Builder struct {
 	// Speculate turns small branches without effects into selects.
 	Speculate bool
 
-	region  *Region
-	emitted int
-	known   map[expression]*Value
-	undo    []binding
+	region *Region
+	known  map[expression]*Value
+	undo   []binding
 	// literal turns every simplification off.
 	literal bool
 }
@@ -59,7 +58,7 @@ func (b *Builder) Finish() *Func {
 func (b *Builder) Dead() bool { return len(b.region.Instrs) > 0 && b.region.Last().Op.Terminates() }
 
 // Emitted counts the instructions made so far.
-func (b *Builder) Emitted() int { return b.emitted }
+func (b *Builder) Emitted() int { return b.Func.instrs }
 
 // Const returns the constant with the given low bits.
 func (b *Builder) Const(t Type, bits uint64) *Value { return b.Func.Const(t, bits) }
@@ -235,8 +234,7 @@ func (b *Builder) define(in Instr, t Type, r Range) *Value {
 }
 
 func (b *Builder) append(in *Instr) {
-	b.region.Instrs = append(b.region.Instrs, in)
-	b.emitted++
+	b.region.Instrs = append(b.region.Instrs, b.Func.number(in))
 }
 
 // foldAddress makes a memory operation name its root.

@@ -82,7 +82,7 @@ func (b *Builder) If(cond *Value, then, otherwise Body) []*Value {
 		return b.close(in)
 	}
 	// One arm leaves for good, so the other can follow the if.
-	leave := &Instr{Op: Break, Target: in}
+	leave := b.Func.number(&Instr{Op: Break, Target: in})
 	in.Regions[stay], in.Jumps = &Region{[]*Instr{leave}}, []*Instr{leave}
 	b.append(in)
 	return b.splice(in, rest)
@@ -134,9 +134,9 @@ func (b *Builder) For(extents []*Value, body func(self *Instr, indices []*Value)
 	})
 }
 
-// Span is a For from lo up to hi on one thread, with so many lanes, or with zero if that is not yet chosen.
-func (b *Builder) Span(lo, hi *Value, lanes int64, body func(self *Instr, index *Value)) {
-	b.parallel(&Instr{Op: Span, Args: []*Value{lo, hi}, Imm: lanes}, func(in *Instr) {
+// Span is a For from lo up to hi on one thread.
+func (b *Builder) Span(lo, hi *Value, lanes int64, flags Flags, body func(self *Instr, index *Value)) {
+	b.parallel(&Instr{Op: Span, Args: []*Value{lo, hi}, Imm: lanes, Flags: flags}, func(in *Instr) {
 		body(in, b.addIndex(in, lo.Range.Min, hi))
 	})
 }

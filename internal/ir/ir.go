@@ -16,6 +16,7 @@ type Func struct {
 	Body *Region
 
 	values    int
+	instrs    int
 	constants map[constantKey]*Value
 }
 
@@ -30,6 +31,7 @@ type Region struct{ Instrs []*Instr }
 // Instr is one operation.
 type Instr struct {
 	Op      Op
+	ID      int // dense within the function
 	Flags   Flags
 	Args    []*Value
 	Results []*Value
@@ -59,6 +61,15 @@ type Value struct {
 
 // NumValues returns one more than the highest ID.
 func (f *Func) NumValues() int { return f.values }
+
+// NumInstrs returns one more than the highest ID of an instruction.
+func (f *Func) NumInstrs() int { return f.instrs }
+
+func (f *Func) number(in *Instr) *Instr {
+	in.ID = f.instrs
+	f.instrs++
+	return in
+}
 
 func (f *Func) newValue(t Type, def *Instr) *Value {
 	f.values++

@@ -80,8 +80,8 @@ const (
 	Check // unless the condition holds, fault at site # with up to two more operands, both i64
 	Print // at site #, with an i64 for each word
 
-	// Fields are pointers to a kiln.FieldN that Live has been checked for.
-	Live   // field, not nil; tells whether it has storage, or with #1 whether that is not destroyed
+	// A field is the pointer that a kiln.FieldN holds, once it is known not to be nil.
+	Live   // field; tells that it is not destroyed
 	Extent // field; its size along axis #
 	Cell   // field, one index in range per axis; the address of that cell, which has # bytes
 
@@ -99,7 +99,7 @@ const (
 	Frame      // the abi.Frame
 	Worker     // the abi.Worker
 	Task       // asks the driver to run its body over the extents, as task #
-	Span       // a For from Args[0] up to Args[1], on one thread; # is its lane count, once chosen
+	Span       // a For from Args[0] up to Args[1], on one thread; # is how many lanes suit it
 	Accumulate // value; combines it into the task's reduction #
 	Update     // as Reduce, on memory that no other thread uses
 
@@ -109,6 +109,7 @@ const (
 	Shuffle  // one or two vectors, laid end to end, and Picks from them
 	Any      // of a boolean vector
 	MaskBits // a boolean vector as the low bits of an i64
+	Rsqrt    // the processor's estimate of 1/sqrt, to 11 bits or better, for a register of f32
 	// Masked lanes touch no memory, and read as zero.
 	MaskedLoad  // pointer, offset, mask
 	MaskedStore // pointer, offset, value, mask
@@ -169,7 +170,7 @@ var ops = [numOps]struct {
 	Accumulate: {"accumulate", 0}, Update: {"update", reads | writes},
 
 	Splat: {"splat", pure}, Iota: {"iota", pure}, Extract: {"extract", pure}, Shuffle: {"shuffle", pure},
-	Any: {"any", pure}, MaskBits: {"maskbits", pure},
+	Any: {"any", pure}, MaskBits: {"maskbits", pure}, Rsqrt: {"rsqrt", pure},
 	MaskedLoad: {"maskedload", reads}, MaskedStore: {"maskedstore", writes},
 	Gather: {"gather", reads}, Scatter: {"scatter", writes},
 }
@@ -227,9 +228,23 @@ const (
 	Member
 	// NonNil marks an address that was taken.
 	NonNil
+	// Checked marks the load of a slice's pointer through which nothing past the
+	// length is reached, unless the capacity is loaded too.
+	Checked
+	// Guarded marks a load that gives zero where its pointer is nil.
+	Guarded
+	// Whole marks a span whose length is a multiple of its lanes.
+	Whole
+	// Long marks a span that has at least as many iterations as lanes.
+	Long
+	// Edge marks a span that seldom has many iterations.
+	Edge
 )
 
-var flagNames = [...]string{"fuse", "approx", "header", "fixed", "length", "elements", "member", "nonnil"}
+var flagNames = [...]string{
+	"fuse", "approx", "header", "fixed", "length", "elements", "member", "nonnil",
+	"checked", "guarded", "whole", "long", "edge",
+}
 
 // MaxLength is more than any address space holds.
 const MaxLength = 1 << 57

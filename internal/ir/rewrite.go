@@ -1,7 +1,5 @@
 package ir
 
-import "slices"
-
 // Rewriter copies a function through a Builder, which simplifies it on the
 // way. A pass is a Visit that emits something else for some instructions.
 // Any part can be copied more than once.
@@ -64,9 +62,10 @@ func (r *Rewriter) Region(old *Region) (next []*Value) {
 		switch {
 		case r.Dead():
 			return nil
+		case r.Visit != nil && r.Visit(in):
 		case in.Op == Continue:
 			return r.Values(in.Args)
-		case r.Visit == nil || !r.Visit(in):
+		default:
 			r.Copy(in)
 		}
 	}
@@ -99,7 +98,7 @@ func (r *Rewriter) Copy(in *Instr) {
 			r.Arm(in, 0)(self)
 		})
 	case Span:
-		r.CopySpan(in, args[0], args[1], in.Imm)
+		r.CopySpan(in, args[0], args[1], in.Flags)
 	case Task:
 		r.Task(in.Imm, args, func(self *Instr) { r.Arm(in, 0)(self) })
 	default:
@@ -118,8 +117,8 @@ func (r *Rewriter) CopyWith(in *Instr, args []*Value) {
 }
 
 // CopySpan emits a span's body over a part of its range.
-func (r *Rewriter) CopySpan(in *Instr, lo, hi *Value, lanes int64) {
-	r.Span(lo, hi, lanes, func(self *Instr, index *Value) {
+func (r *Rewriter) CopySpan(in *Instr, lo, hi *Value, flags Flags) {
+	r.Span(lo, hi, in.Imm, flags, func(self *Instr, index *Value) {
 		r.Inherit(index, in.Params[0].Range)
 		r.Bind(in.Params, index)
 		r.Arm(in, 0)(self)
@@ -137,12 +136,12 @@ func (b *Builder) Inherit(param *Value, known Range) {
 func (r *Rewriter) copyLoop(in *Instr, first []*Value) []*Value {
 	r.Bind(in.Params, first...)
 	back := in.Regions[0].Last()
-	if back.Op != Continue {
+	if back.Op != Continue && !r.literal {
 		return r.Block(r.Arm(in, 0))
 	}
 	var changing []int
-	for i, next := range back.Args {
-		if next != in.Params[i] && next != in.Args[i] {
+	for i, param := range in.Params {
+		if r.literal || back.Args[i] != param && back.Args[i] != in.Args[i] {
 			changing = append(changing, i)
 		}
 	}
@@ -159,7 +158,7 @@ func (r *Rewriter) copyLoop(in *Instr, first []*Value) []*Value {
 }
 
 func pick(values []*Value, indices []int) []*Value {
-	picked := slices.Grow([]*Value(nil), len(indices))
+	picked := make([]*Value, 0, len(indices))
 	for _, i := range indices {
 		picked = append(picked, values[i])
 	}

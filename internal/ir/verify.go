@@ -227,6 +227,8 @@ func wellTyped(in *Instr) bool {
 		return takes(Bool.Like(x)) && x.IsVector() && t == Bool
 	case MaskBits:
 		return takes(Bool.Like(x)) && x.IsVector() && t == I64
+	case Rsqrt:
+		return takes(t) && t.IsVector() && t.Kind == F32.Kind
 	case MaskedLoad:
 		return takes(Ptr, I64, Bool.Like(t)) && t.IsVector()
 	case MaskedStore:
