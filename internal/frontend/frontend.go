@@ -1,8 +1,16 @@
 // Package frontend lowers a type-checked kernel to IR. Every refusal lives here.
+//
+// Every call is inlined, so function values exist at compile time only. A
+// variable that never changes is bound to SSA values; any other is an ir.Local
+// in gc's layout, which later passes promote. The specification is what gc
+// makes of the same source for amd64, down to the order of evaluation and the
+// wording of panics.
 package frontend
 
 import (
-	"errors"
+	"fmt"
+	"go/token"
+	"runtime/debug"
 
 	"github.com/kiln/kiln/internal/abi"
 	"github.com/kiln/kiln/internal/ir"
@@ -28,6 +36,67 @@ type Result struct {
 }
 
 // Lower inlines a kernel into one function. A refusal is a *source.Error.
-func Lower(in *source.Instance, opt Options) (*Result, error) {
-	return nil, errors.New("frontend: not implemented")
+func Lower(in *source.Instance, opt Options) (result *Result, err error) {
+	l := &lowerer{
+		in:        in,
+		b:         ir.NewBuilder(),
+		types:     newTypeTable(),
+		fastMath:  in.Options.FastMath && !opt.Debug,
+		unchecked: in.Options.Unchecked && !opt.Debug,
+		scope:     &scope{},
+		surveys:   map[instance]*survey{},
+		methods:   map[methodKey]method{},
+		varIndex:  map[source.Var]int{},
+		locals:    map[*ir.Value]*object{},
+	}
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case *source.Error:
+			result, err = nil, cause
+		default:
+			result, err = nil, fmt.Errorf("%s: bug in kiln's front end: %v\n%s", in.Fset.Position(l.at), cause, debug.Stack())
+		}
+	}()
+	signature := l.kernel(opt.Const)
+	f := l.b.Finish()
+	l.checkWrites(f)
+	return &Result{Func: f, Sites: l.sites, Vars: l.vars, Signature: signature, Parts: l.parts()}, nil
+}
+
+// lowerer is the state of one call of Lower.
+type lowerer struct {
+	in                  *source.Instance
+	b                   *ir.Builder
+	types               *typeTable
+	fastMath, unchecked bool
+
+	frame  *frame
+	scope  *scope
+	region region
+	// at is the innermost place in the user's code, which faults and refusals name.
+	at token.Pos
+
+	surveys  map[instance]*survey
+	methods  map[methodKey]method
+	sites    []abi.Site
+	vars     []source.Var
+	varIndex map[source.Var]int
+	locals   map[*ir.Value]*object
+	writes   []write
+
+	steps, regions int
+	localBytes     int64
+}
+
+// moveTo notes the place being lowered, unless that is in kiln's own packages.
+func (l *lowerer) moveTo(pos token.Pos) {
+	if !l.frame.library {
+		l.at = pos
+	}
+}
+
+// refuse abandons the kernel. Lower recovers the error.
+func (l *lowerer) refuse(advice, problem string, args ...any) {
+	panic(&source.Error{Pos: l.in.Fset.Position(l.at), Problem: fmt.Sprintf(problem, args...), Advice: advice})
 }

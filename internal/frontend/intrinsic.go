@@ -1,0 +1,171 @@
+package frontend
+
+import (
+	"go/types"
+	"strings"
+
+	"github.com/kiln/kiln/internal/abi"
+	"github.com/kiln/kiln/internal/ir"
+	fields "github.com/kiln/kiln/internal/layout"
+)
+
+// machineOps has the functions of package machine, without the widths that end some names.
+var machineOps = map[string]ir.Op{
+	"Sqrt": ir.Sqrt, "Abs": ir.FAbs, "Floor": ir.Floor, "Ceil": ir.Ceil, "Trunc": ir.FTrunc, "RoundToEven": ir.RoundEven, "FMA": ir.FMA,
+	"Float32bits": ir.Bitcast, "Float32frombits": ir.Bitcast, "Float64bits": ir.Bitcast, "Float64frombits": ir.Bitcast,
+	"OnesCount": ir.PopCount, "LeadingZeros": ir.LeadingZeros, "TrailingZeros": ir.TrailingZeros,
+}
+
+func (l *lowerer) machine(fn *types.Func, args []value) value {
+	t := l.resolve(fn.Signature().Results().At(0).Type())
+	operands := scalarsOf(args)
+	switch op := machineOps[strings.TrimRight(fn.Name(), "0123456789")]; {
+	case op == ir.Invalid:
+		panic("no lowering for machine." + fn.Name())
+	case op == ir.Bitcast:
+		return single(t, l.b.Convert(op, operands[0], t.scalar))
+	case op == ir.Sqrt:
+		return single(t, l.b.OpWith(op, l.liberties(op), operands...))
+	case t.kind == intKind:
+		return single(t, l.b.Resize(l.b.Op(op, operands...), t.scalar, false))
+	default:
+		return single(t, l.b.Op(op, operands...))
+	}
+}
+
+func scalarsOf(args []value) []*ir.Value {
+	scalars := make([]*ir.Value, len(args))
+	for i, arg := range args {
+		scalars[i] = arg.parts[0]
+	}
+	return scalars
+}
+
+// combines has each atomic's operation for signed, unsigned and floating-point numbers.
+var combines = map[string][3]abi.Combine{
+	"AtomicAdd": {abi.Add, abi.Add, abi.FAdd},
+	"AtomicMin": {abi.SMin, abi.UMin, abi.FMin},
+	"AtomicMax": {abi.SMax, abi.UMax, abi.FMax},
+	"AtomicAnd": {abi.And, abi.And},
+	"AtomicOr":  {abi.Or, abi.Or},
+	"AtomicXor": {abi.Xor, abi.Xor},
+}
+
+// requireKernelAPI refuses the parts of package kiln that are for the host.
+func (l *lowerer) requireKernelAPI(fn *types.Func) {
+	switch fn.Name() {
+	case "For", "For2", "For3", "AtomicCAS", "Shape", "At", "Set", "Fill":
+	case "Slice":
+		l.refuse("use At and Set, or pass the slice to the kernel", "a field's Slice cannot be called in a kernel, which does not know its layout")
+	default:
+		if _, atomic := combines[fn.Name()]; !atomic {
+			l.refuse("call it before or after the launch", "%s cannot be called in a kernel", qualifiedName(fn))
+		}
+	}
+}
+
+// kernelAPI lowers a call of a function or method of package kiln.
+func (l *lowerer) kernelAPI(fn *function, args []value) []value {
+	name, last := fn.declared.Name(), len(args)-1
+	for i, param := range parametersOf(fn.declared.Signature()) {
+		args[i] = l.as(args[i], l.types.resolve(param.Type(), fn.env))
+	}
+	switch {
+	case fn.declared.Signature().Recv() != nil:
+		return l.fieldMethod(name, args[0], args[1:])
+	case strings.HasPrefix(name, "For"):
+		l.parallelFor(scalarsOf(args[:last]), args[last].fn)
+		return nil
+	}
+	at := l.dereference(args[0]).at
+	if name != "AtomicCAS" {
+		return []value{l.atomic(name, at, args[1])}
+	}
+	l.noteWrite(at.root, args[1].t, nil)
+	operands := []*ir.Value{at.root, at.offset, args[1].parts[0], args[2].parts[0]}
+	return []value{l.boolean(l.b.Emit(ir.Instr{Op: ir.CAS, Args: operands}, ir.Bool))}
+}
+
+func (l *lowerer) parallelFor(extents []*ir.Value, body *function) {
+	l.b.For(extents, func(_ *ir.Instr, indices []*ir.Value) {
+		args := make([]value, len(indices))
+		for i, v := range indices {
+			args[i] = l.integer(v)
+		}
+		l.iteration(true, func() { l.call(body, args) })
+	})
+}
+
+// atomic combines each number in v with its counterpart at a place, and returns the old ones.
+func (l *lowerer) atomic(name string, at *place, v value) value {
+	l.noteWrite(at.root, v.t, nil)
+	if v.t.large() {
+		v = l.inMemory(v)
+		old := l.inMemory(l.zero(v.t))
+		l.eachPiece(v.t, l.b.I64(0), false, func(piece *typ, offset *ir.Value, blank bool) {
+			if !blank {
+				operand := l.read(value{t: piece, at: l.displace(v.at, offset)})
+				l.store(l.displace(old.at, offset), l.atomic(name, l.displace(at, offset), operand))
+			}
+		})
+		return old
+	}
+	old, forms := l.zero(v.t), combines[name]
+	for i, sc := range v.t.flat() {
+		if sc.blank {
+			continue
+		}
+		if sc.typ.Size() < 4 {
+			l.refuse("give the cell wider members", "an atomic on a field needs numbers of 32 or 64 bits, not %s", sc.owner.text)
+		}
+		combine := pick(sc.owner, forms[0], forms[1], forms[2])
+		operands := []*ir.Value{at.root, l.offsetOf(at, sc), v.parts[i]}
+		old.parts[i] = l.b.Emit(ir.Instr{Op: ir.Atomic, Imm: int64(combine), Args: operands}, sc.typ)
+	}
+	return old
+}
+
+func (l *lowerer) fieldMethod(name string, receiver value, args []value) []value {
+	b, rank, cell := l.b, receiver.t.elem.length, receiver.t.elem.elem
+	if cell.pointers {
+		l.refuse("keep indices into a slice there instead", "a field's cells cannot hold pointers, as %v does", cell)
+	}
+	storage := l.read(l.dereference(receiver)).parts[0]
+	query := func(op ir.Op, imm int64, t ir.Type, indices ...*ir.Value) *ir.Value {
+		return b.Emit(ir.Instr{Op: op, Imm: imm, Args: append([]*ir.Value{storage}, indices...)}, t)
+	}
+	cellAt := func(indices []*ir.Value) *place {
+		return &place{query(ir.Cell, cell.size, ir.Ptr, indices...), b.I64(0), 0}
+	}
+	l.checkNotNil(storage)
+	l.insist(query(ir.Live, 0, ir.Bool), abi.Site{Format: fields.DestroyedMessage})
+	extents, shape := make([]*ir.Value, rank), make([]value, rank)
+	for axis := range rank {
+		extents[axis] = query(ir.Extent, axis, ir.I64)
+		shape[axis] = l.integer(extents[axis])
+	}
+	switch name {
+	case "Shape":
+		return shape
+	case "For":
+		l.parallelFor(extents, args[0].fn)
+		return nil
+	case "Fill":
+		v := l.keep(args[0])
+		b.For(extents, func(_ *ir.Instr, indices []*ir.Value) { l.store(cellAt(indices), v) })
+		return nil
+	}
+	indices := scalarsOf(args[:rank])
+	for axis, i := range indices {
+		l.checkIndex(index{Value: i}, extents[axis])
+	}
+	switch at := cellAt(indices); name {
+	case "At":
+		return []value{l.keep(value{t: cell, at: at})}
+	case "Set":
+		l.store(at, args[rank])
+		return nil
+	default:
+		return []value{l.atomic(name, at, l.keep(args[rank]))}
+	}
+}
