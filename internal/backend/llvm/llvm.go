@@ -1,0 +1,172 @@
+// Package llvm writes IR that has been through all passes as LLVM text, in
+// the dialect of LLVM 15, which later versions read too.
+package llvm
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"github.com/kiln/kiln/internal/abi"
+	"github.com/kiln/kiln/internal/ir"
+	"github.com/kiln/kiln/internal/isa"
+)
+
+// Emit returns a module with the serial function and one for each task.
+// symbol names them: -1 is the serial function.
+func Emit(f *ir.Func, level isa.Level, symbol func(task int) string) string {
+	m := &module{level: level, symbol: symbol, declarations: map[string]bool{}}
+	m.text.WriteString(`target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-f80:128-n8:16:32:64-S128"
+target triple = "x86_64-unknown-linux-gnu"
+
+@zero = private unnamed_addr constant i64 0
+`)
+	m.function(-1, f.Body, nil)
+	for _, declaration := range slices.Sorted(maps.Keys(m.declarations)) {
+		m.text.WriteString(declaration)
+	}
+	// The generic processors of each level hold back wide vectors and gathers, for the sake of old ones.
+	features := ""
+	if level.VectorBytes() >= 32 {
+		features = ` "target-features"="+fast-gather"`
+	}
+	fmt.Fprintf(&m.text, `
+attributes #0 = { nounwind "no-builtins" "target-cpu"=%q "prefer-vector-width"="%[2]d" "min-legal-vector-width"="%[2]d"%s }
+!0 = !{}
+!1 = !{!"branch_weights", i32 100000, i32 1}
+`, level, 8*level.VectorBytes(), features)
+	return m.text.String()
+}
+
+type module struct {
+	level        isa.Level
+	symbol       func(task int) string
+	text         strings.Builder
+	declarations map[string]bool
+}
+
+// function is one LLVM function that is being written.
+type function struct {
+	*module
+	body strings.Builder
+	// block is the label of the current basic block.
+	block string
+	names int
+	task  *ir.Instr
+	// incoming holds, for each construct, the ways out of it so far.
+	incoming map[*ir.Instr][]edge
+	resumes  []string // the cases of the serial function's first switch
+	aliases  map[*ir.Value]string
+}
+
+type edge struct {
+	from   string
+	values []*ir.Value
+}
+
+func (m *module) function(number int, body *ir.Region, task *ir.Instr) {
+	f := &function{module: m, task: task, incoming: map[*ir.Instr][]edge{}, aliases: map[*ir.Value]string{}}
+	f.label("start")
+	f.region(body, nil)
+	fmt.Fprintf(&m.text, "\ndefine i32 @%s(ptr %%frame, ptr noalias %%worker) #0 {\nentry:\n", quoteName(m.symbol(number)))
+	if len(f.resumes) == 0 {
+		m.text.WriteString("  br label %start\n")
+	} else {
+		fmt.Fprintf(&m.text, `  %%resume.at = getelementptr i8, ptr %%frame, i64 %d
+  %%resume = load i64, ptr %%resume.at
+  switch i64 %%resume, label %%start [%s]
+`, unsafe.Offsetof(abi.Frame{}.Resume), strings.Join(f.resumes, " "))
+	}
+	m.text.WriteString(f.body.String())
+	m.text.WriteString("}\n")
+}
+
+// quoteName makes any text a name.
+func quoteName(name string) string {
+	var quoted strings.Builder
+	for _, c := range []byte(name) {
+		if c < ' ' || c > '~' || c == '"' || c == '\\' {
+			fmt.Fprintf(&quoted, `\%02X`, c)
+		} else {
+			quoted.WriteByte(c)
+		}
+	}
+	return `"` + quoted.String() + `"`
+}
+
+func (f *function) line(parts ...string) {
+	f.body.WriteString("  ")
+	for _, part := range parts {
+		f.body.WriteString(part)
+	}
+	f.body.WriteByte('\n')
+}
+
+func (f *function) label(name string) {
+	f.block = name
+	f.body.WriteString(name + ":\n")
+}
+
+func (f *function) fresh(prefix string) string {
+	f.names++
+	return prefix + strconv.Itoa(f.names)
+}
+
+// operand is an LLVM value with its type.
+type operand struct{ typ, name string }
+
+func (o operand) String() string { return o.typ + " " + o.name }
+
+// emit writes an instruction that gives a value of the type.
+func (f *function) emit(typ string, parts ...string) operand {
+	name := f.fresh("%t")
+	f.line(append([]string{name, " = "}, parts...)...)
+	return operand{typ, name}
+}
+
+func (f *function) binary(op string, x, y operand) operand {
+	return f.emit(x.typ, op, " ", x.String(), ", ", y.name)
+}
+
+func (f *function) cast(op string, x operand, typ string) operand {
+	if x.typ == typ {
+		return x
+	}
+	return f.emit(typ, op, " ", x.String(), " to ", typ)
+}
+
+// call calls an intrinsic, and declares it.
+func (f *function) call(typ, name string, args ...operand) operand {
+	var types, values []string
+	for _, arg := range args {
+		types, values = append(types, arg.typ), append(values, arg.String())
+	}
+	f.declarations["declare "+typ+" @llvm."+name+"("+strings.Join(types, ", ")+")\n"] = true
+	text := "call " + typ + " @llvm." + name + "(" + strings.Join(values, ", ") + ")"
+	if typ == "void" {
+		f.line(text)
+		return operand{}
+	}
+	return f.emit(typ, text)
+}
+
+func integer(typ string, n int64) operand { return operand{typ, strconv.FormatInt(n, 10)} }
+
+// member returns the address of a member of the frame or the worker.
+func (f *function) member(of string, offset uintptr) operand {
+	return f.offset(operand{"ptr", of}, integer("i64", int64(offset)))
+}
+
+func (f *function) offset(pointer, bytes operand) operand {
+	if bytes.name == "0" {
+		return pointer
+	}
+	return f.emit(pointer.typ, "getelementptr i8, ", pointer.String(), ", ", bytes.String())
+}
+
+func (f *function) store(value, address operand) {
+	f.line("store ", value.String(), ", ", address.String(), ", align 1")
+}

@@ -1,0 +1,190 @@
+package passes
+
+import (
+	"github.com/kiln/kiln/internal/ir"
+	"github.com/kiln/kiln/internal/isa"
+)
+
+// Costs count simple scalar instructions, of which a core runs about three a cycle.
+const (
+	picosecondsPerCost = 120
+	guessedTrips       = 16
+	maxWeight          = 1 << 24
+
+	// maxLaneMemory keeps the variables of all lanes within the caches.
+	maxLaneMemory = 1 << 20
+	// LLVM's time grows faster than the number of vector registers that are in use.
+	largeBody = 1500
+)
+
+// walkWeighted visits each instruction with a guess of how often it runs.
+func walkWeighted(r *ir.Region, weight int64, visit func(in *ir.Instr, weight int64)) {
+	for _, in := range r.Instrs {
+		visit(in, weight)
+		inside := weight
+		if in.Op == ir.Loop {
+			trips, known := maxTrips(in)
+			if !known {
+				trips = guessedTrips
+			}
+			inside = min(weight*min(max(trips, 1), maxWeight), maxWeight)
+		}
+		for _, inner := range in.Regions {
+			walkWeighted(inner, inside, visit)
+		}
+	}
+}
+
+// lanesFor chooses how many iterations of a For run together, from the types that it works on.
+func (u *unit) lanesFor(loop *ir.Instr) int64 {
+	var memory, size, widestAccess, floats, doubles int64
+	loops, waits := false, false
+	walkWeighted(loop.Regions[0], 1, func(in *ir.Instr, weight int64) {
+		size++
+		switch {
+		case in.Op == ir.Local:
+			memory += laneStretch(in)
+		case in.Op == ir.Loop:
+			loops = true
+			// A lane that waits for another lane's lock would wait for ever.
+			waits = waits || contains(in.Regions[0], synchronises)
+		case in.Op.Accesses() && !in.Args[1].IsConst():
+			widestAccess = max(widestAccess, accessType(in).Size())
+		case len(in.Results) == 1 && in.Result().Type.IsFloat():
+			floats += weight
+			if in.Result().Type == ir.F64 {
+				doubles += weight
+			}
+		}
+	})
+	if waits {
+		return 1
+	}
+	// Two registers in flight hide the latency of each. With mask registers one is usually as good.
+	lanes := int64(u.ISA.VectorBytes()) / 2
+	switch narrow := floats == 0 && !loops && 0 < widestAccess && widestAccess <= 2; {
+	case narrow && widestAccess == 1 && !u.ISA.HasMasks():
+		lanes *= 2
+	case narrow:
+	case 2*doubles > floats, size > largeBody, u.ISA.HasMasks() && !loops:
+		lanes /= 2
+	}
+	last := loop.Params[len(loop.Params)-1].Range.Max
+	for lanes > 1 && (lanes*memory > maxLaneMemory || lanes/2 > last) {
+		lanes /= 2
+	}
+	if lanes < 4 {
+		return 1
+	}
+	return lanes
+}
+
+func scalarCost(in *ir.Instr) int64 {
+	switch in.Op {
+	case ir.SDiv, ir.UDiv, ir.SRem, ir.URem:
+		if in.Args[1].IsConst() {
+			return 4
+		}
+		return 30
+	case ir.FDiv, ir.Sqrt:
+		return 10
+	case ir.FMin, ir.FMax, ir.Update, ir.If:
+		return 3
+	case ir.Atomic, ir.Reduce, ir.CAS:
+		return 60
+	case ir.Load, ir.Store, ir.FAdd, ir.FSub, ir.FMul:
+		return 2
+	case ir.Break, ir.Block, ir.Local, ir.Trunc, ir.SExt, ir.ZExt:
+		return 0
+	}
+	return 1
+}
+
+// estimate is the cost of a span's body, for one iteration and for a vector of them.
+type estimate struct {
+	scalar, vector int64
+	// unmasking is what the vector saves when all of its lanes are known to be on.
+	unmasking int64
+	uneven    bool
+}
+
+func estimateSpan(span *ir.Instr, d *divergence, level isa.Level) estimate {
+	var e estimate
+	walkWeighted(span.Regions[0], 1, func(in *ir.Instr, weight int64) {
+		if in.Op == ir.Loop {
+			_, known := maxTrips(in)
+			e.uneven = e.uneven || !known
+		}
+		e.scalar += weight * scalarCost(in)
+		masked, unmasked := vectorCost(in, d, level, true), vectorCost(in, d, level, false)
+		if span.Flags&ir.Edge != 0 {
+			unmasked = masked
+		}
+		e.vector += weight * unmasked
+		e.unmasking += weight * (masked - unmasked)
+	})
+	return e
+}
+
+func vectorCost(in *ir.Instr, d *divergence, level isa.Level, masked bool) int64 {
+	// The narrow pass brings most 64-bit integers down to 32 bits.
+	registers := func(t ir.Type) int64 {
+		size := t.Size()
+		if t.IsInt() {
+			size = min(size, 4)
+		}
+		return max(1, d.lanes*size/int64(level.VectorBytes()))
+	}
+	cost := scalarCost(in)
+	switch {
+	case in.Op == ir.Load, in.Op == ir.Store:
+		return accessCost(in, d, level, masked, registers(accessType(in)))
+	case in.Op.Accesses():
+		address := d.address(in)
+		if !synchronises(in) && address == uniform || in.Op == ir.Update && address.stride == accessType(in).Size() {
+			return cost + 12
+		}
+		return d.lanes * (cost + 4)
+	case in.Op == ir.Check && d.of(in.Args[0]) != uniform, d.masked[in]:
+		return 6
+	case len(in.Results) != 1 || !d.of(in.Result()).varying:
+		return cost
+	}
+	return 2 * max(cost, 1) * registers(in.Result().Type)
+}
+
+func accessCost(in *ir.Instr, d *divergence, level isa.Level, masked bool, registers int64) int64 {
+	size, address := accessType(in).Size(), d.address(in)
+	if d.interleaved[in.Args[0]] && d.of(in.Args[1]) == uniform {
+		return 3 * registers
+	}
+	members := max(address.stride, -address.stride) / size
+	switch {
+	case address == uniform:
+		return 2
+	case address.varying || address.stride%size != 0:
+	case members == 1 && masked && !hasMaskedAccess(level, size):
+		return 12 + 2*registers
+	case members == 1 && masked:
+		return 4 * registers
+	case members == 1:
+		return 2 * registers
+	case members <= maxInterleave && !masked:
+		return 3 * members * registers
+	}
+	if in.Op == ir.Load && hasGather(level, size) {
+		return 2 * d.lanes
+	}
+	if masked {
+		return 8 * d.lanes
+	}
+	return 4 * d.lanes
+}
+
+func hasMaskedAccess(level isa.Level, size int64) bool {
+	return level.HasMasks() || hasGather(level, size)
+}
+
+func hasGather(level isa.Level, size int64) bool { return level.VectorBytes() >= 32 && size >= 4 }
+
+func hasScatter(level isa.Level, size int64) bool { return level.HasMasks() && size >= 4 }

@@ -1,0 +1,138 @@
+package passes
+
+import (
+	"unsafe"
+
+	"github.com/kiln/kiln/internal/abi"
+	"github.com/kiln/kiln/internal/ir"
+)
+
+// formTasks turns each For into a task, which runs one chunk of its range:
+//
+//	for n, m -> i, j { ... }  =>  if n > 0 && m > 0 { task n, m { loop i { span lo, hi -> j { ... } } } }
+//
+// Atomics whose results are unused become reductions and scatters where they can.
+func formTasks(u *unit) {
+	t := taskFormer{unit: u, Rewriter: ir.NewRewriter(u.fn), sizes: newSpanSizes(u.fn), escapes: escaping(u.fn.Body)}
+	t.Visit = t.visit
+	u.rewrite(t.Rewriter)
+}
+
+type taskFormer struct {
+	*unit
+	*ir.Rewriter
+	sizes   *spanSizes
+	escapes map[*ir.Value]bool
+
+	// Of the For that is being copied:
+	atomics atomicPlan
+	private []*ir.Value // the worker's copy of each scatter target
+}
+
+func (t *taskFormer) visit(in *ir.Instr) bool {
+	switch in.Op {
+	case ir.For:
+		extents := t.Values(in.Args)
+		t.If(allPositive(t.Builder, extents), do(func() { t.task(in, extents) }), nil)
+	case ir.Load:
+		t.Copy(in)
+		t.sizes.note(t.Rewriter, in)
+	case ir.Reduce:
+		return t.reduce(in)
+	default:
+		return false
+	}
+	return true
+}
+
+func (t *taskFormer) task(loop *ir.Instr, extents []*ir.Value) {
+	t.atomics = planAtomics(loop, t.escapes)
+	frame, task := t.Root(ir.Frame, 0), abi.Task{Rank: len(extents)}
+	for _, in := range t.atomics.reductions {
+		offset := t.reserveFrame(8)
+		task.Reductions = append(task.Reductions, abi.Reduction{Combiner: combinerOf(in), Offset: offset})
+		t.Store(frame, t.I64(offset), t.Load(accessType(in), t.Value(in.Args[0]), t.Value(in.Args[1]), 0))
+	}
+	for _, s := range t.atomics.scatters {
+		task.Scatters = append(task.Scatters, abi.Scatter{Combiner: s.combiner, Span: t.noteSpan(s.root), Updates: s.updates})
+	}
+	for _, root := range t.atomics.touched {
+		task.Touches = append(task.Touches, t.noteSpan(root))
+	}
+	t.Task(int64(len(t.plan.Tasks)), extents, func(*ir.Instr) { t.chunk(loop, extents) })
+	t.plan.Tasks = append(t.plan.Tasks, task)
+	for i, in := range t.atomics.reductions {
+		t.Store(t.Value(in.Args[0]), t.Value(in.Args[1]), t.Load(accessType(in), frame, t.I64(task.Reductions[i].Offset), 0))
+	}
+	t.atomics = atomicPlan{}
+}
+
+// noteSpan stores an abi.Span for a root, and returns its place in the frame.
+func (t *taskFormer) noteSpan(root *ir.Value) int64 {
+	var span abi.Span
+	frame, offset := t.Root(ir.Frame, 0), t.reserveFrame(int64(unsafe.Sizeof(span)))
+	t.Store(frame, t.I64(offset+int64(unsafe.Offsetof(span.Start))), t.Value(root))
+	t.Store(frame, t.I64(offset+int64(unsafe.Offsetof(span.Bytes))), t.sizes.of(t.Builder, root))
+	return offset
+}
+
+func (t *taskFormer) chunk(loop *ir.Instr, extents []*ir.Value) {
+	var layout abi.Worker
+	worker := t.Root(ir.Worker, 0)
+	var lo, hi []*ir.Value
+	for axis, extent := range extents {
+		bound := func(array uintptr) *ir.Value { return loadWord(t.Builder, ir.I64, worker, array+8*uintptr(axis), 0) }
+		// Clamping changes nothing, but gives the indices their ranges.
+		lo = append(lo, t.Op(ir.SMax, bound(unsafe.Offsetof(layout.Lo)), t.I64(0)))
+		hi = append(hi, t.Op(ir.SMin, bound(unsafe.Offsetof(layout.Hi)), extent))
+	}
+	allPrivate := t.Bool(true)
+	t.private = nil
+	for i := range t.atomics.scatters {
+		t.private = append(t.private, loadWord(t.Builder, ir.Ptr, worker, unsafe.Offsetof(layout.Private)+8*uintptr(i), 0))
+		allPrivate = t.Op(ir.And, allPrivate, t.hasCopy(i))
+	}
+	lanes := t.lanesFor(loop)
+	rows := func(flags ir.Flags) { t.rows(loop, lo, hi, nil, lanes, flags) }
+	if len(t.private) > 0 && t.atomics.dense {
+		// The usual case gets code of its own, with no test before each update.
+		t.If(allPrivate, do(func() { rows(0) }), do(func() { rows(ir.Edge) }))
+		return
+	}
+	rows(0)
+}
+
+func (t *taskFormer) rows(loop *ir.Instr, lo, hi, indices []*ir.Value, lanes int64, flags ir.Flags) {
+	axis := len(indices)
+	if axis < len(lo)-1 {
+		t.Count(lo[axis], hi[axis], func(i *ir.Value) {
+			// Unlike the counter, this stays below the extent after the last row.
+			i = t.Op(ir.SMin, i, t.I64(loop.Params[axis].Range.Max))
+			t.rows(loop, lo, hi, append(indices, i), lanes, flags)
+		})
+		return
+	}
+	t.Span(lo[axis], hi[axis], lanes, flags, func(self *ir.Instr, i *ir.Value) {
+		t.Bind(loop.Params, append(indices, i)...)
+		t.Arm(loop, 0)(self)
+	})
+}
+
+func (t *taskFormer) hasCopy(scatter int) *ir.Value {
+	return t.Op(ir.Not, t.Op(ir.Eq, t.private[scatter], t.Zero(ir.Ptr)))
+}
+
+func (t *taskFormer) reduce(in *ir.Instr) bool {
+	args := t.Values(in.Args)
+	if number, ok := t.atomics.reductionOf[in]; ok {
+		t.Effect(ir.Instr{Op: ir.Accumulate, Imm: int64(number), Args: args[2:]})
+		return true
+	}
+	number, ok := t.atomics.scatterOf[in.Args[0]]
+	if ok {
+		t.If(t.hasCopy(number), do(func() {
+			t.Effect(ir.Instr{Op: ir.Update, Imm: in.Imm, Args: []*ir.Value{t.private[number], args[1], args[2]}})
+		}), do(func() { t.Copy(in) }))
+	}
+	return ok
+}
