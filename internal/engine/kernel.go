@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/kiln/kiln/internal/source"
+)
+
+// Kernel is a function or method that can be launched. It must not be copied after its first launch.
+type Kernel struct {
+	Source source.Kernel
+
+	instances atomic.Pointer[instance]
+}
+
+// instance is a kernel with one args type. A generic kernel has one for each list of type arguments.
+type instance struct {
+	source *source.Kernel
+	args   reflect.Type
+	next   *instance
+	// id is the instance's index in every Program's table.
+	id int
+
+	// A constant key is the memory of the const= parameters, one after
+	// another, with zeros for padding. These runs make it from an args struct.
+	constRuns  []run
+	constBytes int
+
+	parcels sync.Pool // *parcel[A]
+}
+
+// run is some bytes to copy.
+type run struct{ from, to, size uintptr }
+
+var (
+	instancesLock sync.Mutex
+	instanceCount int
+)
+
+func (k *Kernel) findInstance(args reflect.Type) *instance {
+	in := k.instances.Load()
+	for in != nil && in.args != args {
+		in = in.next
+	}
+	return in
+}
+
+func (k *Kernel) addInstance(args reflect.Type) *instance {
+	instancesLock.Lock()
+	defer instancesLock.Unlock()
+	if in := k.findInstance(args); in != nil {
+		return in
+	}
+	in := &instance{source: &k.Source, args: args, next: k.instances.Load(), id: instanceCount}
+	for _, index := range k.Source.Const {
+		field := args.Field(index)
+		in.addRuns(field.Type, field.Offset, uintptr(in.constBytes))
+		in.constBytes += int(field.Type.Size())
+	}
+	instanceCount++
+	k.instances.Store(in)
+	return in
+}
+
+func (in *instance) addRuns(t reflect.Type, from, to uintptr) {
+	switch t.Kind() {
+	case reflect.Struct:
+		for f := range t.Fields() {
+			if f.Name != "_" {
+				in.addRuns(f.Type, from+f.Offset, to+f.Offset)
+			}
+		}
+	case reflect.Array:
+		for at := uintptr(0); at < t.Size(); at += t.Elem().Size() {
+			in.addRuns(t.Elem(), from+at, to+at)
+		}
+	default:
+		if n := len(in.constRuns); n > 0 {
+			if last := &in.constRuns[n-1]; last.from+last.size == from && last.to+last.size == to {
+				last.size += t.Size()
+				return
+			}
+		}
+		in.constRuns = append(in.constRuns, run{from, to, t.Size()})
+	}
+}
+
+// writeConstKey fills in all of key but its padding.
+func (in *instance) writeConstKey(key []byte, args unsafe.Pointer) {
+	for _, r := range in.constRuns {
+		copy(key[r.to:], unsafe.Slice((*byte)(unsafe.Add(args, r.from)), r.size))
+	}
+}

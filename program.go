@@ -1,0 +1,73 @@
+package kiln
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/kiln/kiln/internal/engine"
+)
+
+// ErrClosed is the error of a launch on a closed [Program].
+var ErrClosed = engine.ErrClosed
+
+// Program is a [Target] that compiles, caches and runs kernels. It is safe
+// for concurrent launches, and several can be open at once. Its cache is saved
+// as it goes, and a Program that is never closed leaks nothing.
+type Program struct {
+	handle
+	engine *engine.Program
+	arch   Arch
+}
+
+// handle makes a Program a Target, under a name that is not exported.
+type handle = engine.Handle
+
+// Open returns a Program. The environment fills in what cfg leaves zero.
+// Nothing is read from the cache or compiled before a kernel's first launch.
+func Open(cfg Config) (*Program, error) {
+	config, err := cfg.resolve()
+	if err != nil {
+		return nil, fmt.Errorf("kiln: %w", err)
+	}
+	p := &Program{engine: engine.Open(config), arch: CPU}
+	p.handle = engine.NewHandle(p.engine)
+	if config.AsGo {
+		p.arch = Go
+	}
+	return p, nil
+}
+
+// Arch returns where the Program runs kernels. If Config.Arch was zero it is
+// [CPU] on platforms that run machine code, even if some kernels then run as Go for want of LLVM.
+func (p *Program) Arch() Arch { return p.arch }
+
+// Stats counts the variants of kernels that a [Program] has made ready.
+type Stats struct {
+	Compiled    int           // variants compiled
+	Loaded      int           // variants read from the cache
+	CompileTime time.Duration // summed over the compiled variants
+}
+
+// Stats returns the counts so far.
+func (p *Program) Stats() Stats { return Stats(p.engine.Stats()) }
+
+// Close waits for the launches in progress and frees the Program's machine
+// code. Later launches return [ErrClosed]. Closing again does nothing.
+func (p *Program) Close() error { return p.engine.Close() }
+
+// KernelError is the error of a launch that stopped where the kernel, as
+// ordinary Go, would panic. The launch's outputs are unspecified, and the
+// [Program] stays usable.
+type KernelError struct {
+	Kernel  string // the import path and name, such as "example.com/img.blur"
+	File    string // without its directory
+	Line    int
+	Message string // in Go's words, such as "runtime error: integer divide by zero"
+}
+
+// Error returns "file:line: kernel name: message".
+func (e *KernelError) Error() string {
+	return fmt.Sprintf("%s:%d: kernel %s: %s", e.File, e.Line, e.Kernel, e.Message)
+}
+
+func newKernelError(f engine.Fault) error { return (*KernelError)(&f) }

@@ -1,0 +1,19 @@
+package kiln
+
+import (
+	"context"
+
+	"github.com/kiln/kiln/internal/engine"
+)
+
+// Target is where a launch goes. A [Program] runs it, and other Targets wrap
+// a Target. Only this package implements the interface.
+type Target interface {
+	engine.Target
+}
+
+// WithContext returns a Target like t whose launches stop when ctx is done,
+// and return ctx.Err(). Compiled code stops between chunks of a [For]; a kernel
+// that runs as Go is only kept from starting. The outputs of a cancelled
+// launch are unspecified, and no longer touched once it has returned.
+func WithContext(ctx context.Context, t Target) Target { return engine.WithContext(ctx, t) }
