@@ -4,6 +4,7 @@ package stub
 import (
 	"bytes"
 	"fmt"
+	"go/token"
 	"go/types"
 	"maps"
 	"slices"
@@ -103,15 +104,7 @@ func (w *writer) object(object types.Object, definition types.Type) {
 		}
 		fmt.Fprintf(&w.body, "const %s%s = %s\n", object.Name(), typ, Constant(object.Val(), basic.Kind()))
 	case *types.TypeName:
-		head := object.Name()
-		if params := typeParamsOf(object); params.Len() > 0 {
-			head += "["
-			for param := range params.TypeParams() {
-				// The last comma keeps [P *T] from reading as an array's length.
-				head += param.Obj().Name() + " " + w.typ(param.Constraint()) + ","
-			}
-			head += "]"
-		}
+		head := object.Name() + w.typeParams(typeParamsOf(object))
 		if object.IsAlias() {
 			head += " ="
 		}
@@ -124,9 +117,34 @@ func (w *writer) function(fn *types.Func) {
 	if receiver := fn.Signature().Recv(); receiver != nil {
 		fmt.Fprintf(&w.body, "(%s) ", w.typ(receiver.Type()))
 	}
-	w.body.WriteString(fn.Name())
-	types.WriteSignature(&w.body, fn.Signature(), w.qualifier)
+	signature := fn.Signature()
+	w.body.WriteString(fn.Name() + w.typeParams(signature.TypeParams()))
+	types.WriteSignature(&w.body, types.NewSignatureType(nil, nil, nil, unnamed(signature.Params()), unnamed(signature.Results()), signature.Variadic()), w.qualifier)
 	w.body.WriteByte('\n')
+}
+
+// unnamed drops the names of parameters. The Go compiler makes up some that are no identifiers.
+func unnamed(params *types.Tuple) *types.Tuple {
+	var vars []*types.Var
+	for param := range params.Variables() {
+		vars = append(vars, types.NewParam(token.NoPos, nil, "", param.Type()))
+	}
+	return types.NewTuple(vars...)
+}
+
+func (w *writer) typeParams(params *types.TypeParamList) string {
+	if params.Len() == 0 {
+		return ""
+	}
+	var list []string
+	for param := range params.TypeParams() {
+		bound := w.typ(param.Constraint())
+		if strings.HasPrefix(bound, "*") {
+			bound = "interface{" + bound + "}" // [P *T] would be an array's length
+		}
+		list = append(list, param.Obj().Name()+" "+bound)
+	}
+	return "[" + strings.Join(list, ", ") + "]"
 }
 
 func (w *writer) String() string {
