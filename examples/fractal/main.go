@@ -1,0 +1,82 @@
+// Fractal renders a Julia set as plain Go and as compiled code, compares the times, and saves the picture.
+package main
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"image"
+	"image/png"
+	"io"
+	"log"
+	"os"
+	"time"
+
+	"github.com/kiln/kiln"
+)
+
+const cx, cy = -0.8, 0.156
+
+func main() {
+	log.SetFlags(0)
+	path := flag.String("o", "fractal.png", "the `file` to save the picture in")
+	width := flag.Int("width", 1920, "in pixels")
+	flag.Parse()
+	if *width < 16 || *width > 16384 {
+		log.Fatalf("-width is %d; it must be from 16 to 16384", *width)
+	}
+	if err := run(os.Stdout, kiln.Config{Arch: kiln.CPU}, *width, *path); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(out io.Writer, cfg kiln.Config, width int, path string) error {
+	p, err := kiln.Open(cfg)
+	if err != nil {
+		return err
+	}
+
+	// The first launch finds or makes the machine code. An empty picture leaves only that to time.
+	start := time.Now()
+	if err := renderOn(p, &image.RGBA{}, cx, cy); err != nil {
+		return err
+	}
+	startTime, origin := time.Since(start), "compiled now; the next run loads it from the cache"
+	if p.Stats().Loaded > 0 {
+		origin = "loaded from the cache"
+	}
+
+	bounds := image.Rect(0, 0, width, width*9/16)
+	plain, compiled := image.NewRGBA(bounds), image.NewRGBA(bounds)
+	start = time.Now()
+	render(plain, cx, cy)
+	plainTime := time.Since(start)
+
+	start = time.Now()
+	if err := renderOn(p, compiled, cx, cy); err != nil {
+		return err
+	}
+	compiledTime := time.Since(start)
+
+	var encoded bytes.Buffer
+	if err := png.Encode(&encoded, compiled); err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, encoded.Bytes(), 0o666); err != nil {
+		return err
+	}
+	likeness := "the same pixels"
+	if !bytes.Equal(plain.Pix, compiled.Pix) {
+		likeness = "other pixels" // Go itself fuses multiplications and additions on some processors.
+	}
+	_, err = fmt.Fprintf(out, "plain Go      %7.1f ms  on all cores\n"+
+		"compiled      %7.1f ms  %.1f times as fast, %s\n"+
+		"machine code  %7.1f ms  %s\n"+
+		"saved %s, %d x %d\n",
+		plainTime.Seconds()*1000, compiledTime.Seconds()*1000, plainTime.Seconds()/compiledTime.Seconds(), likeness,
+		startTime.Seconds()*1000, origin, path, bounds.Dx(), bounds.Dy())
+	if err != nil {
+		return err
+	}
+	return p.Close()
+}
