@@ -1,0 +1,48 @@
+package oracle
+
+import (
+	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/compiler"
+	"github.com/kiln/kiln/internal/engine"
+	"github.com/kiln/kiln/internal/isa"
+)
+
+// Target is one way to run kernels.
+type Target struct {
+	Name string
+	Arch kiln.Arch
+	// Standard marks the one target of its Arch that is most like what a user gets.
+	Standard bool
+
+	adjust func(*kiln.Program)
+}
+
+// Targets returns all that this machine has, starting with Arch Go. A new back end adds itself here.
+func Targets() []Target {
+	targets := []Target{{Name: "go", Arch: kiln.Go, Standard: true}}
+	for _, level := range isa.Supported() {
+		for _, forced := range []bool{false, true} {
+			name := string(level)
+			if forced {
+				name += "-simd"
+			}
+			targets = append(targets, Target{
+				Name: name, Arch: kiln.CPU, Standard: level == isa.Best() && !forced,
+				adjust: func(p *kiln.Program) {
+					engine.Retarget(p, compiler.Target{ISA: level, ForceSIMD: forced, Verify: true})
+				},
+			})
+		}
+	}
+	return targets
+}
+
+// Open opens a Program on the target, whatever the Arch of cfg.
+func (t Target) Open(cfg kiln.Config) (*kiln.Program, error) {
+	cfg.Arch = t.Arch
+	p, err := kiln.Open(cfg)
+	if err == nil && t.adjust != nil {
+		t.adjust(p)
+	}
+	return p, err
+}
