@@ -31,14 +31,18 @@ func (l *linked) name(path string) (string, error) {
 	if source != nil && source.name != "" {
 		return source.name, nil
 	}
-	name := ""
-	for _, p := range l.packages {
-		name = cmp.Or(name, p.foreign(path).Name)
-	}
+	name := l.foreignName(path)
 	if mirror := l.mirrors[path]; mirror != nil {
 		name = cmp.Or(name, mirror.name)
 	}
 	return name, err
+}
+
+func (l *linked) foreignName(path string) (name string) {
+	for _, p := range l.packages {
+		name = cmp.Or(name, p.foreign(path).Name)
+	}
+	return name
 }
 
 func (l *linked) source(path string) (*index, error) {

@@ -35,6 +35,7 @@ type mirrorFile struct {
 func newMirror(l *linked, args reflect.Type) *mirror {
 	m := &mirror{linked: l, known: map[string]reflect.Type{}, argsName: args.Name()}
 	seen := map[reflect.Type]bool{}
+	var declarations []func()
 	var learn func(reflect.Type)
 	learn = func(t reflect.Type) {
 		if seen[t] {
@@ -43,13 +44,13 @@ func newMirror(l *linked, args reflect.Type) *mirror {
 		seen[t] = true
 		if t.PkgPath() != "" && !m.isLocal(t) {
 			m.known[t.PkgPath()+"."+t.Name()] = t
+			declarations = append(declarations, func() { m.replaceStub(t) })
 		}
 		for _, part := range partsOf(t) {
 			learn(part)
 		}
 	}
 	learn(args)
-	var declarations []func()
 	variables := func(f *mirrorFile, vars []Variable) {
 		for _, v := range vars {
 			learn(v.Pointer.Type())
@@ -126,6 +127,13 @@ func (m *mirror) claim(f *mirrorFile, name string, t reflect.Type) bool {
 	}
 	f.declared[name] = t
 	return true
+}
+
+// replaceStub declares t if a stub does: the stub tells how it was at go generate.
+func (m *mirror) replaceStub(t reflect.Type) {
+	if m.inStub(t.PkgPath(), t.Name()) != nil {
+		m.spell(m.file(t.PkgPath(), m.linked.foreignName(t.PkgPath())), t)
+	}
 }
 
 func (m *mirror) variable(f *mirrorFile, v Variable) {

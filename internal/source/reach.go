@@ -17,7 +17,7 @@ type reach struct {
 	seen  map[*decl]bool
 	// foreign holds the stubs that source depends on directly. The value is set for each package that names one.
 	foreign map[*decl]map[string]bool
-	// members holds the names of the fields and methods that source selects or asks for.
+	// members holds the names of the foreign fields and methods that source selects, and of the methods that it asks for.
 	members map[string]bool
 	err     *Error // the first
 }
@@ -76,7 +76,7 @@ func (r *reach) node(in *decl, node ast.Node) {
 	inSource := in.file.disk != nil // only kiln gen asks what users' source needs
 	switch node := node.(type) {
 	case *ast.SelectorExpr:
-		if inSource && r.info.Selections[node] != nil {
+		if selected := r.info.Selections[node]; inSource && selected != nil && r.isForeignMember(selected.Obj()) {
 			r.members[node.Sel.Name] = true
 		}
 	case *ast.Ident:
@@ -98,6 +98,13 @@ func (r *reach) node(in *decl, node ast.Node) {
 			}
 		}
 	}
+}
+
+func (r *reach) isForeignMember(member types.Object) bool {
+	if method := r.byPos[member.Pos()]; method != nil {
+		return method.file.kind == stubFile
+	}
+	return member.Pkg() != nil && (member.Pkg().Path() == KilnPath || r.units[member.Pkg().Path()].source == nil)
 }
 
 // noteForeign records d if it is a package-level name in a stub, and reports whether it is.
