@@ -274,3 +274,19 @@ func (g *generator) setCell() {
 		g.line("%s.Set(%s, %s)", b.name, g.cell(b, g.claim(b, writing)), g.expression(b.element, 2))
 	}
 }
+
+// storeInterleaved writes neighbouring elements in one statement, as the channels of a pixel are written.
+func (g *generator) storeInterleaved() {
+	b := g.findBuffer(writing, func(b *buffer) bool { return b.width > 1 && !g.parallel.uses[b].planar },
+		func() *buffer { return g.newBuffer(pick(g, g.types...), dense) })
+	if b == nil || b.width == 1 || g.claim(b, writing).planar {
+		g.assignment()
+		return
+	}
+	var targets, values []string
+	for _, k := range g.random.Perm(b.width)[pick(g, 0, 0, 0, 1):] {
+		targets = append(targets, fmt.Sprintf("%s[%d*%s+%d]", b.name, b.width, g.parallel.uses[b].slot, k))
+		values = append(values, g.expression(b.element, 1))
+	}
+	g.line("%s = %s", strings.Join(targets, ", "), strings.Join(values, ", "))
+}

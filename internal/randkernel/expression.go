@@ -108,7 +108,10 @@ func (g *generator) integerExpression(t *typ, depth int) (text string) {
 		option{6, func() { text = g.conversionChain(t, depth) }},
 		option{2, func() { set("bit[%s](%s)", t.name, g.condition(depth)) }},
 		option{2, func() { set("%s(%s)", t.name, g.bitFunction(depth)) }},
-		option{2, func() { text = g.fromFloat(t, depth) }},
+		option{only(!g.fastMath, 2), func() { text = g.fromFloat(t, depth) }},
+		option{only(g.fastMath, 10), func() {
+			set("%s(int32(roughly(float32(uint8(%s)), float32(%s&63+1)) + 0.5))", t.name, operand(), g.leaf(intType))
+		}},
 		option{only(g.varies(), 4), func() { set("%s(%s)", t.name, g.coordinate(pick(g, g.parallel.axes...))) }},
 	)
 	return text

@@ -55,14 +55,7 @@ func (g *generator) declareHelper() {
 
 func (g *generator) defineClosure() {
 	if g.nesting < 3 && g.chance(30) {
-		index := &variable{name: g.name("k"), typ: intType, below: 8}
-		g.line("repeat(%s, func(%s int) {", g.tripCount(), index.name)
-		g.withinClosure(func() { g.line("return") }, func() {
-			g.nesting++
-			g.variables = append(slices.Clone(g.variables), index)
-			g.block(func() { g.statements(3) })
-		})
-		g.line("})")
+		g.repeatAround(func() { g.statements(3) })
 		return
 	}
 	f, signature := g.newFunction(g.name("closure"))
@@ -75,6 +68,18 @@ func (g *generator) defineClosure() {
 	g.line("}")
 	g.closures = append(g.closures, f)
 	g.callAlone(f)
+}
+
+// repeatAround writes a loop whose body is a function.
+func (g *generator) repeatAround(body func()) {
+	index := &variable{name: g.name("k"), typ: intType, below: 8}
+	g.line("repeat(%s, func(%s int) {", g.tripCount(), index.name)
+	g.withinClosure(func() { g.line("return") }, func() {
+		g.nesting++
+		g.variables = append(slices.Clone(g.variables), index)
+		g.block(body)
+	})
+	g.line("})")
 }
 
 func (g *generator) withinClosure(leave, body func()) {

@@ -22,6 +22,7 @@ const Prelude = `package main
 import (
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/internal/randkernel/driver"
+	"github.com/kiln/kiln/num"
 )
 
 //go:generate go tool kiln gen
@@ -48,6 +49,9 @@ func either[T any](first bool, a, b T) T {
 func notNaN[T kiln.Float](v T) T { return either(v == v, v, 42) }
 
 func bounded[T kiln.Float](v, lo, hi T) T { return either(v >= lo && v <= hi, v, lo) }
+
+// roughly is within a thousandth of v, for 0 <= v < 256, however fastmath divides and takes roots.
+func roughly(v, scale float32) float32 { return v * scale / num.Sqrt(scale*scale) }
 
 func repeat(n int, body func(k int)) {
 	for k := range n {
@@ -83,6 +87,7 @@ type generator struct {
 	bundled      bool // the buffers are members of one struct
 	helpers      []*function
 	globals      []*variable
+	fastMath     bool   // floats are rare then, and rounded to whole numbers
 	shape        string // the one shape that is compiled in, if any
 
 	budget      int // statements left
@@ -112,8 +117,8 @@ type scope struct {
 }
 
 func (g *generator) file() string {
+	g.bundled, g.wantsFault, g.fastMath = g.chance(20), g.chance(10), g.chance(8)
 	g.chooseTypes()
-	g.bundled, g.wantsFault = g.chance(20), g.chance(10)
 	if g.chance(25) {
 		g.declareGlobal()
 	}
@@ -138,8 +143,8 @@ func (g *generator) file() string {
 		arguments = append(arguments, fmt.Sprintf("&%s{%s}", name, strings.Join(memberValues, ", ")))
 	}
 	name := fmt.Sprintf("kernel%d", g.seed)
-	g.declare("//kiln:kernel\nfunc %s(%s) (%s, %s) {\n%s\n}",
-		name, strings.Join(signature, ", "), g.digest.name, result.name, strings.Join(g.lines, "\n"))
+	g.declare("//kiln:kernel%s\nfunc %s(%s) (%s, %s) {\n%s\n}",
+		g.options(), name, strings.Join(signature, ", "), g.digest.name, result.name, strings.Join(g.lines, "\n"))
 	g.declare("func init() {\ndriver.Register(driver.Case{\nSeed: %d, Plain: %s, Launcher: %[2]sOn, MayFault: %t,%s\n"+
 		"Arguments: func(in *driver.Input) []any {\n%s\nreturn []any{%s}\n},\n})\n}",
 		g.seed, name, g.hasFault, g.shape, strings.Join(setup, "\n"), strings.Join(arguments, ", "))
@@ -156,6 +161,16 @@ func (g *generator) file() string {
 		imports += fmt.Sprintf("\n%q", module)
 	}
 	return fmt.Sprintf("package main\n\nimport (\n%s\n%q\n)\n\n%s\n", imports, module+"/internal/randkernel/driver", body)
+}
+
+func (g *generator) options() (text string) {
+	if g.fastMath {
+		text += " fastmath"
+	}
+	if !g.hasFault && g.chance(12) {
+		text += " unchecked"
+	}
+	return text
 }
 
 // kernelBody writes serial code around some Fors, and returns the type of the second result.
@@ -185,9 +200,10 @@ func (g *generator) kernelBody() *typ {
 		}
 		g.budget = (4 + g.random.IntN(9)) / loops
 		g.choose(
-			option{8, g.parallelLoop},
+			option{10, g.parallelLoop},
 			option{1, func() { g.loopAround(g.parallelLoop) }},
 			option{1, func() { g.ifAround(g.parallelLoop) }},
+			option{1, func() { g.repeatAround(g.parallelLoop) }},
 		)
 	}
 	if g.budget = 1; g.chance(40) {

@@ -27,6 +27,7 @@ func (g *generator) statement() {
 		option{4, g.defineSlice},
 		option{only(g.writableView() != nil, 8), g.changeView},
 		option{only(!g.inHelper, 2), g.setCell},
+		option{only(g.parallel != nil, 4), g.storeInterleaved},
 		option{6, g.atomic},
 		option{only(nests, 3), g.defineClosure},
 		option{only(len(g.closures)+len(g.helpers) > 0, 5), g.callStatement},

@@ -70,14 +70,14 @@ func (g *generator) chooseTypes() {
 		g.integers[2] = &named
 	}
 	g.types = slices.Clone(g.integers)
-	if g.chance(50) {
+	if !g.fastMath && g.chance(55) {
 		t := pick(g, float32Type, float32Type, float64Type)
 		g.types = append(g.types, t, t)
 	}
 	if g.chance(25) {
 		g.types = append(g.types, boolType)
 	}
-	if g.chance(8) {
+	if !g.fastMath && g.chance(8) {
 		g.types = append(g.types, pick(g, complexTypes...))
 	}
 	for range pick(g, 0, 1, 1, 2) {
@@ -102,9 +102,13 @@ func (g *generator) arrayOf(element *typ) *typ {
 func (g *generator) newStruct() *typ {
 	t := &typ{name: g.globalName("Struct"), kind: structure}
 	var members []string
+	alike := g.chance(40)
 	for k := range 2 + g.random.IntN(3) {
 		m := pick(g, g.types...)
-		if m.kind >= array && k > 0 {
+		switch {
+		case k > 0 && alike && t.members[0].kind < array:
+			m = t.members[0]
+		case k > 0 && m.kind >= array:
 			m = g.integer()
 		}
 		t.members, members = append(t.members, m), append(members, fmt.Sprintf("M%d %s", k, m.name))

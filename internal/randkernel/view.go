@@ -24,11 +24,11 @@ func (g *generator) defineView(shape shape, target func(*typ, access) (string, [
 	g.variables = append(g.variables, v)
 }
 
-func (g *generator) definePointer() {
-	g.defineView(pointer, func(t *typ, access access) (string, []*buffer, bool) {
-		text, roots, ok := g.placeWithRoots(t, access)
-		return "&" + text, roots, ok
-	})
+func (g *generator) definePointer() { g.defineView(pointer, g.addressOf) }
+
+func (g *generator) addressOf(t *typ, access access) (string, []*buffer, bool) {
+	text, roots, ok := g.placeWithRoots(t, access)
+	return "&" + text, roots, ok
 }
 
 func (g *generator) defineSlice() { g.defineView(slice, g.sliceOf) }
@@ -73,6 +73,10 @@ func (g *generator) writableView() *variable {
 func (g *generator) changeView() {
 	v := g.writableView()
 	v.seen = false
+	if g.chance(30) {
+		g.retarget(v)
+		return
+	}
 	if v.shape == pointer || g.chance(30) {
 		g.line("%s = %s", g.content(v), g.expression(v.typ, 2))
 		return
@@ -86,5 +90,21 @@ func (g *generator) changeView() {
 		g.line("if len(%s) > 1 && len(%s) != 2 {\n%[1]s = %[1]s[%[3]s]\n}", v.name, source, pick(g, "1:", ":len("+v.name+")-1"))
 	default:
 		g.line("copy(%s, %[1]s[1:])", v.name)
+	}
+}
+
+// retarget makes v show something else that lives at least as long.
+func (g *generator) retarget(v *variable) {
+	target := g.sliceOf
+	if v.shape == pointer {
+		target = g.addressOf
+	}
+	all := g.variables
+	g.variables = all[:slices.Index(all, v)]
+	text, roots, ok := target(v.typ, writing)
+	g.variables = all
+	if ok {
+		g.line("%s = %s", v.name, text)
+		v.roots = slices.Concat(v.roots, roots)
 	}
 }
