@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"os"
 	"path/filepath"
@@ -65,7 +66,7 @@ func TestWarmLaunchesAllocateNothing(t *testing.T) {
 	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		t.Skip("the race detector makes sync.Pool drop items")
 	}
-	p := open(t, kiln.Config{Arch: kiln.CPU, Threads: 1})
+	p := open(t, kiln.Config{Arch: kiln.CPU, Threads: 2})
 	cancellable := kiln.WithContext(t.Context(), p)
 	small, large, whole := make([]float32, 16), make([]float32, 1<<20), make([]int, 16)
 	bins, data := make([]int32, 256), make([]uint8, 1<<16)
@@ -194,6 +195,37 @@ func TestAContextEndsTheWaitForACompile(t *testing.T) {
 		t.Errorf("got %d, %v", got, err)
 	}
 	wantStats(t, p, 1, 0)
+}
+
+// gatedLog holds up the build that logs about one kernel.
+type gatedLog struct {
+	slog.Handler
+	gate
+	kernel string
+}
+
+func (gatedLog) Enabled(context.Context, slog.Level) bool { return true }
+
+func (l gatedLog) Handle(_ context.Context, r slog.Record) (err error) {
+	for attr := range r.Attrs {
+		if strings.HasSuffix(attr.Value.String(), l.kernel) {
+			_, err = l.Write(nil)
+		}
+	}
+	return err
+}
+
+func TestOneCompileDoesNotHoldUpAnother(t *testing.T) {
+	g := gate{make(chan struct{}), make(chan struct{})}
+	p := open(t, kiln.Config{Arch: kiln.CPU, Logger: slog.New(gatedLog{slog.DiscardHandler, g, ".scale"})})
+	held := make(chan error)
+	go func() { held <- scaleOn(p, nil, 2) }()
+	<-g.reached
+	_, err := addOffsetOn(p, 1)
+	wantStats(t, p, 1, 0)
+	close(g.opened)
+	must(t, errors.Join(err, <-held))
+	wantStats(t, p, 2, 0)
 }
 
 func TestAWarmStartNeedsNoLLVM(t *testing.T) {
