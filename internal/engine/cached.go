@@ -88,7 +88,7 @@ func (b *builder) compileOnce(exact cache.Key, frontEndTime time.Duration) error
 	}
 
 	entry := &cache.Entry{Description: b.describe(exact)}
-	entry.Why = disk.Explain(&entry.Description)
+	entry.Why = b.explainMiss(&entry.Description)
 	b.config.Logger.Debug("kiln: cache miss", "kernel", b.name, "key", exact.String(), "why", strings.Join(entry.Why, "; "))
 
 	start := time.Now()
@@ -101,4 +101,13 @@ func (b *builder) compileOnce(exact cache.Key, frontEndTime time.Duration) error
 	b.count(Stats{Compiled: 1, CompileTime: frontEndTime + time.Since(start)})
 	disk.Put(entry)
 	return nil
+}
+
+func (b *builder) explainMiss(d *cache.Description) []string {
+	if b.config.KeepIR {
+		if old, ok := b.toolchain.cache.Get(d.Key); ok && old.IR == "" {
+			return []string{"KeepIR is set, and the entry has no IR"}
+		}
+	}
+	return b.toolchain.cache.Explain(d)
 }

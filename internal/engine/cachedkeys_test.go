@@ -1,0 +1,56 @@
+package engine
+
+import (
+	"reflect"
+	"testing"
+
+	"github.com/kiln/kiln/internal/cache"
+	"github.com/kiln/kiln/internal/frontend"
+	"github.com/kiln/kiln/internal/source/sourcetest"
+)
+
+// wantEveryFieldInKey changes each field under v in turn, and wants the key to change.
+func wantEveryFieldInKey(t *testing.T, path string, v reflect.Value, key func() cache.Key) {
+	if v.Kind() == reflect.Struct {
+		for field, value := range v.Fields() {
+			wantEveryFieldInKey(t, path+"."+field.Name, value, key)
+		}
+		return
+	}
+	before := key()
+	switch {
+	case v.Kind() == reflect.Bool:
+		v.SetBool(!v.Bool())
+	case v.Kind() == reflect.String:
+		v.SetString(v.String() + "x")
+	case v.Kind() == reflect.Slice:
+		v.Set(reflect.Append(v, reflect.Zero(v.Type().Elem())))
+	case v.CanInt():
+		v.SetInt(v.Int() + 1)
+	case v.CanUint():
+		v.SetUint(v.Uint() + 1)
+	default:
+		t.Fatalf("%s is a %v, which may not hash by its value", path, v.Type())
+	}
+	if key() == before {
+		t.Errorf("%s is not in the key", path)
+	}
+}
+
+func TestEveryFieldIsInTheKey(t *testing.T) {
+	var r recipe
+	wantEveryFieldInKey(t, "recipe", reflect.ValueOf(&r).Elem(), func() cache.Key { return r.key() })
+
+	checked, err := sourcetest.Check("package main\n\n//kiln:kernel\nfunc f(x int) int { return x }\n", "f")
+	if err != nil {
+		t.Fatal(err)
+	}
+	b := &builder{Program: new(Program), variant: new(variant)}
+	if b.lowered, err = frontend.Lower(checked, frontend.Options{}); err != nil {
+		t.Fatal(err)
+	}
+	wantEveryFieldInKey(t, "options", reflect.ValueOf(&b.options).Elem(), b.exactKey)
+	wantEveryFieldInKey(t, "target", reflect.ValueOf(&b.toolchain.target).Elem(), b.exactKey)
+	wantEveryFieldInKey(t, "debug", reflect.ValueOf(&b.config.Debug).Elem(), b.exactKey)
+	wantEveryFieldInKey(t, "signature", reflect.ValueOf(&b.lowered.Signature).Elem(), b.exactKey)
+}
