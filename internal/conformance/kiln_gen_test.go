@@ -128,6 +128,20 @@ func branchesOn(t kiln.Target, x []int32, out []int32, mode int) error {
 
 var kilnTestKernel_branches = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "branches"}
 
+// callsComeFirstOn launches the kernel callsComeFirst on t.
+func callsComeFirstOn(t kiln.Target, in []int, out []trail) error {
+	type args struct {
+		in0 []int
+		in1 []trail
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_callsComeFirst, args{in0: in, in1: out}, func(a *args) {
+		callsComeFirst(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_callsComeFirst = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "callsComeFirst"}
+
 // cellAtomicsOn launches the kernel cellAtomics on t.
 func cellAtomicsOn(t kiln.Target, x []int32, sums *kiln.Field2[node], extremes *kiln.Field1[[2]int64], own *kiln.Field1[counter]) error {
 	type args struct {
@@ -371,6 +385,20 @@ func edgeTestsOn(t kiln.Target, src []float32, dst []float32, rows int, columns 
 
 var kilnTestKernel_edgeTests = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "edgeTests"}
 
+// emptyValuesOn launches the kernel emptyValues on t.
+func emptyValuesOn(t kiln.Target, in []int, out []trail) error {
+	type args struct {
+		in0 []int
+		in1 []trail
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_emptyValues, args{in0: in, in1: out}, func(a *args) {
+		emptyValues(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_emptyValues = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "emptyValues"}
+
 // evaluationOrderOn launches the kernel evaluationOrder on t.
 func evaluationOrderOn(t kiln.Target, x []int32, out []int32, mode int) error {
 	type args struct {
@@ -400,6 +428,20 @@ func exactMathOn(t kiln.Target, a []float64, b []float64, out [][17]float64) err
 }
 
 var kilnTestKernel_exactMath = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "exactMath"}
+
+// fallingCasesOn launches the kernel fallingCases on t.
+func fallingCasesOn(t kiln.Target, in []int, out []trail) error {
+	type args struct {
+		in0 []int
+		in1 []trail
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_fallingCases, args{in0: in, in1: out}, func(a *args) {
+		fallingCases(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_fallingCases = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "fallingCases"}
 
 // farApartOn launches the kernel farApart on t.
 func farApartOn[T kiln.Integer](t kiln.Target, huge []T, places []int, out []T, stride int) (int, error) {
@@ -690,6 +732,20 @@ func labelledExitsOn(t kiln.Target, x []int32, out []int32, mode int) error {
 
 var kilnTestKernel_labelledExits = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "labelledExits"}
 
+// largeValuesOn launches the kernel largeValues on t.
+func largeValuesOn(t kiln.Target, in []int, out []trail) error {
+	type args struct {
+		in0 []int
+		in1 []trail
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_largeValues, args{in0: in, in1: out}, func(a *args) {
+		largeValues(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_largeValues = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "largeValues"}
+
 // lastMarkedOn launches the kernel lastMarked on t.
 func lastMarkedOn(t kiln.Target, marks []uint8) (int, int, error) {
 	type args struct {
@@ -734,6 +790,20 @@ func localArraysOn(t kiln.Target, x []int32, out []int32, uniform int) error {
 }
 
 var kilnTestKernel_localArrays = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "localArrays"}
+
+// loopCornersOn launches the kernel loopCorners on t.
+func loopCornersOn(t kiln.Target, in []int, out []trail) error {
+	type args struct {
+		in0 []int
+		in1 []trail
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_loopCorners, args{in0: in, in1: out}, func(a *args) {
+		loopCorners(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_loopCorners = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "loopCorners"}
 
 // loopVariablesOn launches the kernel loopVariables on t.
 func loopVariablesOn(t kiln.Target, x []int32, out []int32, mode int) error {
@@ -1030,6 +1100,20 @@ func printValuesOn(t kiln.Target, x []float64, n int) error {
 
 var kilnTestKernel_printValues = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "printValues"}
 
+// promotionsOn launches the kernel promotions on t.
+func promotionsOn(t kiln.Target, in []int, out []trail) error {
+	type args struct {
+		in0 []int
+		in1 []trail
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_promotions, args{in0: in, in1: out}, func(a *args) {
+		promotions(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_promotions = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "promotions"}
+
 // rangeFormsOn launches the kernel rangeForms on t.
 func rangeFormsOn(t kiln.Target, x []int32, out []int32, mode int) error {
 	type args struct {
@@ -1117,6 +1201,20 @@ func reslicingOn(t kiln.Target, x []int32, out []int32, uniform int) error {
 }
 
 var kilnTestKernel_reslicing = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "reslicing"}
+
+// resultVariablesOn launches the kernel resultVariables on t.
+func resultVariablesOn(t kiln.Target, in []int, out []trail) error {
+	type args struct {
+		in0 []int
+		in1 []trail
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_resultVariables, args{in0: in, in1: out}, func(a *args) {
+		resultVariables(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_resultVariables = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "resultVariables"}
 
 // retryProductOn launches the kernel retryProduct on t.
 func retryProductOn(t kiln.Target, x []uint32, product *uint32) error {
@@ -1470,6 +1568,20 @@ func transcendentalMathOn(t kiln.Target, a []float64, out [][8]float64) error {
 
 var kilnTestKernel_transcendentalMath = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "transcendentalMath"}
 
+// tuplesOn launches the kernel tuples on t.
+func tuplesOn(t kiln.Target, in []int, out []trail) error {
+	type args struct {
+		in0 []int
+		in1 []trail
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_tuples, args{in0: in, in1: out}, func(a *args) {
+		tuples(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_tuples = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "tuples"}
+
 // uncheckedGatherOn launches the kernel uncheckedGather on t.
 func uncheckedGatherOn(t kiln.Target, x []int32, out []int32, index []int) error {
 	type args struct {
@@ -1617,6 +1729,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed parallel_test.go
 //go:embed print_test.go
 //go:embed refusal_test.go
+//go:embed semantics_test.go
 //go:embed variables_test.go
 var kilnTestFiles embed.FS
 
@@ -1642,13 +1755,6 @@ func (kilnTestDescriber) Describe() kilnimpl.Description {
 				Consts: []kilnimpl.Const{
 					{Name: "YCbCrSubsampleRatio420", Value: image.YCbCrSubsampleRatio420},
 				},
-				Stub: `
-import color "image/color"
-func (Point) Mul(int) Point
-func (*RGBA) At(int, int) color.Color
-func (*RGBA) Set(int, int, color.Color)
-func (Rectangle) At(int, int) color.Color
-`,
 			},
 			{
 				Path: "image/color",
@@ -1656,9 +1762,6 @@ func (Rectangle) At(int, int) color.Color
 				Types: []kilnimpl.Type{
 					{Name: "RGBA", Pointer: (*color.RGBA)(nil)},
 				},
-				Stub: `
-type Color interface{}
-`,
 			},
 		},
 	}

@@ -86,7 +86,7 @@ func (l *lowerer) arguments(e *ast.CallExpr) []value {
 		n := int64(len(rest))
 		at := l.allocate(product(n, t.elem.size), "")
 		for i, v := range rest {
-			l.store(l.displace(at, l.b.I64(int64(i)*t.elem.size)), l.as(v, t.elem))
+			l.initialise(l.displace(at, l.b.I64(int64(i)*t.elem.size)), l.as(v, t.elem))
 		}
 		packed = l.wholeSlice(t, at, n)
 	}
@@ -274,7 +274,7 @@ func (l *lowerer) returnStmt(s *ast.ReturnStmt) {
 	var parts []*ir.Value
 	for i, v := range values {
 		if v.t.large() {
-			l.store(f.results[i].at, v)
+			l.initialise(f.results[i].at, v)
 		} else {
 			parts = append(parts, l.read(v).parts...)
 		}

@@ -93,7 +93,7 @@ func (l *lowerer) assemble(t *typ, entries []entry, complete bool) value {
 		switch part := l.as(l.expr(e.expr), e.t); {
 		case e.blank:
 		case t.large():
-			l.store(l.displace(v.at, l.b.I64(e.offset)), part)
+			l.initialise(l.displace(v.at, l.b.I64(e.offset)), part)
 		case e.t.count > 0:
 			copy(v.parts[e.first:], part.parts)
 		}

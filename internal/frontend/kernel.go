@@ -21,11 +21,6 @@ func (l *lowerer) kernel(constants map[string][]byte) string {
 	l.frame = &frame{env: fn.env}
 	sig := fn.declared.Signature()
 	params, results := parametersOf(sig), slices.Collect(sig.Results().Variables())
-	for _, name := range l.in.Options.Const {
-		if !slices.ContainsFunc(params, func(p *types.Var) bool { return p.Name() == name }) {
-			l.refuse("name one of its parameters", "const=%s is not a parameter of the kernel", name)
-		}
-	}
 
 	block := &shape{kind: structKind}
 	if len(typeArgs) > 0 {
@@ -44,13 +39,14 @@ func (l *lowerer) kernel(constants map[string][]byte) string {
 	args := make([]value, len(params))
 	for i, m := range inputs {
 		args[i] = value{t: m.t, at: &place{root, l.b.I64(m.offset), ir.Member | ir.Fixed}, holding: frozen}
-		if slices.Contains(l.in.Options.Const, params[i].Name()) {
-			args[i] = l.constParameter(params[i], args[i], constants)
+		if name := params[i].Name(); constants != nil && slices.Contains(l.in.Options.Const, name) {
+			l.moveTo(params[i].Pos())
+			args[i] = l.decode(m.t, constants[name])
 		}
 	}
 	l.at = l.in.Func.Pos()
 	for i, v := range l.call(fn, args) {
-		l.store(&place{root, l.b.I64(outputs[i].offset), 0}, v)
+		l.initialise(&place{root, l.b.I64(outputs[i].offset), 0}, v)
 	}
 	return fmt.Sprintf("func%v(%s) (%s)", typeArgs, typeList(inputs), typeList(outputs))
 }
@@ -85,23 +81,6 @@ func (l *lowerer) boundaryType(v *types.Var, result bool) *typ {
 		l.refuse("call it by name, or make it a method of a type parameter", "a kernel cannot take a function, as calls are resolved at compile time")
 	}
 	return t
-}
-
-// constParameter replaces an argument by its known value, if that is given.
-func (l *lowerer) constParameter(param *types.Var, arg value, constants map[string][]byte) value {
-	l.moveTo(param.Pos())
-	if arg.t.pointers {
-		l.refuse("use const= for numbers and booleans, and arrays or structs of them",
-			"the parameter %s cannot be compiled in, as %v holds pointers", param.Name(), arg.t)
-	}
-	if constants == nil {
-		return arg
-	}
-	memory := constants[param.Name()]
-	if int64(len(memory)) != arg.t.size {
-		panic(fmt.Sprintf("const=%s has %d bytes, not %d", param.Name(), len(memory), arg.t.size))
-	}
-	return l.decode(arg.t, memory)
 }
 
 // decode makes a constant from its little-endian memory.

@@ -63,6 +63,12 @@ func (l *lowerer) store(to *place, v value) {
 	}
 }
 
+// initialise is store for a place that v cannot overlap.
+func (l *lowerer) initialise(to *place, v value) {
+	v.holding = frozen
+	l.store(to, v)
+}
+
 // copyPieces copies between places that are the same, or do not overlap.
 func (l *lowerer) copyPieces(to, from *place, t *typ) {
 	l.noteWrite(to.root, t, nil)

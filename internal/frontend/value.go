@@ -107,7 +107,7 @@ func (l *lowerer) inMemory(v value) value {
 
 func (l *lowerer) copyOf(v value) value {
 	at := l.allocate(v.t.size, "")
-	l.store(at, v)
+	l.initialise(at, v)
 	return value{t: v.t, at: at, holding: fresh}
 }
 
@@ -121,7 +121,7 @@ func (l *lowerer) ownPlace(v value, name string) *place {
 	}
 	v = l.read(v)
 	at := l.allocate(v.t.size, name)
-	l.store(at, v)
+	l.initialise(at, v)
 	return at
 }
 
