@@ -25,16 +25,21 @@ import (
 
 // toolchain is what a Program builds variants with.
 type toolchain struct {
-	target compiler.Target
-	cache  *cache.Cache // nil: off
+	target    compiler.Target
+	cache     *cache.Cache // nil: off
+	unchecked bool         // as if every kernel had that option
 }
 
 func newToolchain(config *Config) toolchain {
-	return toolchain{compiler.Target{ISA: isa.Best()}, openCache(config)}
+	return toolchain{target: compiler.Target{ISA: isa.Best()}, cache: openCache(config)}
 }
 
 // Retarget makes t's Program compile for target. It is for tests, before the Program's first launch.
 func Retarget(t Target, target compiler.Target) { t.handle().program.toolchain.target = target }
+
+// DropChecks makes t's Program compile every kernel as unchecked, to measure what checks cost.
+// It is for benchmarks, before the Program's first launch.
+func DropChecks(t Target) { t.handle().program.toolchain.unchecked = true }
 
 // builder makes one variant.
 type builder struct {
@@ -102,6 +107,7 @@ func (b *builder) lower() error {
 	if err != nil {
 		return err
 	}
+	checked.Options.Unchecked = checked.Options.Unchecked || b.toolchain.unchecked
 	b.options = checked.Options
 	options := frontend.Options{Debug: b.config.Debug}
 	if !b.config.AsGo {

@@ -20,11 +20,12 @@ import (
 // recipe is all that decides a variant's code, apart from its source. It is
 // hashed whole, so that a field added to it or to compiler.Target is in both keys.
 type recipe struct {
-	Compiler string
-	Kernel   string
-	Const    string
-	Debug    bool
-	Target   compiler.Target
+	Compiler  string
+	Kernel    string
+	Const     string
+	Debug     bool
+	Unchecked bool
+	Target    compiler.Target
 }
 
 func (r recipe) key(source ...string) cache.Key {
@@ -32,7 +33,7 @@ func (r recipe) key(source ...string) cache.Key {
 }
 
 func (b *builder) recipe() recipe {
-	return recipe{compilerdigest.Value, b.name, b.variant.constKey, b.config.Debug, b.toolchain.target}
+	return recipe{compilerdigest.Value, b.name, b.variant.constKey, b.config.Debug, b.toolchain.unchecked, b.toolchain.target}
 }
 
 // quickKey hashes the embedded source as it is. It has the Go version too,
