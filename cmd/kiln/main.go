@@ -24,6 +24,9 @@ const (
 	exitUsage   = 2
 )
 
+// usageError is a mistake on the command line that shows only once a command has started.
+type usageError struct{ error }
+
 func main() { os.Exit(run(os.Args[1:])) }
 
 func run(args []string) int {
@@ -32,10 +35,11 @@ func run(args []string) int {
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
 	root.SetArgs(withLongFlags(args))
 	cmd, err := root.ExecuteC()
+	_, misused := errors.AsType[usageError](err)
 	switch {
 	case err == nil:
 		return 0
-	case !started:
+	case misused || !started:
 		root.PrintErrf("%s: %s\nRun '%s -help' for usage.\n", cmd.CommandPath(), strings.TrimSpace(err.Error()), cmd.CommandPath())
 		return exitUsage
 	case isPositioned(err):
@@ -64,7 +68,7 @@ Flags take one dash or two.`,
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("kiln {{.Version}}\n")
-	root.AddCommand(newGenCommand(), newCacheCommand(), newVersionCommand())
+	root.AddCommand(newGenCommand(), newDumpCommand(), newCacheCommand(), newVersionCommand())
 
 	// Left alone, these two answer a misspelt argument with help, and succeed.
 	root.InitDefaultHelpCmd()

@@ -71,6 +71,9 @@ func loadError(pkg *packages.Package) error {
 	if len(pkg.Errors) == 0 {
 		return fmt.Errorf("cannot load package %s", pkg.ID)
 	}
+	if first := pkg.Errors[0]; first.Pos != "" {
+		return first
+	}
 	return errors.New(pkg.Errors[0].Msg)
 }
 

@@ -59,7 +59,7 @@ func (k *Kernel) Check(args reflect.Type) (*Instance, error) {
 	v := &verifier{checked: c, seen: map[typePair]bool{}}
 	switch {
 	case !v.matchesArgs(signature, args, len(typeArgs)):
-		return nil, changed("signature, or a type in the signature,")
+		return nil, changed("signature")
 	case !slices.Equal(in.ConstFields(), k.Const):
 		return nil, changed("const= list")
 	}

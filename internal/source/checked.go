@@ -2,6 +2,7 @@ package source
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"go/ast"
 	"go/token"
@@ -28,6 +29,9 @@ type checked struct {
 
 func (s *selection) check(fset *token.FileSet, blame func(string, token.Position, string) *Error) (*checked, error) {
 	s.complete()
+	if _, positioned := errors.AsType[*Error](s.err); s.failedImport != nil && !positioned {
+		return nil, &Error{Pos: fset.Position(s.failedImport.Pos()), Problem: strings.Join(strings.Fields(s.err.Error()), " ")}
+	}
 	if s.err != nil {
 		return nil, s.err
 	}

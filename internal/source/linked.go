@@ -46,14 +46,13 @@ func (l *linked) foreignName(path string) (name string) {
 }
 
 func (l *linked) source(path string) (*index, error) {
+	if p := l.find(path); p != nil {
+		return l.parsed.once(indexKey{path: path}, func() (*index, error) { return l.indexEmbedded(p) })
+	}
 	if isLibrary(path) {
 		return l.parsed.library(path)
 	}
-	p := l.find(path)
-	if p == nil {
-		return nil, nil
-	}
-	return l.parsed.once(indexKey{path: path}, func() (*index, error) { return l.indexEmbedded(p) })
+	return nil, nil
 }
 
 func (l *linked) indexEmbedded(p *Package) (*index, error) {

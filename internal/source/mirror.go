@@ -33,7 +33,7 @@ type mirrorFile struct {
 
 // newMirror declares all that the generated code of the linked packages passes.
 func newMirror(l *linked, args reflect.Type) *mirror {
-	m := &mirror{linked: l, known: map[string]reflect.Type{}, argsName: args.Name()}
+	m := &mirror{linked: l, known: map[string]reflect.Type{}, argsName: strings.ReplaceAll(args.Name(), "%2e", ".")}
 	seen := map[reflect.Type]bool{}
 	var declarations []func()
 	var learn func(reflect.Type)
@@ -80,7 +80,7 @@ func newMirror(l *linked, args reflect.Type) *mirror {
 }
 
 func (m *mirror) isLocal(t reflect.Type) bool {
-	return strings.Contains(m.argsName, lastElement(t.PkgPath())+"."+t.Name()+"·")
+	return strings.Contains(m.argsName, t.PkgPath()+"."+t.Name()+"·")
 }
 
 func (m *mirror) file(path, name string) *mirrorFile {
@@ -181,7 +181,7 @@ func (m *mirror) spell(f *mirrorFile, t reflect.Type) string {
 		return name
 	case m.isLocal(t):
 	case isInstance:
-		if text, ok := m.respell(f, escapePath(path)+"."+name); ok {
+		if text, ok := m.respell(f, path+"."+name); ok {
 			return text
 		}
 	case m.inSource(path, name) != nil || t.Kind() == reflect.Interface && m.inStub(path, name) != nil:
@@ -203,8 +203,6 @@ func (m *mirror) spell(f *mirrorFile, t reflect.Type) string {
 	}
 	return f.renamed[t]
 }
-
-func escapePath(path string) string { return strings.ReplaceAll(path, "%", "%25") }
 
 // respell translates reflect's name of an instance, such as "a/b.G[[]c/d.T]", if all the names in it are at hand.
 func (m *mirror) respell(f *mirrorFile, rest string) (string, bool) {

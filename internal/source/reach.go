@@ -62,13 +62,14 @@ func (r *reach) finish() {
 		if d.parts == nil {
 			r.inferredVar(d)
 		}
-		r.fail(r.errorIn(d, d.parts...))
 		for _, part := range d.parts {
 			ast.Inspect(part, func(node ast.Node) bool {
 				r.node(d, node)
 				return true
 			})
 		}
+		// Last, since a trap explains the errors that it causes.
+		r.fail(r.errorIn(d, d.parts...))
 	}
 }
 

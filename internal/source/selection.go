@@ -33,7 +33,9 @@ type selection struct {
 	waiting map[string][]unitMethod // methods of selected types, by a name that is not yet in members
 
 	hasComplex, hasDivision bool
-	err                     error
+
+	err          error           // the first
+	failedImport *ast.ImportSpec // what led to err, if anything did
 }
 
 type unitMethod struct {
@@ -203,7 +205,11 @@ func importPath(spec *ast.ImportSpec) string {
 
 func (s *selection) wantImported(f *selectedFile, spec *ast.ImportSpec, name string) bool {
 	path := importPath(spec)
+	failed := s.err != nil
 	found := path == "unsafe" || path != "C" && s.want(s.unit(path), name, true)
+	if !failed && s.err != nil {
+		s.failedImport = spec
+	}
 	if found {
 		f.used[spec] = true
 	}

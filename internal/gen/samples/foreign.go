@@ -52,6 +52,8 @@ func readWorld(w *plain.World) float32 {
 }
 
 // server has members that no kernel could touch around those that one does.
+//
+//nolint:unused // they are there for their layout
 type server struct {
 	lock    sync.RWMutex
 	current atomic.Pointer[server]

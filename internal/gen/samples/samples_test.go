@@ -76,7 +76,7 @@ type overriding struct{ double }
 func (overriding) on(int) int { return -1 }
 
 func TestTypeArgumentWithoutSource(t *testing.T) {
-	if got, err := applyOn(program, overriding{}, 4); err == nil || !strings.Contains(err.Error(), "run go generate") {
+	if got, err := applyOn(program, overriding{double: double{}}, 4); err == nil || !strings.Contains(err.Error(), "run go generate") {
 		t.Errorf("got %d, %v", got, err)
 	}
 }

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kiln/kiln/internal/compiler"
+	"github.com/kiln/kiln/internal/frontend"
+	"github.com/kiln/kiln/internal/gen"
+	"github.com/kiln/kiln/internal/isa"
+	"github.com/kiln/kiln/internal/symbol"
+)
+
+func newDumpCommand() *cobra.Command {
+	level := levelFlag(isa.Best())
+	var pass string
+	cmd := &cobra.Command{
+		Use:   "dump [flags] [package] KERNEL",
+		Short: "Print a kernel's IR after each pass, and its LLVM text",
+		Long: `Print a kernel's IR after each pass, and its LLVM text. It needs neither LLVM
+nor generated code.
+
+KERNEL is f or T.m, with type arguments if you like: 'f[float64]'. Parameters in
+a const= list are compiled as ordinary ones.`,
+		Example: `  go tool kiln dump brighten
+  go tool kiln dump -isa x86-64-v4 -pass llvm ./filters Blur.rows`,
+		Args: cobra.RangeArgs(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			args = append([]string{"."}, args...)
+			return dump(cmd.OutOrStdout(), args[len(args)-2], args[len(args)-1], isa.Level(level), pass)
+		},
+	}
+	cmd.Flags().Var(&level, "isa", "the instruction set: "+strings.Join(levels, ", "))
+	cmd.Flags().StringVar(&pass, "pass", "", "print only what follows the pass of this `name`; the last is llvm")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("isa", cobra.FixedCompletions(levels, cobra.ShellCompDirectiveNoFileComp)))
+	return cmd
+}
+
+func dump(out io.Writer, pattern, kernel string, level isa.Level, pass string) error {
+	in, err := gen.Find(pattern, kernel, gen.Options{})
+	if err != nil {
+		return err
+	}
+	lowered, err := frontend.Lower(in, frontend.Options{})
+	if err != nil {
+		return err
+	}
+	plainName, _, _ := strings.Cut(kernel, "[")
+	name := func(task int) string { return symbol.Name(in.Func.Pkg().Path()+"."+plainName, task, [32]byte{}) }
+	if pass == "" {
+		_, err := compiler.Compile(lowered.Func, compiler.Target{ISA: level}, name, out)
+		return err
+	}
+	var all strings.Builder
+	if _, err := compiler.Compile(lowered.Func, compiler.Target{ISA: level}, name, &all); err != nil {
+		return err
+	}
+	text, passes := sections(all.String(), pass)
+	if !slices.Contains(passes, pass) {
+		return usageError{fmt.Errorf("there is no pass %q; the passes are %s", pass, strings.Join(passes, ", "))}
+	}
+	_, err = io.WriteString(out, text)
+	return err
+}
+
+// sections returns the parts of a dump that follow one pass, and the names of all the passes.
+func sections(dump, pass string) (text string, passes []string) {
+	var kept strings.Builder
+	current := ""
+	for line := range strings.Lines(dump) {
+		if name, ok := strings.CutPrefix(line, "; after "); ok {
+			if current = strings.TrimSpace(name); !slices.Contains(passes, current) {
+				passes = append(passes, current)
+			}
+		}
+		if current == pass {
+			kept.WriteString(line)
+		}
+	}
+	return kept.String(), passes
+}
+
+var levels = []string{string(isa.V1), string(isa.V2), string(isa.V3), string(isa.V4)}
+
+// levelFlag is a flag that takes any ISA level, whether or not this machine has it.
+type levelFlag isa.Level
+
+func (l *levelFlag) String() string { return string(*l) }
+
+func (*levelFlag) Type() string { return "level" }
+
+func (l *levelFlag) Set(name string) error {
+	if !slices.Contains(levels, name) {
+		return fmt.Errorf("the levels are %s", strings.Join(levels, ", "))
+	}
+	*l = levelFlag(name)
+	return nil
+}
