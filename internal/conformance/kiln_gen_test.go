@@ -335,6 +335,21 @@ func copyAndClearOn(t kiln.Target, x []int32, rows []uint16) (int, error) {
 
 var kilnTestKernel_copyAndClear = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "copyAndClear"}
 
+// delayLineOn launches the kernel delayLine on t.
+func delayLineOn(t kiln.Target, x []int32, out []int32, rounds int) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+		in2 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_delayLine, args{in0: x, in1: out, in2: rounds}, func(a *args) {
+		delayLine(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_delayLine = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "delayLine"}
+
 // dotProductOn launches the kernel dotProduct on t.
 func dotProductOn(t kiln.Target, x []float32, y []float32, columns int) (float32, float64, error) {
 	type args struct {
@@ -461,6 +476,21 @@ func farApartOn[T kiln.Integer](t kiln.Target, huge []T, places []int, out []T, 
 
 var kilnTestKernel_farApart = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "farApart"}
 
+// farCountersOn launches the kernel farCounters on t.
+func farCountersOn(t kiln.Target, x []int32, out []int32, rounds int) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+		in2 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_farCounters, args{in0: x, in1: out, in2: rounds}, func(a *args) {
+		farCounters(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_farCounters = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "farCounters"}
+
 // fastFormulasOn launches the kernel fastFormulas on t.
 func fastFormulasOn[T kiln.Float](t kiln.Target, a []T, b []T, out [][8]T, scale T) (T, error) {
 	type args struct {
@@ -546,6 +576,20 @@ func floatOperatorsOn[T kiln.Float](t kiln.Target, a []T, b []T, both []T, one [
 }
 
 var kilnTestKernel_floatOperators = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "floatOperators"}
+
+// foldedBitsOn launches the kernel foldedBits on t.
+func foldedBitsOn(t kiln.Target, out *[integerConstantCount][4]int) (uint64, error) {
+	type args struct {
+		in0  *[integerConstantCount][4]int
+		out0 uint64
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_foldedBits, args{in0: out}, func(a *args) {
+		a.out0 = foldedBits(a.in0)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_foldedBits = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "foldedBits"}
 
 // foldedConversionsOn launches the kernel foldedConversions on t.
 func foldedConversionsOn(t kiln.Target, out *[10][floatConstantCount]converted) error {
@@ -967,6 +1011,21 @@ func nestedSlicesOn(t kiln.Target, rows [][]float32, volumes [][][]int16, sums [
 }
 
 var kilnTestKernel_nestedSlices = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "nestedSlices"}
+
+// neverTwiceOn launches the kernel neverTwice on t.
+func neverTwiceOn(t kiln.Target, x []int32, out []int32, rounds int) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+		in2 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_neverTwice, args{in0: x, in1: out, in2: rounds}, func(a *args) {
+		neverTwice(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_neverTwice = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "neverTwice"}
 
 // nothingOn launches the kernel nothing on t.
 func nothingOn(t kiln.Target) error {
@@ -1611,6 +1670,24 @@ func uniformFaultOn(t kiln.Target, x []int32, out []int32) error {
 
 var kilnTestKernel_uniformFault = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "uniformFault"}
 
+// unreachedPointersOn launches the kernel unreachedPointers on t.
+func unreachedPointersOn(t kiln.Target, in []int, out []trail, a []tally, b []tally, far int, second bool) error {
+	type args struct {
+		in0 []int
+		in1 []trail
+		in2 []tally
+		in3 []tally
+		in4 int
+		in5 bool
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_unreachedPointers, args{in0: in, in1: out, in2: a, in3: b, in4: far, in5: second}, func(a_ *args) {
+		unreachedPointers(a_.in0, a_.in1, a_.in2, a_.in3, a_.in4, a_.in5)
+	})
+	return err
+}
+
+var kilnTestKernel_unreachedPointers = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "unreachedPointers"}
+
 // variadicOn launches the kernel variadic on t.
 func variadicOn(t kiln.Target, out []int32, weights ...int32) (int32, int, error) {
 	type args struct {
@@ -1720,6 +1797,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed calls_test.go
 //go:embed control_test.go
 //go:embed conversions_test.go
+//go:embed corners_test.go
 //go:embed faults_test.go
 //go:embed fields_test.go
 //go:embed floats_test.go

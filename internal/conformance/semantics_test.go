@@ -61,10 +61,10 @@ func callsComeFirst(in []int, out []trail) {
 		t.test(x > 0 && bump() > 5, x < 0 || bump()&1 == 0)
 		a[t.pass(1)], a[t.pass(2)] = t.pass(3), t.pass(4)
 		switch t.pass(x & 3) {
-		case t.pass(1), 0, t.pass(2):
-			t.note(-1)
 		default:
 			t.note(-2)
+		case t.pass(1), 0, t.pass(2):
+			t.note(-1)
 		case t.pass(4):
 		}
 		t.note(s...)
@@ -79,6 +79,7 @@ func tuples(in []int, out []trail) {
 		k, a[k] = 2, k+5
 		a[0], a[0] = a[1], a[2]
 		p, other := &a[k], 7
+		t.note(*p)
 		p, *p = &other, 9
 		s := a[:]
 		s, s[0] = s[1:], len(s)
@@ -86,7 +87,10 @@ func tuples(in []int, out []trail) {
 		for k, a[k] = range [3]int{4, 5, other} {
 			t.note(a[:]...)
 		}
-		t.note(k, fresh, other, s[0], len(s))
+		for j, v := range a {
+			a[2-j] += v
+		}
+		t.note(k, fresh, other, a[0], s[0], len(s))
 	})
 }
 
@@ -343,6 +347,30 @@ func emptyValues(in []int, out []trail) {
 	})
 }
 
+// unreachedPointers makes pointers that would be wild if their checks did not come first.
+//
+//kiln:kernel
+func unreachedPointers(in []int, out []trail, a, b []tally, far int, second bool) {
+	kiln.For(len(in), func(i int) {
+		for range in[i] {
+			p := &a[far]
+			if second {
+				p = &b[far+1]
+			}
+			out[i].note(p.n, (*[9]tally)(b)[8].n)
+		}
+	})
+	for _, rounds := range in {
+		if rounds > 0 {
+			p, q := &a[far], &b[far]
+			if second {
+				p = q
+			}
+			out[0] += trail(p.n)
+		}
+	}
+}
+
 func TestCornersOfTheLanguage(t *testing.T) {
 	t.Parallel()
 	build := func(d *data) args { return args{noise[int](d, d.n), zeros[trail](d, d.n)} }
@@ -355,4 +383,7 @@ func TestCornersOfTheLanguage(t *testing.T) {
 	compare(t, "falling cases", fallingCases, fallingCasesOn, build, lengths)
 	compare(t, "promotions", promotions, promotionsOn, build, lengths)
 	compare(t, "empty values", emptyValues, emptyValuesOn, build, lengths)
+	compare(t, "unreached pointers", unreachedPointers, unreachedPointersOn, func(d *data) args {
+		return args{zeros[int](d, d.n), zeros[trail](d, d.n), zeros[tally](d, 1), zeros[tally](d, 1), 2, d.n > 1}
+	}, lengths)
 }

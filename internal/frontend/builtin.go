@@ -103,6 +103,9 @@ func (l *lowerer) panicCall(e *ast.CallExpr) {
 func (l *lowerer) clear(slice value) {
 	elem := slice.t.elem
 	l.requireStorable(elem)
+	if elem.size == 0 {
+		return
+	}
 	l.b.Count(l.b.I64(0), slice.parts[1], func(i *ir.Value) {
 		l.store(l.element(slice, i).at, l.zero(elem))
 	})

@@ -206,7 +206,7 @@ func (l *lowerer) refuseRecursion(f *frame, args []value) {
 	tooDeep := f.depth > maxNesting
 	for active := f.caller; active != nil; active = active.caller {
 		if active.body == f.body &&
-			(tooDeep || active.env == f.env && active.captured == f.captured && slices.Equal(active.callbacks, f.callbacks)) {
+			(tooDeep || active.env == f.env && active.captured == f.captured && slices.EqualFunc(active.callbacks, f.callbacks, sameFunction)) {
 			l.refuse("use a loop, with a local array as its stack", "recursion is not supported in kernels")
 		}
 	}

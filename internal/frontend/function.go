@@ -22,6 +22,8 @@ type function struct {
 	selector *types.Func
 }
 
+func sameFunction(f, g *function) bool { return f == g || f != nil && g != nil && *f == *g }
+
 // functionNamed returns the package-level function that a name refers to.
 func (l *lowerer) functionNamed(name *ast.Ident, obj *types.Func) *function {
 	var args []*typ

@@ -102,9 +102,11 @@ func (l *lowerer) rangeOperand(e ast.Expr, elements bool) (count, list value) {
 		// The length is a constant, so the operand is not evaluated.
 		return l.integer(l.length(value{t: t})), value{}
 	}
-	list = l.keep(l.whole(e))
-	if t.kind == arrayKind && elements && !list.isZeroFill() {
-		list = l.inMemory(list)
+	l.order(e)
+	list = l.sequence(l.operand(e))
+	// The loop sees the array as it was at the start.
+	if t.kind == arrayKind && elements && !list.isZeroFill() && (list.at == nil || list.holding == borrowed) {
+		list = l.copyOf(list)
 	}
 	return l.integer(l.length(list)), list
 }

@@ -45,6 +45,7 @@ func TestOnlyChangingVariablesTakeMemory(t *testing.T) {
 		`func k(v vec.Vec3[float32]) float32 { w := v.Add(v); return w.Dot(v) }`:             0,
 		`func k(a [9]int, b [999]int, i int) int { return a[i] + b[i] }`:                     0,
 		`func k(a [999]int) int { return f(a) }; func f(a [999]int) (n int) { return a[3] }`: 0,
+		`func k(a [9]int, p *int) { for i, v := range a { *p += v * a[8-i] } }`:              0,
 		`func k(a [999]int) int { a[0]++; return a[1] }`:                                     1,
 		`func k(i int) int { a := [999]int{1, 2}; a[i]++; return a[1] }`:                     1,
 		`func k(x int) int { a := [2]int{x, 1}; return a[x] + a[1-x] }`:                      1,
@@ -57,13 +58,13 @@ func TestOnlyChangingVariablesTakeMemory(t *testing.T) {
 
 func TestLayoutIsGCs(t *testing.T) {
 	type padded = struct {
-		a int8
-		b complex64
-		c string
-		d [0]int64
-		e any
-		f [4]int16
-		g struct{}
+		_ int8
+		_ complex64
+		_ string
+		_ [0]int64
+		_ any
+		_ [4]int16
+		_ struct{}
 	}
 	const code = `func k[T any](_ int8, _ T) (r int8) { return 1 }`
 	result := lower(t, code, `struct{ a int8; b complex64; c string; d [0]int64; e any; f [4]int16; g struct{} }`)

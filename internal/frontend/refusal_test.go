@@ -64,6 +64,7 @@ var refusals = []struct{ name, code, problem string }{
 	{"mutual recursion", `func k() { f() }; func f() { g() }; func g() { f/*!*/() }`, "recursion"},
 	{"recursive closure", `func k() { var f func(); f = func() { f/*!*/() }; f() }`, "recursion"},
 	{"recursion with new closures", `func k() { f(nil) }; func f(func()) { f/*!*/(func() {}) }`, "recursion"},
+	{"recursion with a callback", `func k(n int) { f(n, g) }; func g() {}; func f(n int, _ func()) { if n > 0 && n != 7 { f/*!*/(n-1, g) } }`, "recursion"},
 	{"foreign function", `func k() { fmt./*!*/Println("x") }`, "fmt.Println cannot be called"},
 	{"foreign method", `func k(r image.Rectangle) int { return r/*!*/.Dx() }`, "image.Rectangle.Dx cannot be called"},
 	{"panic with a value", `func k(n int) { /*!*/panic(n) }`, "constant string"},
