@@ -378,7 +378,7 @@ KERNEL read_all(const vector *src, long n) {
 #pragma omp parallel reduction(+ : total)
   {
     vector sum = {0};
-#pragma omp for
+#pragma omp for nowait
     for (long i = 0; i < n; i += 4) sum += src[i] + src[i + 1] + src[i + 2] + src[i + 3];
     for (long lane = 0; lane < LANES; lane++) total += sum[lane];
   }
