@@ -43,10 +43,6 @@ func (kilnDescriber) Describe() kilnimpl.Description {
 				Types: []kilnimpl.Type{
 					{Name: "RGBA", Pointer: (*image.RGBA)(nil)},
 				},
-				Stub: `
-func (Point) Add(Point) Point
-func (Rectangle) Add(Point) Rectangle
-`,
 			},
 		},
 	}
