@@ -42,7 +42,7 @@ func orthogonalize[T kiln.Float, V vector[T, V]](p, q *line[T, V]) int {
 	pp, qq, pq := p.value.Dot(p.value), q.value.Dot(q.value), p.value.Dot(q.value)
 	// The second term stops a singular matrix's vanishing columns from being refined until they underflow.
 	eps := epsilon[T]()
-	if !(num.Abs(pq) > 2*eps*num.Sqrt(pp*qq)+eps*eps/1024) {
+	if skew := num.Abs(pq) > 2*eps*num.Sqrt(pp*qq)+eps*eps/1024; !skew {
 		return 0
 	}
 	cot2 := (pp - qq) / (2 * pq)

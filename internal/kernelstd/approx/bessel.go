@@ -1,6 +1,6 @@
 package approx
 
-// Bessel01 returns the Bessel functions of orders 0 and 1 (the second kind is NaN below 0). They share most
+// Bessel01 returns the Bessel functions of orders 0 and 1 for x ≥ 0; y0 and y1 are NaN below. They share most
 // of their work, and inlining drops the results that a caller ignores.
 func Bessel01(x float64) (j0, j1, y0, y1 float64) {
 	if x <= 3 {

@@ -49,7 +49,7 @@ func Erfcinv(x float64) float64 { return inverseErf(1-x, min(x, 2-x)) }
 // inverseErf returns erfinv(p). It also takes q = 1-|p|, because only the smaller of the two is exact.
 func inverseErf(p, q float64) float64 {
 	if q > 0.5 {
-		return p + p*erfinvPoly(p*p)
+		return Copysign(p+p*erfinvPoly(p*p), p)
 	}
 	w := -Log(q)
 	y := sqrt(w)

@@ -14,7 +14,7 @@ func logReduced[T Float](f T) T {
 
 // logSpecial returns y if x is positive and finite, and otherwise the logarithm of x.
 func logSpecial[T Float](x, y T) T {
-	if !(x < Inf[T]()) {
+	if finite := x < Inf[T](); !finite {
 		y = x
 	}
 	if x < 0 {
@@ -131,5 +131,5 @@ func Acosh(x float64) float64 {
 // Atanh returns the inverse hyperbolic tangent.
 func Atanh(x float64) float64 {
 	a := abs(x)
-	return timesSign(0.5*Log1p(2*a+2*a*a/(1-a)), x)
+	return timesSign(0.5*Log1p(2*a/(1-a)), x)
 }

@@ -15,7 +15,7 @@ func Pow[T Float](x, y T) T {
 		hi, lo := logPair(float64(a))
 		p = T(expPair(pairProduct(hi, lo, float64(y), 0)))
 	}
-	if !(x > 0 && x < Inf[T]() && abs(y) < Inf[T]()) {
+	if usual := x > 0 && x < Inf[T]() && abs(y) < Inf[T](); !usual {
 		p = powSpecial(x, y, p)
 	}
 	if y == 0.5 && x > 0 {
