@@ -11,6 +11,7 @@ import (
 	"github.com/kiln/kiln/internal/compiler"
 	"github.com/kiln/kiln/internal/frontend"
 	"github.com/kiln/kiln/internal/gen"
+	"github.com/kiln/kiln/internal/ir"
 	"github.com/kiln/kiln/internal/isa"
 	"github.com/kiln/kiln/internal/symbol"
 )
@@ -18,6 +19,7 @@ import (
 func newDumpCommand() *cobra.Command {
 	level := levelFlag(isa.Best())
 	var pass string
+	var remarks bool
 	cmd := &cobra.Command{
 		Use:   "dump [flags] [package] KERNEL",
 		Short: "Print a kernel's IR after each pass, and its LLVM text",
@@ -25,45 +27,55 @@ func newDumpCommand() *cobra.Command {
 nor generated code.
 
 KERNEL is f or T.m, with type arguments if you like: 'f[float64]'. Parameters in
-a const= list are compiled as ordinary ones.`,
+a const= list are compiled as ordinary ones.
+
+With -remarks it tells instead, by source line, what was vectorised and where
+gathers, scatters, atomics and checks remain in the code that runs most.`,
 		Example: `  go tool kiln dump brighten
   go tool kiln dump -isa x86-64-v4 -pass llvm ./filters Blur.rows`,
 		Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			args = append([]string{"."}, args...)
-			return dump(cmd.OutOrStdout(), args[len(args)-2], args[len(args)-1], isa.Level(level), pass)
+			kernel := args[len(args)-1]
+			in, err := gen.Find(args[len(args)-2], kernel, gen.Options{})
+			if err != nil {
+				return err
+			}
+			lowered, err := frontend.Lower(in, frontend.Options{})
+			if err != nil {
+				return err
+			}
+			target := compiler.Target{ISA: isa.Level(level)}
+			if remarks {
+				return writeRemarks(cmd.OutOrStdout(), in.Fset, lowered.Func, target)
+			}
+			plainName, _, _ := strings.Cut(kernel, "[")
+			return dump(cmd.OutOrStdout(), in.Func.Pkg().Path()+"."+plainName, lowered.Func, target, pass)
 		},
 	}
 	cmd.Flags().Var(&level, "isa", "the instruction set: "+strings.Join(levels, ", "))
 	cmd.Flags().StringVar(&pass, "pass", "", "print only what follows the pass of this `name`; the last is llvm")
+	cmd.Flags().BoolVar(&remarks, "remarks", false, "tell what was vectorised, and what is left that is slow")
+	cmd.MarkFlagsMutuallyExclusive("pass", "remarks")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("isa", cobra.FixedCompletions(levels, cobra.ShellCompDirectiveNoFileComp)))
 	return cmd
 }
 
-func dump(out io.Writer, pattern, kernel string, level isa.Level, pass string) error {
-	in, err := gen.Find(pattern, kernel, gen.Options{})
-	if err != nil {
-		return err
-	}
-	lowered, err := frontend.Lower(in, frontend.Options{})
-	if err != nil {
-		return err
-	}
-	plainName, _, _ := strings.Cut(kernel, "[")
-	name := func(task int) string { return symbol.Name(in.Func.Pkg().Path()+"."+plainName, task, [32]byte{}) }
+func dump(out io.Writer, kernel string, f *ir.Func, target compiler.Target, pass string) error {
+	name := func(task int) string { return symbol.Name(kernel, task, [32]byte{}) }
 	if pass == "" {
-		_, err := compiler.Compile(lowered.Func, compiler.Target{ISA: level}, name, out)
+		_, err := compiler.Compile(f, target, name, out)
 		return err
 	}
 	var all strings.Builder
-	if _, err := compiler.Compile(lowered.Func, compiler.Target{ISA: level}, name, &all); err != nil {
+	if _, err := compiler.Compile(f, target, name, &all); err != nil {
 		return err
 	}
 	text, passes := sections(all.String(), pass)
 	if !slices.Contains(passes, pass) {
 		return usageError{fmt.Errorf("there is no pass %q; the passes are %s", pass, strings.Join(passes, ", "))}
 	}
-	_, err = io.WriteString(out, text)
+	_, err := io.WriteString(out, text)
 	return err
 }
 

@@ -18,6 +18,9 @@ const (
 	FirstTask = 2
 )
 
+// InlineTime is about what it costs to get help from a sleeping thread, in picoseconds.
+const InlineTime = 30_000_000
+
 // Align is the alignment that frames and workers need.
 const Align = 64
 
@@ -33,6 +36,10 @@ type Frame struct {
 	Ring uintptr
 	// Resume is zero at the start of a launch. After that it belongs to the code.
 	Resume int64
+	// Budget is the work, in the picoseconds of Task.Cost, that the serial
+	// function may do for the driver before it returns: it runs a task that is
+	// even, has no Scatters and costs less than InlineTime itself, as one chunk.
+	Budget int64
 	// Extents holds the first Task.Rank counts of the requested For, all positive.
 	Extents [3]int64
 }

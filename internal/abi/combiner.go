@@ -23,7 +23,7 @@ const (
 // Combiner is an operation on numbers of one size.
 type Combiner struct {
 	Op    Combine
-	Bytes int // 4 or 8
+	Bytes int // 4 or 8, in a Plan
 }
 
 // Identity returns the bits of the number that leaves any other unchanged.

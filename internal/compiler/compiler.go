@@ -36,11 +36,18 @@ func Compile(f *ir.Func, t Target, symbol func(task int) string, dump io.Writer)
 	if err != nil {
 		return nil, err
 	}
-	out := &Output{LLVM: llvm.Emit(f, t.ISA, symbol), Plan: plan}
+	out := &Output{LLVM: llvm.Emit(f, &plan, t.ISA, symbol), Plan: plan}
 	if dump != nil {
 		if _, err := fmt.Fprintf(dump, "; after llvm\n%s", out.LLVM); err != nil {
 			return nil, err
 		}
 	}
 	return out, nil
+}
+
+// Remarks tells, for places in the source as ir.Instr.Pos has them, what was
+// vectorised, and where gathers, scatters, atomics and checks remain.
+func Remarks(f *ir.Func, t Target, remark func(pos int, text string)) error {
+	_, _, err := passes.Run(f, passes.Options{ISA: t.ISA, Remark: remark})
+	return err
 }

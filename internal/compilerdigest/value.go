@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "273e54d1a6c7a97a631cc2a92321bc16"
+const Value = "2cc44cb9244047ce4587d0b28493f6c5"

@@ -92,7 +92,7 @@ type lowerer struct {
 // moveTo notes the place being lowered, unless that is in kiln's own packages.
 func (l *lowerer) moveTo(pos token.Pos) {
 	if !l.frame.library {
-		l.at = pos
+		l.at, l.b.Pos = pos, int(pos)
 	}
 }
 

@@ -152,7 +152,7 @@ func (l *lowerer) liberties(op ir.Op) ir.Flags {
 	switch {
 	case !l.fastMath:
 		return 0
-	case (op == ir.FDiv || op == ir.Sqrt) && !l.frame.precise:
+	case op != ir.FMul && !l.frame.precise:
 		return ir.Fuse | ir.Approx
 	}
 	return ir.Fuse

@@ -13,6 +13,8 @@ type Builder struct {
 	Func *Func
 	// Speculate turns small branches without effects into selects.
 	Speculate bool
+	// Pos goes into each new instruction.
+	Pos int
 
 	region *Region
 	known  map[expression]*Value
@@ -234,6 +236,9 @@ func (b *Builder) define(in Instr, t Type, r Range) *Value {
 }
 
 func (b *Builder) append(in *Instr) {
+	if len(in.Regions) == 0 {
+		in.Pos = b.Pos
+	}
 	b.region.Instrs = append(b.region.Instrs, b.Func.number(in))
 }
 

@@ -179,10 +179,13 @@ func (b *Builder) addParam(in *Instr, t Type) *Value {
 // fill gives a construct one more region.
 func (b *Builder) fill(in *Instr, build func()) {
 	outer := b.region
+	if len(in.Regions) == 0 {
+		in.Pos = b.Pos
+	}
 	b.region = &Region{}
 	in.Regions = append(in.Regions, b.region)
 	build()
-	b.region = outer
+	b.region, b.Pos = outer, in.Pos
 }
 
 // straight reports whether nothing but the end of r leaves the construct.

@@ -33,6 +33,7 @@ type Instr struct {
 	Op      Op
 	ID      int // dense within the function
 	Flags   Flags
+	Pos     int // where in the source it comes from, for remarks alone; it is not printed
 	Args    []*Value
 	Results []*Value
 	Imm     int64 // its meaning depends on Op

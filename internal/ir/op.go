@@ -100,7 +100,7 @@ const (
 	Worker     // the abi.Worker
 	Task       // asks the driver to run its body over the extents, as task #
 	Span       // a For from Args[0] up to Args[1], on one thread; # is how many lanes suit it
-	Accumulate // value; combines it into the task's reduction #
+	Accumulate // variable, value; as Update, on a Local that the span around it uses in no other way
 	Update     // as Reduce, on memory that no other thread uses
 
 	Splat
@@ -213,7 +213,7 @@ type Flags uint16
 const (
 	// Fuse lets a float multiplication and addition that both have it be rounded once.
 	Fuse Flags = 1 << iota
-	// Approx lets a division or square root use an approximate reciprocal.
+	// Approx lets a division use an approximate reciprocal, and a sum be reordered.
 	Approx
 	// Header marks the load of a pointer, or of a slice's length or capacity.
 	// Kernels write those to their own variables only, and never across a For.
@@ -239,11 +239,15 @@ const (
 	Long
 	// Edge marks a span that seldom has many iterations.
 	Edge
+	// Ordered marks a span whose iterations may depend on earlier ones.
+	Ordered
+	// Stream marks a vector store that bypasses the caches. Its address is a multiple of 64.
+	Stream
 )
 
 var flagNames = [...]string{
 	"fuse", "approx", "header", "fixed", "length", "elements", "member", "nonnil",
-	"checked", "guarded", "whole", "long", "edge",
+	"checked", "guarded", "whole", "long", "edge", "ordered", "stream",
 }
 
 // MaxLength is more than any address space holds.

@@ -59,7 +59,7 @@ func (r *Rewriter) Target(old *Instr) *Instr { return r.targets[old] }
 // a loop end in a continue, whose values it returns.
 func (r *Rewriter) Region(old *Region) (next []*Value) {
 	for _, in := range old.Instrs {
-		switch {
+		switch r.Pos = in.Pos; {
 		case r.Dead():
 			return nil
 		case r.Visit != nil && r.Visit(in):

@@ -213,7 +213,7 @@ func wellTyped(in *Instr) bool {
 	case Span:
 		return takes(I64, I64) && sameTypes(in.Args[:1], in.Params) && len(results) == 0
 	case Accumulate:
-		return takes(x) && !x.IsVector() && x.Size() >= 4
+		return takes(Ptr, y) && !y.IsVector() && in.Args[0].Op() == Local
 	case Splat:
 		return takes(t.Scalar()) && t.IsVector()
 	case Iota:

@@ -51,10 +51,9 @@ func planAtomics(loop *ir.Instr, escapes map[*ir.Value]bool) atomicPlan {
 }
 
 func (p *atomicPlan) findReductions(accesses []*ir.Instr, escapes map[*ir.Value]bool) {
-	type place struct{ root, offset *ir.Value }
 	first, spoilt := map[place]*ir.Instr{}, map[place]bool{}
 	for _, in := range accesses {
-		at := place{in.Args[0], in.Args[1]}
+		at := place{root: in.Args[0], offset: in.Args[1]}
 		switch {
 		case at.root.IsExternal():
 		case !isLocal(at.root):
@@ -68,7 +67,7 @@ func (p *atomicPlan) findReductions(accesses []*ir.Instr, escapes map[*ir.Value]
 		}
 	}
 	for _, in := range accesses {
-		at := place{in.Args[0], in.Args[1]}
+		at := place{root: in.Args[0], offset: in.Args[1]}
 		switch {
 		case first[at] == nil || spoilt[at] || spoilt[place{root: at.root}] || spoilt[place{}] && escapes[at.root]:
 		case at.offset.Uint() >= uint64(at.root.Def.Imm):
@@ -147,22 +146,12 @@ func afterFirstReduce(loop *ir.Instr, skip map[*ir.Instr]int) (weights map[*ir.I
 // spanSizes finds how many bytes can be reached from a root.
 type spanSizes struct {
 	// headers holds the places of the slice lengths and capacities that the kernel loads.
-	headers map[headerPlace]bool
+	headers map[place]bool
 	bytes   map[*ir.Value]*ir.Value
 }
 
-type headerPlace struct {
-	root, offset *ir.Value
-	constant     int64
-}
-
-func placeOf(load *ir.Instr, skip int64) headerPlace {
-	offset, constant := load.Args[1].SplitConst()
-	return headerPlace{load.Args[0], offset, constant + skip}
-}
-
 func newSpanSizes(f *ir.Func) *spanSizes {
-	s := &spanSizes{headers: map[headerPlace]bool{}, bytes: map[*ir.Value]*ir.Value{}}
+	s := &spanSizes{headers: map[place]bool{}, bytes: map[*ir.Value]*ir.Value{}}
 	f.Body.Walk(func(in *ir.Instr) {
 		if in.Op == ir.Load && in.Flags&ir.Header != 0 {
 			s.headers[placeOf(in, 0)] = true

@@ -8,7 +8,7 @@ import (
 // Costs count simple scalar instructions, of which a core runs about three a cycle.
 const (
 	picosecondsPerCost = 120
-	guessedTrips       = 16
+	guessedTrips       = 32
 	maxWeight          = 1 << 24
 
 	// maxLaneMemory keeps the variables of all lanes within the caches.
@@ -22,12 +22,9 @@ func walkWeighted(r *ir.Region, weight int64, visit func(in *ir.Instr, weight in
 	for _, in := range r.Instrs {
 		visit(in, weight)
 		inside := weight
-		if in.Op == ir.Loop {
-			trips, known := maxTrips(in)
-			if !known {
-				trips = guessedTrips
-			}
-			inside = min(weight*min(max(trips, 1), maxWeight), maxWeight)
+		if in.Op == ir.Loop || in.Op == ir.Span {
+			trips, _ := guessTrips(in)
+			inside = min(weight*trips, maxWeight)
 		}
 		for _, inner := range in.Regions {
 			walkWeighted(inner, inside, visit)
@@ -35,11 +32,29 @@ func walkWeighted(r *ir.Region, weight int64, visit func(in *ir.Instr, weight in
 	}
 }
 
-// lanesFor chooses how many iterations of a For run together, from the types that it works on.
-func (u *unit) lanesFor(loop *ir.Instr) int64 {
+// guessTrips returns how often a loop, or a span inside another, runs its body.
+func guessTrips(in *ir.Instr) (trips int64, known bool) {
+	if in.Op == ir.Loop {
+		trips, known = maxTrips(in)
+	} else if hi := in.Args[1]; hi.Range.Max < maxWeight {
+		trips, known = hi.Range.Max, true
+	}
+	if !known {
+		trips = guessedTrips
+	}
+	if in.Op == ir.Span && in.Flags&ir.Edge != 0 {
+		trips = 1
+	} else if in.Op == ir.Span {
+		trips = trips * 2 / in.Imm
+	}
+	return min(max(trips, 1), maxWeight), known
+}
+
+// lanesFor chooses how many iterations of a body run together, from the types that it works on and its last index.
+func (u *unit) lanesFor(body *ir.Region, last int64) int64 {
 	var memory, size, widestAccess, floats, doubles int64
 	loops, waits := false, false
-	walkWeighted(loop.Regions[0], 1, func(in *ir.Instr, weight int64) {
+	walkWeighted(body, 1, func(in *ir.Instr, weight int64) {
 		size++
 		switch {
 		case in.Op == ir.Local:
@@ -69,7 +84,6 @@ func (u *unit) lanesFor(loop *ir.Instr) int64 {
 	case 2*doubles > floats, size > largeBody, u.ISA.HasMasks() && !loops:
 		lanes /= 2
 	}
-	last := loop.Params[len(loop.Params)-1].Range.Max
 	for lanes > 1 && (lanes*memory > maxLaneMemory || lanes/2 > last) {
 		lanes /= 2
 	}
@@ -108,16 +122,16 @@ type estimate struct {
 	uneven    bool
 }
 
-func estimateSpan(span *ir.Instr, d *divergence, level isa.Level) estimate {
+func estimateBody(body *ir.Region, d *divergence, level isa.Level, alwaysMasked bool) estimate {
 	var e estimate
-	walkWeighted(span.Regions[0], 1, func(in *ir.Instr, weight int64) {
-		if in.Op == ir.Loop {
-			_, known := maxTrips(in)
+	walkWeighted(body, 1, func(in *ir.Instr, weight int64) {
+		if in.Op == ir.Loop || in.Op == ir.Span {
+			_, known := guessTrips(in)
 			e.uneven = e.uneven || !known
 		}
 		e.scalar += weight * scalarCost(in)
 		masked, unmasked := vectorCost(in, d, level, true), vectorCost(in, d, level, false)
-		if span.Flags&ir.Edge != 0 {
+		if alwaysMasked {
 			unmasked = masked
 		}
 		e.vector += weight * unmasked
@@ -147,14 +161,16 @@ func vectorCost(in *ir.Instr, d *divergence, level isa.Level, masked bool) int64
 		return d.lanes * (cost + 4)
 	case in.Op == ir.Check && d.of(in.Args[0]) != uniform, d.masked[in]:
 		return 6
-	case len(in.Results) != 1 || !d.of(in.Result()).varying:
+	case in.Op == ir.Accumulate:
+		return 2 * registers(in.Args[1].Type)
+	case len(in.Results) != 1 || !d.usual(in.Result()).varying:
 		return cost
 	}
 	return 2 * max(cost, 1) * registers(in.Result().Type)
 }
 
 func accessCost(in *ir.Instr, d *divergence, level isa.Level, masked bool, registers int64) int64 {
-	size, address := accessType(in).Size(), d.address(in)
+	size, address := accessType(in).Size(), d.usualAddress(in)
 	if d.interleaved[in.Args[0]] && d.of(in.Args[1]) == uniform {
 		return 3 * registers
 	}

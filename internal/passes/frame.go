@@ -114,7 +114,7 @@ func (f *framer) bear(values []*ir.Value) {
 func (f *framer) save(v *ir.Value) {
 	_, known := f.saved[v]
 	if op := v.Op(); !known && !v.IsConst() && op != ir.Frame && op != ir.Worker && op != ir.Local {
-		f.saved[v] = f.reserveFrame(8)
+		f.saved[v] = f.reserveFrame(8 * int64(max(v.Type.Lanes, 1)))
 	}
 }
 

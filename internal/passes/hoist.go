@@ -21,13 +21,13 @@ func hoist(u *unit) {
 }
 
 func hoistFrom(r *ir.Rewriter, loop *ir.Instr, hoisted map[*ir.Instr]bool) {
-	type place struct {
+	type load struct {
 		root, offset *ir.Value
 		typ          ir.Type
 		flags        ir.Flags
 		pointee      int64
 	}
-	loaded := map[place]*ir.Value{}
+	loaded := map[load]*ir.Value{}
 	inside := definedIn(loop)
 	var written writeSet
 	loop.Regions[0].Walk(func(in *ir.Instr) {
@@ -39,7 +39,7 @@ func hoistFrom(r *ir.Rewriter, loop *ir.Instr, hoisted map[*ir.Instr]bool) {
 		if in.Op != ir.Load || !in.Args[1].IsConst() || inside(in.Args[0]) && !hoisted[in.Args[0].Def] || written.changes(in) {
 			return
 		}
-		at := place{r.Value(in.Args[0]), r.Value(in.Args[1]), in.Result().Type, in.Flags, in.Imm}
+		at := load{r.Value(in.Args[0]), r.Value(in.Args[1]), in.Result().Type, in.Flags, in.Imm}
 		switch op := at.root.Op(); {
 		case op == ir.Args || op == ir.Global || op == ir.Local:
 			if at.offset.Int() < 0 || at.offset.Int() > at.root.Def.Imm-at.typ.Size() {

@@ -15,6 +15,11 @@ func combinerOf(in *ir.Instr) abi.Combiner {
 	return abi.Combiner{Op: abi.Combine(in.Imm), Bytes: int(in.Args[2].Type.Size())}
 }
 
+// identity returns the constant that op leaves any other number unchanged by.
+func identity(b *ir.Builder, op abi.Combine, t ir.Type) *ir.Value {
+	return b.Const(t, abi.Combiner{Op: op, Bytes: int(t.Size())}.Identity())
+}
+
 // accessType returns the type that a memory operation reads or writes.
 func accessType(in *ir.Instr) ir.Type {
 	if in.Op.Writes() {
@@ -38,6 +43,12 @@ func escaping(r *ir.Region) map[*ir.Value]bool {
 		}
 	})
 	return escapes
+}
+
+// mayOverlap reports whether memory reached from one root could be reached from another.
+func mayOverlap(a, b *ir.Value) bool {
+	apart := func(a, b *ir.Value) bool { return a.Op() == ir.Args || isLocal(a) && (isLocal(b) || b.IsExternal()) }
+	return a == b || !apart(a, b) && !apart(b, a)
 }
 
 // synchronises reports whether an instruction can make other iterations' writes visible.
@@ -113,3 +124,15 @@ func newVariable(b *ir.Builder, first *ir.Value) variable {
 
 func (v variable) get() *ir.Value  { return v.b.Load(v.typ, v.address, v.b.I64(0), 0) }
 func (v variable) set(x *ir.Value) { v.b.Store(v.address, v.b.I64(0), x) }
+
+// place is an address, as root + offset + constant. The offset may be nil.
+type place struct {
+	root, offset *ir.Value
+	constant     int64
+}
+
+// placeOf returns the place so many bytes past the one that an instruction accesses.
+func placeOf(in *ir.Instr, skip int64) place {
+	offset, constant := in.Args[1].SplitConst()
+	return place{in.Args[0], offset, constant + skip}
+}

@@ -18,6 +18,9 @@ import (
 // It takes bounds checks, comparisons, clamps, wrap-arounds and widenings of
 // values that are linear in the index. A wrong guess at the usual outcome
 // costs speed only. It gives up on indices that a serial loop inside changes.
+//
+// The middle can also assume that accesses do not overlap. That frees an
+// ordered span's middle of its order, and lets stores wait for their neighbours.
 func partition(u *unit) {
 	r := ir.NewRewriter(u.fn)
 	var middle *partitioner
@@ -25,31 +28,40 @@ func partition(u *unit) {
 		if middle != nil {
 			return middle.simplify(in)
 		}
-		if in.Op != ir.Span || in.Flags&ir.Edge != 0 {
+		if in.Op != ir.Span || in.Flags&ir.Edge != 0 || contains(in.Regions[0], isSpan) {
 			return false
 		}
 		p := newPartitioner(r, in)
 		if !p.worthwhile(u.ForceSIMD) {
 			return false
 		}
+		edge := func(lo, hi *ir.Value) { r.CopySpan(in, lo, hi, in.Flags|ir.Edge) }
 		bounds := r.Block(func(self *ir.Instr) []*ir.Value {
 			first, end, flags := p.findMiddle(self)
+			if p.ordered && p.trims {
+				edge(p.lo, first)
+			}
 			middle = p
 			r.CopySpan(in, first, end, flags)
 			middle = nil
 			return []*ir.Value{first, end}
 		})
-		if r.Dead() {
-			return true
+		switch {
+		case r.Dead():
+		case p.ordered:
+			edge(bounds[1], p.hi)
+		default:
+			r.Count(r.I64(0), r.I64(2), func(side *ir.Value) {
+				before := r.Op(ir.Eq, side, r.I64(0))
+				edge(r.Op(ir.Select, before, p.lo, bounds[1]), r.Op(ir.Select, before, bounds[0], p.hi))
+			})
 		}
-		r.Count(r.I64(0), r.I64(2), func(side *ir.Value) {
-			before := r.Op(ir.Eq, side, r.I64(0))
-			r.CopySpan(in, r.Op(ir.Select, before, p.lo, bounds[1]), r.Op(ir.Select, before, bounds[0], p.hi), ir.Edge)
-		})
 		return true
 	}
 	u.rewrite(r)
 }
+
+func isSpan(in *ir.Instr) bool { return in.Op == ir.Span }
 
 // assumption is an instruction whose outcome the middle knows.
 type assumption struct {
@@ -79,7 +91,14 @@ type partitioner struct {
 	certain bool
 	// reshapes tells that the middle has linear addresses where the edges have not.
 	reshapes bool
-	gain     int64
+	// trims tells that the middle may start late for another reason than a failing check.
+	trims   bool
+	ordered bool
+	gain    int64
+	// unproven counts the checks that the middle keeps.
+	unproven int
+	accesses []*ir.Instr
+	overlaps
 
 	atLo       map[*ir.Value]*ir.Value
 	first, end *ir.Value // of the middle, counted from lo
@@ -89,9 +108,14 @@ func newPartitioner(r *ir.Rewriter, span *ir.Instr) *partitioner {
 	p := &partitioner{
 		Rewriter: r, span: span, lo: r.Value(span.Args[0]), hi: r.Value(span.Args[1]), inside: definedIn(span),
 		shapes: map[*ir.Value]shape{span.Params[0]: {stride: 1}}, assumed: map[*ir.Instr]bool{}, certain: true,
+		ordered: span.Flags&ir.Ordered != 0,
+	}
+	if p.ordered {
+		span.Regions[0].Walk(p.written.add)
 	}
 	p.atLo = map[*ir.Value]*ir.Value{span.Params[0]: p.lo}
 	p.survey(span.Regions[0], nil, true)
+	p.delayStores()
 	return p
 }
 
@@ -104,6 +128,10 @@ func (p *partitioner) of(v *ir.Value) shape {
 
 // worthwhile weighs what the middle saves against compiling the body once more.
 func (p *partitioner) worthwhile(always bool) bool {
+	if p.ordered {
+		// With two checks, a later iteration could fail the first before an earlier one fails the second.
+		return p.unproven <= 1 && p.separateIterations()
+	}
 	var cost, memory int64
 	walkWeighted(p.span.Regions[0], 1, func(in *ir.Instr, weight int64) {
 		cost += weight * scalarCost(in)
@@ -114,12 +142,16 @@ func (p *partitioner) worthwhile(always bool) bool {
 			memory += in.Imm
 		}
 	})
+	p.gain += 16 * int64(len(p.delayed))
 	return p.gain > 0 && memory < maxLaneMemory/16 && (always || p.reshapes || 40*p.gain >= cost)
 }
 
 func (p *partitioner) survey(r *ir.Region, path *condition, top bool) {
 	for _, in := range r.Instrs {
 		p.written.add(in)
+		if in.Op.Accesses() && in.Flags&ir.Fixed == 0 {
+			p.accesses = append(p.accesses, in)
+		}
 		switch {
 		case len(in.Regions) > 0:
 			fixed := in.Op == ir.If && p.of(in.Args[0]) == uniform
@@ -136,13 +168,17 @@ func (p *partitioner) survey(r *ir.Region, path *condition, top bool) {
 		case in.Op == ir.Unreachable, in.Op == ir.Break && in.Target == p.span:
 			p.certain = false
 		case in.Op == ir.Check:
-			if cond := in.Args[0]; p.of(cond) == uniform || cond.Op() == ir.ULt && p.linearOperands(cond.Def) {
+			if cond := in.Args[0]; p.of(cond) == uniform && !cond.IsConst() || p.boundable(cond) {
 				p.assume(in, path)
-			} else if !cond.Op().IsComparison() {
-				p.certain = false // it may stand for checks that a later load needs
+			} else {
+				p.unproven++
+				// Several tests in one may stand for checks that a later load needs.
+				p.certain = p.certain && cond.Op().IsComparison()
 			}
 		case in.Op == ir.Load:
-			if top && p.certain && p.of(in.Args[0]) == uniform && p.of(in.Args[1]) == uniform && !p.written.changes(in) {
+			// A loop of the kernel's own can change the slices in its variables.
+			changes := p.written.changes(in) || p.ordered && in.Flags&ir.Header != 0 && in.Flags&ir.Fixed == 0
+			if top && p.certain && p.of(in.Args[0]) == uniform && p.of(in.Args[1]) == uniform && !changes {
 				p.shapes[in.Result()] = uniform
 				p.assume(in, nil)
 			}
@@ -157,6 +193,22 @@ func (p *partitioner) survey(r *ir.Region, path *condition, top bool) {
 func (p *partitioner) assume(in *ir.Instr, path *condition) {
 	p.assumptions = append(p.assumptions, assumption{in, path})
 	p.assumed[in] = true
+}
+
+// boundable reports whether a bounds test can be settled for a whole middle.
+func (p *partitioner) boundable(cond *ir.Value) bool {
+	if cond.Op() == ir.Not {
+		cond = cond.Arg(0)
+		return cond.Op() == ir.ULt && p.linearOperands(cond.Def)
+	}
+	return cond.Op() == ir.ULt && (p.linearOperands(cond.Def) || p.smallIndex(cond))
+}
+
+// smallIndex reports whether a test's index is a byte or so, which a table usually has room for.
+func (p *partitioner) smallIndex(cond *ir.Value) bool {
+	index, length := cond.Arg(0), cond.Arg(1)
+	return p.of(index).varying && index.Range.Within(ir.Range{Max: math.MaxUint16}) &&
+		p.of(length) == uniform && length.Range.Max > index.Range.Max
 }
 
 // linearOperands reports whether all operands are linear integers, too wide to wrap often.
@@ -198,6 +250,7 @@ func (p *partitioner) classify(in *ir.Instr) shape {
 	default:
 		return varying
 	}
+	p.trims = p.trims || !in.Op.IsConversion()
 	p.assume(in, nil)
 	return s
 }
@@ -227,6 +280,9 @@ func (p *partitioner) outcome(in *ir.Instr) *ir.Value {
 
 // simplify emits the middle's form of an instruction, if it has one of its own.
 func (p *partitioner) simplify(in *ir.Instr) bool {
+	if in.Op == ir.Store {
+		return p.placeStore(in)
+	}
 	if !p.assumed[in] {
 		return false
 	}

@@ -8,6 +8,9 @@ const (
 	maxLinear = 1 << 60
 )
 
+// shortestRow is the least number of iterations that one masked vector is faster for.
+const shortestRow = 6
+
 // line is the integer at lo, and what each step of the index adds to it.
 type line struct {
 	start  *ir.Value
@@ -18,9 +21,14 @@ type line struct {
 // too little, the code leaves block with an empty middle.
 func (p *partitioner) findMiddle(block *ir.Instr) (first, end *ir.Value, flags ir.Flags) {
 	p.first, p.end = p.I64(0), p.Op(ir.SMin, p.Op(ir.Sub, p.hi, p.lo), p.I64(maxMiddle))
-	enough := func() {
-		p.BreakUnless(p.Op(ir.Not, p.Op(ir.SLt, p.Op(ir.Sub, p.end, p.first), p.I64(p.span.Imm))), block, p.lo, p.lo)
+	least := p.span.Imm
+	if p.ordered {
+		least = min(least, shortestRow)
 	}
+	enough := func() {
+		p.BreakUnless(p.Op(ir.Not, p.Op(ir.SLt, p.Op(ir.Sub, p.end, p.first), p.I64(least))), block, p.lo, p.lo)
+	}
+	enough()
 	for _, a := range p.assumptions {
 		switch in := a.in; in.Op {
 		case ir.Load:
@@ -41,10 +49,16 @@ func (p *partitioner) findMiddle(block *ir.Instr) (first, end *ir.Value, flags i
 			p.atLo[in.Result()] = p.bound(in)
 		}
 	}
+	p.boundOverlaps()
+	if p.ordered && !p.trims {
+		p.require(p.Op(ir.Eq, p.first, p.I64(0)))
+	}
 	enough()
 	first, flags = p.Op(ir.Add, p.lo, p.first), ir.Long
 	length := p.Op(ir.Sub, p.end, p.first)
-	if !p.reshapes {
+	if p.ordered {
+		flags = 0
+	} else if !p.reshapes {
 		// The edges' code is as good for the last few iterations as a masked copy of the middle's.
 		length, flags = p.Op(ir.And, length, p.I64(-p.span.Imm)), ir.Whole
 	}
@@ -108,9 +122,20 @@ func (p *partitioner) boundCheck(cond *ir.Value) {
 		p.require(p.at(cond))
 		return
 	}
-	index := p.line(cond.Arg(0), true)
-	p.atLeast(index, p.constant(0), 0)
-	p.atLeast(p.line(cond.Arg(1), true), index, 1)
+	var index, limit *ir.Value
+	margin := int64(1)
+	switch {
+	case cond.Op() == ir.Not:
+		index, limit, margin = cond.Arg(0).Arg(1), cond.Arg(0).Arg(0), 0
+	case p.smallIndex(cond):
+		p.require(p.Op(ir.ULt, p.Int(cond.Arg(0).Type, cond.Arg(0).Range.Max), p.at(cond.Arg(1))))
+		return
+	default:
+		index, limit = cond.Arg(0), cond.Arg(1)
+	}
+	indices := p.line(index, true)
+	p.atLeast(indices, p.constant(0), 0)
+	p.atLeast(p.line(limit, true), indices, margin)
 }
 
 // bound keeps the middle to where an operation has its usual outcome, and returns that at lo.

@@ -17,6 +17,8 @@ type Options struct {
 	ForceSIMD bool      // vectorise even where that is slower
 	Verify    bool      // verify the IR after every pass
 	Dump      io.Writer // gets the IR after every pass
+	// Remark is told what became of the code at an ir.Instr's Pos.
+	Remark func(pos int, text string)
 }
 
 // unit is a kernel on its way through the passes.
@@ -24,6 +26,8 @@ type unit struct {
 	Options
 	fn   *ir.Func
 	plan abi.Plan
+	// quiet holds remarks back, in code that seldom runs.
+	quiet bool
 }
 
 // table gives the order of the passes. Up to hoist they know nothing of CPUs.
@@ -34,10 +38,13 @@ var table = []struct {
 	{"serialise", serialise}, // first, so that the others meet no For inside a For
 	{"scalars", scalars},
 	{"fields", lowerFields}, // after scalars, which finds that two fields are the same one
-	{"hoist", hoist},        // before tasks, which needs scatter targets from outside the For
+	{"forward", forward},
+	{"hoist", hoist}, // before tasks, which needs scatter targets from outside the For
 	{"print", lowerPrint},
 	{"tasks", formTasks},
 	{"promote", promote}, // reductions have left their variables
+	{"runs", splitRuns},
+	{"rows", chooseRows}, // before partition, which proves that a row's iterations are independent
 	{"partition", partition},
 	{"simd", vectorise},
 	{"masks", promote}, // simd keeps masks and results in variables
@@ -100,6 +107,7 @@ func scalars(u *unit) {
 	for range maxRounds {
 		before := u.fn
 		promote(u)
+		rollShortAxes(u)
 		unroll(u, &budget)
 		if u.fn == before {
 			break

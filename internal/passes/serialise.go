@@ -1,6 +1,10 @@
 package passes
 
-import "github.com/kiln/kiln/internal/ir"
+import (
+	"slices"
+
+	"github.com/kiln/kiln/internal/ir"
+)
 
 // serialise turns a For inside a For into loops, and gives the others at most
 // three axes, by joining the first two of a field that has four.
@@ -55,4 +59,32 @@ func allPositive(b *ir.Builder, extents []*ir.Value) *ir.Value {
 		all = b.Op(ir.And, all, b.Op(ir.SLt, b.I64(0), n))
 	}
 	return all
+}
+
+// shortAxis is the longest last axis that is not worth a vector.
+const shortAxis = 8
+
+// rollShortAxes turns a For's last axis, if it is a small constant, into a
+// loop that can be unrolled, so that the axis before it fills the lanes.
+func rollShortAxes(u *unit) {
+	isShort := func(in *ir.Instr) bool {
+		if in.Op != ir.For || len(in.Args) < 2 {
+			return false
+		}
+		last, before := in.Args[len(in.Args)-1], in.Args[len(in.Args)-2]
+		return last.IsConst() && last.Int() > 0 && last.Int() <= shortAxis && before.Range.Max > shortAxis
+	}
+	if !contains(u.fn.Body, isShort) {
+		return
+	}
+	r := ir.NewRewriter(u.fn)
+	r.Visit = func(in *ir.Instr) bool {
+		if !isShort(in) {
+			return false
+		}
+		extents := r.Values(in.Args)
+		r.For(extents[:len(extents)-1], func(_ *ir.Instr, indices []*ir.Value) { nest(r, in, extents, slices.Clone(indices)) })
+		return true
+	}
+	u.rewrite(r)
 }

@@ -66,6 +66,7 @@ func linearShape(in *ir.Instr, of func(*ir.Value) shape) shape {
 type divergence struct {
 	lanes  int64
 	shapes map[*ir.Value]shape // values from outside are absent, and so uniform
+	likely map[*ir.Value]guess
 	// interleaved variables hold each scalar for all lanes side by side. In any
 	// other, which a pointer may reach, each lane has a stretch of its own.
 	interleaved map[*ir.Value]bool
@@ -74,15 +75,23 @@ type divergence struct {
 	leaks   map[*ir.Instr]bool // some break inside it goes further out
 	narrows map[*ir.Instr]bool // not masked, yet fewer lanes may leave it than entered
 
-	changed bool
+	// trustsWidening is for estimates: partition will see to it that a 32-bit index does not wrap.
+	trustsWidening bool
+	changed        bool
 }
 
+// analyse finds the shapes of a span's values.
 func analyse(span *ir.Instr) *divergence {
+	d := newDivergence(span, span.Imm)
+	d.shapes[span.Params[0]] = shape{stride: 1}
+	d.solve(span)
+	return d
+}
+
+func newDivergence(span *ir.Instr, lanes int64) *divergence {
 	d := &divergence{
-		lanes:       span.Imm,
-		shapes:      map[*ir.Value]shape{span.Params[0]: {stride: 1}},
-		interleaved: map[*ir.Value]bool{},
-		masked:      map[*ir.Instr]bool{}, leaks: map[*ir.Instr]bool{}, narrows: map[*ir.Instr]bool{},
+		lanes: lanes, shapes: map[*ir.Value]shape{}, interleaved: map[*ir.Value]bool{},
+		masked: map[*ir.Instr]bool{}, leaks: map[*ir.Instr]bool{}, narrows: map[*ir.Instr]bool{},
 	}
 	escapes := escaping(span.Regions[0])
 	span.Regions[0].Walk(func(in *ir.Instr) {
@@ -90,12 +99,16 @@ func analyse(span *ir.Instr) *divergence {
 			d.interleaved[in.Result()] = true
 		}
 	})
+	return d
+}
+
+func (d *divergence) solve(span *ir.Instr) {
 	// Shapes only ever become varying, so this ends. Most kernels take two or three rounds.
 	for round := 0; round == 0 || d.changed; round++ {
 		d.changed = false
 		d.region(span.Regions[0], []*ir.Instr{span}, round)
 	}
-	return d
+	d.findLikely(span.Regions[0])
 }
 
 func (d *divergence) of(v *ir.Value) shape { return d.shapes[v] }
@@ -140,6 +153,9 @@ func laneStretch(local *ir.Instr) int64 { return (max(local.Imm, 1) + 7) &^ 7 }
 
 // cannotWrap reports whether no lane of v wraps, given that one lane is within v's range.
 func (d *divergence) cannotWrap(v *ir.Value, signed bool) bool {
+	if d.trustsWidening && v.Type == ir.I32 {
+		return true
+	}
 	stride := d.of(v).stride
 	reach, room := max(stride, -stride)*d.lanes, ir.FullRange(v.Type)
 	if !signed {
@@ -153,6 +169,9 @@ func (d *divergence) construct(in *ir.Instr, open []*ir.Instr, round int) {
 		d.masked[in] = true
 	}
 	for i, param := range in.Params {
+		if in.Op == ir.Span {
+			break // its lanes would all run it alike
+		}
 		if round == 0 {
 			d.shapes[param] = d.of(in.Args[i])
 		}

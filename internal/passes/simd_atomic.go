@@ -1,14 +1,18 @@
 package passes
 
-import "github.com/kiln/kiln/internal/ir"
+import (
+	"github.com/kiln/kiln/internal/abi"
+	"github.com/kiln/kiln/internal/ir"
+)
 
 // atomic emits an Atomic, Reduce, Update or CAS.
 func (s *spmd) atomic(instrs []*ir.Instr) {
 	in := instrs[0]
 	address, t := s.address(in), accessType(in).Vector(s.width())
+	s.remarkScalar(in)
 	switch {
 	case !synchronises(in) && address == uniform:
-		values := s.Op(ir.Select, s.mask, s.vector(in.Args[2]), identity(s.Builder, combinerOf(in), s.width()))
+		values := s.Op(ir.Select, s.mask, s.vector(in.Args[2]), identity(s.Builder, abi.Combine(in.Imm), t))
 		s.CopyWith(in, append(s.Values(in.Args[:2]), acrossLanes(s.Builder, combineOps[in.Imm], values)))
 		return
 	case in.Op == ir.Update && address == strided(t.Size()):
@@ -22,16 +26,15 @@ func (s *spmd) atomic(instrs []*ir.Instr) {
 	group, offsets := instrs[:1], []int64{0}
 	if !synchronises(in) {
 		group, offsets = companions(instrs, maxStride)
-		s.catchUp(instrs, group[len(group)-1])
 	}
 	pointers, indices, scale := s.indexed(in.Args[0], in.Args[1])
 	pointer, index := stage(s.Builder, pointers), stage(s.Builder, indices)
 	var operands []func(lane *ir.Value) *ir.Value
-	for _, member := range group {
+	s.catchUp(instrs, group, func(member *ir.Instr) {
 		for _, operand := range member.Args[2:] {
 			operands = append(operands, stage(s.Builder, s.vector(operand)))
 		}
-	}
+	})
 	turn := func(lane *ir.Value) (result *ir.Value) {
 		root, offset := pointer(lane), s.Op(ir.Mul, s.Resize(index(lane), ir.I64, true), s.I64(scale))
 		for i, member := range group {

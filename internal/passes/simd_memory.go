@@ -6,9 +6,6 @@ import (
 	"github.com/kiln/kiln/internal/ir"
 )
 
-// maxInterleave is the most scalars in a struct that is still read or written with shuffles.
-const maxInterleave = 12
-
 // stored returns the vector type in memory of an old value's type. Booleans are bytes there.
 func (s *spmd) stored(t ir.Type) ir.Type {
 	if t.IsBool() {
@@ -47,6 +44,10 @@ func (s *spmd) access(instrs []*ir.Instr) {
 	}
 	switch stride := address.stride; {
 	case address.varying:
+		if s.usualAddress(in).stride == size && !s.of(in.Args[0]).varying {
+			s.accessLikely(in)
+			return
+		}
 	case stride == 0:
 		args := s.Values(in.Args[:2])
 		if in.Op == ir.Store {
@@ -55,7 +56,7 @@ func (s *spmd) access(instrs []*ir.Instr) {
 		s.CopyWith(in, args)
 		return
 	case stride == size || stride == -size:
-		s.accessContiguous(in, mask, stride < 0)
+		s.accessContiguous(in, s.Value(in.Args[1]), mask, stride < 0)
 		return
 	case stride > 0 && stride%size == 0 && stride/size <= maxInterleave && mask.IsTrue():
 		if in.Op == ir.Load && s.loadStructs(instrs, stride) || in.Op == ir.Store && s.storeStructs(instrs, stride) {
@@ -63,11 +64,51 @@ func (s *spmd) access(instrs []*ir.Instr) {
 		}
 	}
 	pointer, indices, scale := s.indexed(in.Args[0], in.Args[1])
-	s.accessScattered(in, pointer, indices, scale)
+	if in.Op != ir.Load || !s.gatherPair(instrs, pointer, indices, scale) {
+		s.accessScattered(in, pointer, indices, scale)
+	}
 }
 
-func (s *spmd) accessContiguous(in *ir.Instr, mask *ir.Value, backwards bool) {
-	pointer, offset, t := s.Value(in.Args[0]), s.Value(in.Args[1]), s.stored(accessType(in))
+// accessLikely tests at run time whether a clamp or a wrap-around touches any lane.
+func (s *spmd) accessLikely(in *ir.Instr) {
+	offset, holds := s.guessAt(in.Args[1])
+	arm := func(access func()) ir.Body {
+		return func(*ir.Instr) []*ir.Value {
+			access()
+			return s.Values(in.Results)
+		}
+	}
+	s.Bind(in.Results, s.If(holds, arm(func() { s.accessContiguous(in, offset, s.mask, false) }), arm(func() {
+		defer func(quiet bool) { s.quiet = quiet }(s.quiet)
+		s.quiet = true
+		pointer, indices, scale := s.indexed(in.Args[0], in.Args[1])
+		s.accessScattered(in, pointer, indices, scale)
+	}))...)
+}
+
+// gatherPair reads two neighbouring 32-bit members at once: a gather's time goes by its number of lanes.
+func (s *spmd) gatherPair(instrs []*ir.Instr, pointer, indices *ir.Value, scale int64) bool {
+	first := instrs[0]
+	if first.Result().Type.Size() != 4 {
+		return false
+	}
+	group, offsets := companions(instrs, 8)
+	at := slices.Index(offsets, 4)
+	if at < 0 || s.done[group[at]] {
+		return false
+	}
+	s.remark(first, "gather")
+	pairs := s.Emit(ir.Instr{Op: ir.Gather, Imm: scale, Args: []*ir.Value{pointer, indices, s.mask}}, ir.I64.Vector(s.width()))
+	for i, in := range []*ir.Instr{first, group[at]} {
+		half := s.Convert(ir.Trunc, s.Op(ir.LShr, pairs, s.Int(pairs.Type, 32*int64(i))), ir.I32)
+		s.Bind(in.Results, s.Convert(ir.Bitcast, half, in.Result().Type))
+		s.done[in] = true
+	}
+	return true
+}
+
+func (s *spmd) accessContiguous(in *ir.Instr, offset, mask *ir.Value, backwards bool) {
+	pointer, t := s.Value(in.Args[0]), s.stored(accessType(in))
 	order := func(v *ir.Value) *ir.Value {
 		if !backwards || v.IsConst() {
 			return v
@@ -77,9 +118,12 @@ func (s *spmd) accessContiguous(in *ir.Instr, mask *ir.Value, backwards bool) {
 	if backwards {
 		offset = s.Op(ir.Sub, offset, s.I64((s.lanes-1)*t.Size()))
 	}
-	if in.Op == ir.Load {
+	switch {
+	case in.Op == ir.Load:
 		s.loaded(in, order(loadMasked(s.Builder, t, pointer, offset, order(mask))))
-	} else {
+	case mask.IsTrue():
+		s.storeWhole(in, pointer, offset, order(s.toStore(in)))
+	default:
 		storeMasked(s.Builder, pointer, offset, order(s.toStore(in)), order(mask))
 	}
 }
@@ -101,9 +145,11 @@ func storeMasked(b *ir.Builder, pointer, offset, value, mask *ir.Value) {
 
 func (s *spmd) accessScattered(in *ir.Instr, pointer, indices *ir.Value, scale int64) {
 	if in.Op == ir.Store {
+		s.remark(in, "scatter")
 		s.Effect(ir.Instr{Op: ir.Scatter, Imm: scale, Args: []*ir.Value{pointer, indices, s.toStore(in), s.mask}})
 		return
 	}
+	s.remark(in, "gather")
 	s.loaded(in, s.Emit(ir.Instr{Op: ir.Gather, Imm: scale, Args: []*ir.Value{pointer, indices, s.mask}}, s.stored(accessType(in))))
 }
 
@@ -156,131 +202,4 @@ func (s *spmd) indexed(root, offset *ir.Value) (pointer, indices *ir.Value, scal
 		}
 		pointer = s.Op(ir.PtrAdd, pointer, s.Op(ir.Mul, s.Value(part), s.I64(scale)))
 	}
-}
-
-// lookAhead bounds the search for accesses that can be made together.
-const lookAhead = 256
-
-// companions returns the first instruction and later ones of its kind, which
-// differ from it by a constant offset, and which nothing keeps from joining it.
-// Each comes with that constant.
-func companions(instrs []*ir.Instr, reach int64) (group []*ir.Instr, offsets []int64) {
-	first := instrs[0]
-	base, origin := first.Args[1].SplitConst()
-	for _, in := range instrs[:min(len(instrs), lookAhead)] {
-		if in.Op.IsPure() {
-			continue
-		}
-		if in.Op != first.Op {
-			break
-		}
-		x, c := in.Args[1].SplitConst()
-		if c -= origin; in.Args[0] == first.Args[0] && x == base && accessType(in) == accessType(first) && -reach < c && c < reach {
-			group, offsets = append(group, in), append(offsets, c)
-		} else if in.Op.Writes() {
-			break
-		}
-	}
-	return group, offsets
-}
-
-// catchUp emits the pure instructions before last, so that a group can be made in the place of its first member.
-func (s *spmd) catchUp(instrs []*ir.Instr, last *ir.Instr) {
-	for _, in := range instrs {
-		if in.Op.IsPure() && !s.done[in] {
-			s.compute(in)
-		}
-		if s.done[in] = true; in == last {
-			return
-		}
-	}
-}
-
-// loadStructs reads members of consecutive structs with whole vectors and shuffles.
-func (s *spmd) loadStructs(instrs []*ir.Instr, stride int64) bool {
-	group, offsets := companions(instrs, stride)
-	first, t := instrs[0], s.stored(accessType(instrs[0]))
-	size, lowest := t.Size(), slices.Min(offsets)
-	members := int(stride / size)
-	if members > 4 && 2*len(group) < members || slices.ContainsFunc(offsets, func(c int64) bool { return c%size != 0 }) {
-		return false
-	}
-	// The last vector ends with the last scalar that is wanted, so that nothing past it is read.
-	total := (s.width()-1)*members + int((slices.Max(offsets)-lowest)/size) + 1
-	var vectors []*ir.Value
-	var starts []int
-	for start := 0; start < total; start += s.width() {
-		start := min(start, total-s.width())
-		offset := s.Op(ir.Add, s.Value(first.Args[1]), s.I64(lowest+int64(start)*size))
-		vectors, starts = append(vectors, s.Load(t, s.Value(first.Args[0]), offset, 0)), append(starts, start)
-	}
-	for i, in := range group {
-		s.loaded(in, s.assemble(vectors, func(lane int) (int, int) {
-			at := lane*members + int((offsets[i]-lowest)/size)
-			return at / s.width(), at - starts[at/s.width()]
-		}))
-		s.done[in] = true
-	}
-	return true
-}
-
-// storeStructs writes consecutive structs whole, if all of their members are stored together.
-func (s *spmd) storeStructs(instrs []*ir.Instr, stride int64) bool {
-	group, offsets := companions(instrs, stride)
-	size := accessType(instrs[0]).Size()
-	members := int(stride / size)
-	if len(group) < members {
-		return false
-	}
-	group, offsets = group[:members], offsets[:members]
-	lowest := slices.Min(offsets)
-	stores := make([]*ir.Instr, members)
-	for i := range stores {
-		at := slices.Index(offsets, lowest+int64(i)*size)
-		if at < 0 {
-			return false
-		}
-		stores[i] = group[at]
-	}
-	s.catchUp(instrs, group[members-1])
-	vectors := make([]*ir.Value, members)
-	for i, in := range stores {
-		vectors[i] = s.toStore(in)
-	}
-	for i := range members {
-		value := s.assemble(vectors, func(lane int) (int, int) {
-			at := i*s.width() + lane
-			return at % members, at / members
-		})
-		s.Store(s.Value(stores[0].Args[0]), s.Op(ir.Add, s.Value(stores[0].Args[1]), s.I64(int64(i)*s.lanes*size)), value)
-	}
-	return true
-}
-
-// assemble makes a vector whose every lane comes from some lane of some source.
-func (s *spmd) assemble(sources []*ir.Value, from func(lane int) (source, sourceLane int)) *ir.Value {
-	var result *ir.Value
-	picks := sequence(0, 1, s.width())
-	for i, source := range sources {
-		used := false
-		for lane := range picks {
-			if wanted, at := from(lane); wanted == i {
-				picks[lane], used = at, true
-				if result != nil {
-					picks[lane] += s.width()
-				}
-			}
-		}
-		switch {
-		case !used:
-		case result == nil:
-			result = source
-		default:
-			result, picks = s.Shuffle(picks, result, source), sequence(0, 1, s.width())
-		}
-	}
-	if !slices.Equal(picks, sequence(0, 1, s.width())) {
-		return s.Shuffle(picks, result)
-	}
-	return result
 }

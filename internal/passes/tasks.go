@@ -26,6 +26,7 @@ type taskFormer struct {
 
 	// Of the For that is being copied:
 	atomics atomicPlan
+	totals  []variable  // the chunk's result for each reduction
 	private []*ir.Value // the worker's copy of each scatter target
 }
 
@@ -51,7 +52,7 @@ func (t *taskFormer) task(loop *ir.Instr, extents []*ir.Value) {
 	for _, in := range t.atomics.reductions {
 		offset := t.reserveFrame(8)
 		task.Reductions = append(task.Reductions, abi.Reduction{Combiner: combinerOf(in), Offset: offset})
-		t.Store(frame, t.I64(offset), t.Load(accessType(in), t.Value(in.Args[0]), t.Value(in.Args[1]), 0))
+		t.Store(frame, t.I64(offset), identity(t.Builder, abi.Combine(in.Imm), accessType(in)))
 	}
 	for _, s := range t.atomics.scatters {
 		task.Scatters = append(task.Scatters, abi.Scatter{Combiner: s.combiner, Span: t.noteSpan(s.root), Updates: s.updates})
@@ -62,7 +63,9 @@ func (t *taskFormer) task(loop *ir.Instr, extents []*ir.Value) {
 	t.Task(int64(len(t.plan.Tasks)), extents, func(*ir.Instr) { t.chunk(loop, extents) })
 	t.plan.Tasks = append(t.plan.Tasks, task)
 	for i, in := range t.atomics.reductions {
-		t.Store(t.Value(in.Args[0]), t.Value(in.Args[1]), t.Load(accessType(in), frame, t.I64(task.Reductions[i].Offset), 0))
+		root, offset := t.Value(in.Args[0]), t.Value(in.Args[1])
+		total := t.Load(accessType(in), frame, t.I64(task.Reductions[i].Offset), 0)
+		t.Store(root, offset, t.Op(combineOps[in.Imm], t.Load(total.Type, root, offset, 0), total))
 	}
 	t.atomics = atomicPlan{}
 }
@@ -87,19 +90,26 @@ func (t *taskFormer) chunk(loop *ir.Instr, extents []*ir.Value) {
 		hi = append(hi, t.Op(ir.SMin, bound(unsafe.Offsetof(layout.Hi)), extent))
 	}
 	allPrivate := t.Bool(true)
-	t.private = nil
+	t.totals, t.private = nil, nil
 	for i := range t.atomics.scatters {
 		t.private = append(t.private, loadWord(t.Builder, ir.Ptr, worker, unsafe.Offsetof(layout.Private)+8*uintptr(i), 0))
 		allPrivate = t.Op(ir.And, allPrivate, t.hasCopy(i))
 	}
-	lanes := t.lanesFor(loop)
+	for _, in := range t.atomics.reductions {
+		t.totals = append(t.totals, newVariable(t.Builder, identity(t.Builder, abi.Combine(in.Imm), accessType(in))))
+	}
+	lanes := t.lanesFor(loop.Regions[0], loop.Params[len(extents)-1].Range.Max)
 	rows := func(flags ir.Flags) { t.rows(loop, lo, hi, nil, lanes, flags) }
 	if len(t.private) > 0 && t.atomics.dense {
 		// The usual case gets code of its own, with no test before each update.
 		t.If(allPrivate, do(func() { rows(0) }), do(func() { rows(ir.Edge) }))
-		return
+	} else {
+		rows(0)
 	}
-	rows(0)
+	partials := loadWord(t.Builder, ir.Ptr, worker, unsafe.Offsetof(layout.Partials), 0)
+	for i, total := range t.totals {
+		t.Store(partials, t.I64(8*int64(i)), total.get())
+	}
 }
 
 func (t *taskFormer) rows(loop *ir.Instr, lo, hi, indices []*ir.Value, lanes int64, flags ir.Flags) {
@@ -125,7 +135,7 @@ func (t *taskFormer) hasCopy(scatter int) *ir.Value {
 func (t *taskFormer) reduce(in *ir.Instr) bool {
 	args := t.Values(in.Args)
 	if number, ok := t.atomics.reductionOf[in]; ok {
-		t.Effect(ir.Instr{Op: ir.Accumulate, Imm: int64(number), Args: args[2:]})
+		t.Effect(ir.Instr{Op: ir.Accumulate, Imm: in.Imm, Args: []*ir.Value{t.totals[number].address, args[2]}})
 		return true
 	}
 	number, ok := t.atomics.scatterOf[in.Args[0]]

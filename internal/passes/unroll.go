@@ -4,6 +4,8 @@ import "github.com/kiln/kiln/internal/ir"
 
 const (
 	maxUnrolledTrips = 32
+	// A longer walk through the caller's memory may be better as a vector of its own.
+	maxUnrolledRow = maxInterleave
 	// A loop that indexes memory is worth unrolling up to unrollLimit instructions,
 	// since its arrays can become values and its addresses constant steps. Any other only saves branches.
 	unrollLimit      = 1500
@@ -75,8 +77,12 @@ func unrolledSize(loop *ir.Instr) int {
 		return 0
 	}
 	size, limit := max(1, int(trips))*expandedSize(loop.Regions[0]), plainUnrollLimit
-	if contains(loop.Regions[0], func(in *ir.Instr) bool { return in.Op.Accesses() && !in.Args[1].IsConst() || in.Op == ir.Cell }) {
-		limit = unrollLimit
+	indexes := func(in *ir.Instr) bool { return in.Op.Accesses() && !in.Args[1].IsConst() || in.Op == ir.Cell }
+	indexesLocal := func(in *ir.Instr) bool { return indexes(in) && isLocal(in.Args[0]) }
+	if contains(loop.Regions[0], indexes) {
+		if limit = unrollLimit; trips > maxUnrolledRow && !contains(loop.Regions[0], indexesLocal) {
+			return 0
+		}
 	}
 	if size > limit {
 		return 0

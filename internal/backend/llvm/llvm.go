@@ -17,8 +17,8 @@ import (
 
 // Emit returns a module with the serial function and one for each task.
 // symbol names them: -1 is the serial function.
-func Emit(f *ir.Func, level isa.Level, symbol func(task int) string) string {
-	m := &module{level: level, symbol: symbol, declarations: map[string]bool{}}
+func Emit(f *ir.Func, plan *abi.Plan, level isa.Level, symbol func(task int) string) string {
+	m := &module{plan: plan, level: level, symbol: symbol, declarations: map[string]bool{}}
 	m.text.WriteString(`target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-f80:128-n8:16:32:64-S128"
 target triple = "x86_64-unknown-linux-gnu"
 
@@ -37,11 +37,13 @@ target triple = "x86_64-unknown-linux-gnu"
 attributes #0 = { nounwind "no-builtins" "target-cpu"=%q "prefer-vector-width"="%[2]d" "min-legal-vector-width"="%[2]d"%s }
 !0 = !{}
 !1 = !{!"branch_weights", i32 100000, i32 1}
+!2 = !{i32 1}
 `, level, 8*level.VectorBytes(), features)
 	return m.text.String()
 }
 
 type module struct {
+	plan         *abi.Plan
 	level        isa.Level
 	symbol       func(task int) string
 	text         strings.Builder
@@ -53,9 +55,10 @@ type function struct {
 	*module
 	body strings.Builder
 	// block is the label of the current basic block.
-	block string
-	names int
-	task  *ir.Instr
+	block   string
+	names   int
+	task    *ir.Instr
+	streams bool // some store bypasses the caches
 	// incoming holds, for each construct, the ways out of it so far.
 	incoming map[*ir.Instr][]edge
 	resumes  []string // the cases of the serial function's first switch
@@ -69,9 +72,12 @@ type edge struct {
 
 func (m *module) function(number int, body *ir.Region, task *ir.Instr) {
 	f := &function{module: m, task: task, incoming: map[*ir.Instr][]edge{}, aliases: map[*ir.Value]string{}}
+	if task != nil {
+		body.Walk(func(in *ir.Instr) { f.streams = f.streams || in.Flags&ir.Stream != 0 })
+	}
 	f.label("start")
 	f.region(body, nil)
-	fmt.Fprintf(&m.text, "\ndefine i32 @%s(ptr %%frame, ptr noalias %%worker) #0 {\nentry:\n", quoteName(m.symbol(number)))
+	fmt.Fprintf(&m.text, "\ndefine hidden i32 @%s(ptr %%frame, ptr noalias %%worker) #0 {\nentry:\n", quoteName(m.symbol(number)))
 	if len(f.resumes) == 0 {
 		m.text.WriteString("  br label %start\n")
 	} else {

@@ -42,7 +42,11 @@ func (f *function) memory(in *ir.Instr, args []operand) operand {
 		if in.Args[2].Type == ir.Bool {
 			args[2] = f.cast("zext", args[2], "i8")
 		}
-		f.store(args[2], address)
+		if in.Flags&ir.Stream != 0 {
+			f.line("store ", args[2].String(), ", ", address.String(), ", align 64, !nontemporal !2")
+		} else {
+			f.store(args[2], address)
+		}
 		return operand{}
 	case ir.Atomic:
 		return f.emit(args[2].typ, "atomicrmw ", atomicNames[abi.Combine(in.Imm)], " ", address.String(), ", ", args[2].String(), " seq_cst")

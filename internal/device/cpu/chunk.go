@@ -11,8 +11,6 @@ import (
 const (
 	microsecond = 1_000_000 // in the picoseconds of Task.Cost
 
-	// inlineTime is about what it costs to get help from a sleeping thread.
-	inlineTime = 30 * microsecond
 	// shortestChunk keeps a chunk's overhead near one percent.
 	shortestChunk = 10 * microsecond
 	// longestChunk bounds the wait for a cancellation or a fault to take effect.
@@ -65,7 +63,7 @@ func isSmall(t *abi.Task, extents *[3]int64) bool {
 	}
 	// A row's last vector takes a whole vector's time.
 	padded := float64(extents[last]) + float64(lanes(t)-1)
-	return !t.Uneven && rows*padded*float64(max(1, t.Cost)) < inlineTime
+	return !t.Uneven && rows*padded*float64(max(1, t.Cost)) < abi.InlineTime
 }
 
 // slabs cuts a range into boxes of about maxChunks of the longest chunks.

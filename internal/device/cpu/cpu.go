@@ -116,6 +116,7 @@ func (l *launch) drive() error {
 		if err := Cancelled(l.contexts); err != nil {
 			return err
 		}
+		l.frame.Budget = longestChunk
 		status := call(k.Serial, caller.arguments[:])
 		task := int(status) - abi.FirstTask
 		switch {

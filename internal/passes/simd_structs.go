@@ -1,0 +1,155 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/kiln/kiln/internal/ir"
+)
+
+// maxInterleave is the most scalars in a struct that is still read or written with shuffles.
+const maxInterleave = 12
+
+// lookAhead bounds the search for accesses that can be made together.
+const lookAhead = 512
+
+// companions returns the first instruction and later ones of its kind, which
+// differ from it by a constant offset, and which nothing keeps from joining it.
+// Each comes with that constant.
+func companions(instrs []*ir.Instr, reach int64) (group []*ir.Instr, offsets []int64) {
+	first := instrs[0]
+	base, origin := first.Args[1].SplitConst()
+	for _, in := range instrs[:min(len(instrs), lookAhead)] {
+		// A write can wait for a check, since a fault leaves outputs unspecified.
+		if in.Op.IsPure() || in.Op == ir.Check && first.Op.Writes() {
+			continue
+		}
+		if in.Op != first.Op {
+			break
+		}
+		x, c := in.Args[1].SplitConst()
+		if c -= origin; in.Args[0] == first.Args[0] && x == base && sameKind(in, first) && -reach < c && c < reach {
+			group, offsets = append(group, in), append(offsets, c)
+		} else if in.Op.Writes() {
+			break
+		}
+	}
+	return group, offsets
+}
+
+func sameKind(a, b *ir.Instr) bool {
+	s, t := accessType(a), accessType(b)
+	return s.Size() == t.Size() && (s == t || s.IsInt() && t.IsFloat() || s.IsFloat() && t.IsInt())
+}
+
+// catchUp emits what stands between the members of a group of writes, which it hands to member.
+func (s *spmd) catchUp(instrs, group []*ir.Instr, member func(*ir.Instr)) {
+	for i := 0; len(group) > 0; i++ {
+		switch in := instrs[i]; {
+		case in == group[0]:
+			member(in)
+			group = group[1:]
+		case in.Op == ir.Check:
+			s.readable = false
+			s.check(instrs[i:])
+		default:
+			s.compute(in)
+		}
+		s.done[instrs[i]] = true
+	}
+}
+
+// loadStructs reads members of consecutive structs with whole vectors and shuffles.
+func (s *spmd) loadStructs(instrs []*ir.Instr, stride int64) bool {
+	group, offsets := companions(instrs, stride)
+	first, t := instrs[0], s.stored(accessType(instrs[0]))
+	size, lowest := t.Size(), slices.Min(offsets)
+	members := int(stride / size)
+	if members > 4 && 2*len(group) < members || slices.ContainsFunc(offsets, func(c int64) bool { return c%size != 0 }) {
+		return false
+	}
+	// The last vector ends with the last scalar that is wanted, so that nothing past it is read.
+	total := (s.width()-1)*members + int((slices.Max(offsets)-lowest)/size) + 1
+	var vectors []*ir.Value
+	var starts []int
+	for start := 0; start < total; start += s.width() {
+		start := min(start, total-s.width())
+		offset := s.Op(ir.Add, s.Value(first.Args[1]), s.I64(lowest+int64(start)*size))
+		vectors, starts = append(vectors, s.Load(t, s.Value(first.Args[0]), offset, 0)), append(starts, start)
+	}
+	for i, in := range group {
+		value := s.assemble(vectors, func(lane int) (int, int) {
+			at := lane*members + int((offsets[i]-lowest)/size)
+			return at / s.width(), at - starts[at/s.width()]
+		})
+		s.loaded(in, s.Convert(ir.Bitcast, value, s.stored(in.Result().Type)))
+		s.done[in] = true
+	}
+	return true
+}
+
+// storeStructs writes members of consecutive structs with shuffles and whole
+// vectors. Members that are not stored are masked, since others may be writing them.
+func (s *spmd) storeStructs(instrs []*ir.Instr, stride int64) bool {
+	group, offsets := companions(instrs, stride)
+	first, t := instrs[0], s.stored(accessType(instrs[0]))
+	size, lowest := t.Size(), slices.Min(offsets)
+	if slices.Max(offsets)-lowest >= stride || slices.ContainsFunc(offsets, func(c int64) bool { return c%size != 0 }) {
+		return false
+	}
+	members, stored := int(stride/size), len(slices.Compact(slices.Sorted(slices.Values(offsets))))
+	if stored < members && (!hasMaskedAccess(s.ISA, size) || 3*stored < members) {
+		return false
+	}
+	vectors := make([]*ir.Value, members)
+	s.catchUp(instrs, group, func(in *ir.Instr) {
+		vectors[(offsets[slices.Index(group, in)]-lowest)/size] = s.Convert(ir.Bitcast, s.toStore(in), t)
+	})
+	on, off := s.Const(s.mask.Type, 1), s.Zero(s.mask.Type)
+	for i := range members {
+		member := func(lane int) int { return (i*s.width() + lane) % members }
+		value := s.assemble(vectors, func(lane int) (int, int) { return member(lane), (i*s.width() + lane) / members })
+		offset := s.Op(ir.Add, s.Value(first.Args[1]), s.I64(lowest+int64(i)*s.lanes*size))
+		if stored == members {
+			s.storeWhole(first, s.Value(first.Args[0]), offset, value)
+			continue
+		}
+		picks := make([]int, s.width())
+		for lane := range picks {
+			if vectors[member(lane)] == nil {
+				picks[lane] = s.width()
+			}
+		}
+		if value != nil {
+			storeMasked(s.Builder, s.Value(first.Args[0]), offset, value, s.Shuffle(picks, on, off))
+		}
+	}
+	return true
+}
+
+// assemble makes a vector whose every lane comes from some lane of some source. A nil source gives anything.
+func (s *spmd) assemble(sources []*ir.Value, from func(lane int) (source, sourceLane int)) *ir.Value {
+	var result *ir.Value
+	picks := sequence(0, 1, s.width())
+	for i, source := range sources {
+		used := false
+		for lane := range picks {
+			if wanted, at := from(lane); wanted == i && source != nil {
+				picks[lane], used = at, true
+				if result != nil {
+					picks[lane] += s.width()
+				}
+			}
+		}
+		switch {
+		case !used:
+		case result == nil:
+			result = source
+		default:
+			result, picks = s.Shuffle(picks, result, source), sequence(0, 1, s.width())
+		}
+	}
+	if !slices.Equal(picks, sequence(0, 1, s.width())) {
+		return s.Shuffle(picks, result)
+	}
+	return result
+}
