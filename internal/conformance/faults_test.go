@@ -1,7 +1,8 @@
 package conformance
 
 import (
-	_ "embed"
+	"embed"
+	"errors"
 	"fmt"
 	"math/bits"
 	"slices"
@@ -11,16 +12,19 @@ import (
 	"github.com/kiln/kiln"
 )
 
-//go:embed faults_test.go
-var faultSource string
+//go:embed faults_test.go rows_test.go
+var faultSources embed.FS
 
 // checkFault checks that err names the kernel, and the line that is marked with the fault's name.
 func checkFault(err error, kernel, fault string) error {
-	line := 1 + slices.IndexFunc(strings.Split(faultSource, "\n"), func(text string) bool {
+	e, _ := errors.AsType[*kiln.KernelError](err)
+	source, _ := faultSources.ReadFile(e.File)
+	line := 1 + slices.IndexFunc(strings.Split(string(source), "\n"), func(text string) bool {
 		return strings.HasSuffix(text, "// fault: "+fault)
 	})
-	if text, place := err.Error(), fmt.Sprintf("faults_test.go:%d:", line); !strings.Contains(text, kernel) || !strings.Contains(text, place) {
-		return fmt.Errorf("the error is %q, want it to name %s and %s", text, kernel, place)
+	place := fmt.Sprintf("%s:%d:", e.File, line)
+	if text := err.Error(); line == 0 || !strings.Contains(text, kernel) || !strings.Contains(text, place) {
+		return fmt.Errorf("the error is %q, want it to name %s and the line of the fault %q", text, kernel, fault)
 	}
 	return nil
 }

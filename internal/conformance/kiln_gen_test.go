@@ -158,6 +158,22 @@ func cellAtomicsOn(t kiln.Target, x []int32, sums *kiln.Field2[node], extremes *
 
 var kilnTestKernel_cellAtomics = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "cellAtomics"}
 
+// channelsOn launches the kernel channels on t.
+func channelsOn(t kiln.Target, x []uint8, out []uint8, rows int, columns int) error {
+	type args struct {
+		in0 []uint8
+		in1 []uint8
+		in2 int
+		in3 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_channels, args{in0: x, in1: out, in2: rows, in3: columns}, func(a *args) {
+		channels(a.in0, a.in1, a.in2, a.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_channels = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "channels"}
+
 // claimOn launches the kernel claim on t.
 func claimOn(t kiln.Target, bin []uint8, owners []uint32, flags []uint32, tickets []uint32) (int32, int32, int64, error) {
 	type args struct {
@@ -558,6 +574,21 @@ func faultInSerialCodeOn(t kiln.Target, kind int, bad int, x []int32, own [][4]i
 
 var kilnTestKernel_faultInSerialCode = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "faultInSerialCode"}
 
+// flatGridOn launches the kernel flatGrid on t.
+func flatGridOn(t kiln.Target, x []int32, out []int32, width int) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+		in2 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_flatGrid, args{in0: x, in1: out, in2: width}, func(a *args) {
+		flatGrid(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_flatGrid = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "flatGrid"}
+
 // floatOperatorsOn launches the kernel floatOperators on t.
 func floatOperatorsOn[T kiln.Float](t kiln.Target, a []T, b []T, both []T, one []T, uniform T, neither [][floatOperatorCount]T) error {
 	type args struct {
@@ -631,6 +662,22 @@ func foldedIntegerOperatorsOn[T kiln.Integer](t kiln.Target, out *[integerConsta
 }
 
 var kilnTestKernel_foldedIntegerOperators = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "foldedIntegerOperators"}
+
+// gatheredCellsOn launches the kernel gatheredCells on t.
+func gatheredCellsOn(t kiln.Target, order []int32, x []float32, cells []node, out []float32) error {
+	type args struct {
+		in0 []int32
+		in1 []float32
+		in2 []node
+		in3 []float32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_gatheredCells, args{in0: order, in1: x, in2: cells, in3: out}, func(a *args) {
+		gatheredCells(a.in0, a.in1, a.in2, a.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_gatheredCells = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "gatheredCells"}
 
 // guardedLanesOn launches the kernel guardedLanes on t.
 func guardedLanesOn(t kiln.Target, index []int, divisors []int32, shorter []int32, empty []int32, out []int32, null *int32, zero int32) error {
@@ -776,6 +823,21 @@ func labelledExitsOn(t kiln.Target, x []int32, out []int32, mode int) error {
 
 var kilnTestKernel_labelledExits = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "labelledExits"}
 
+// largeOutputsOn launches the kernel largeOutputs on t.
+func largeOutputsOn(t kiln.Target, wide []int64, pairs []int32) (int64, error) {
+	type args struct {
+		in0  []int64
+		in1  []int32
+		out0 int64
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_largeOutputs, args{in0: wide, in1: pairs}, func(a *args) {
+		a.out0 = largeOutputs(a.in0, a.in1)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_largeOutputs = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "largeOutputs"}
+
 // largeValuesOn launches the kernel largeValues on t.
 func largeValuesOn(t kiln.Target, in []int, out []trail) error {
 	type args struct {
@@ -834,6 +896,37 @@ func localArraysOn(t kiln.Target, x []int32, out []int32, uniform int) error {
 }
 
 var kilnTestKernel_localArrays = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "localArrays"}
+
+// lookUpBytesOn launches the kernel lookUpBytes on t.
+func lookUpBytesOn(t kiln.Target, bytes []uint8, table []int32, out []int32) error {
+	type args struct {
+		in0 []uint8
+		in1 []int32
+		in2 []int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_lookUpBytes, args{in0: bytes, in1: table, in2: out}, func(a *args) {
+		lookUpBytes(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_lookUpBytes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "lookUpBytes"}
+
+// lookUpRowOn launches the kernel lookUpRow on t.
+func lookUpRowOn(t kiln.Target, bytes []uint8, table []int32, out []int32) (int32, error) {
+	type args struct {
+		in0  []uint8
+		in1  []int32
+		in2  []int32
+		out0 int32
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_lookUpRow, args{in0: bytes, in1: table, in2: out}, func(a *args) {
+		a.out0 = lookUpRow(a.in0, a.in1, a.in2)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_lookUpRow = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "lookUpRow"}
 
 // loopCornersOn launches the kernel loopCorners on t.
 func loopCornersOn(t kiln.Target, in []int, out []trail) error {
@@ -952,6 +1045,21 @@ func mixedArgumentsOn(t kiln.Target, a int8, b float64, c bool, d [3]uint16, e r
 }
 
 var kilnTestKernel_mixedArguments = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "mixedArguments"}
+
+// movingWindowOn launches the kernel movingWindow on t.
+func movingWindowOn(t kiln.Target, x []int32, out []int32, radius int) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+		in2 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_movingWindow, args{in0: x, in1: out, in2: radius}, func(a *args) {
+		movingWindow(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_movingWindow = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "movingWindow"}
 
 // narrowingOn launches the kernel narrowing on t.
 func narrowingOn(t kiln.Target, a []uint8, b []uint8, signed []int16, out []int) error {
@@ -1246,6 +1354,22 @@ func rank4On(t kiln.Target, f *kiln.Field4[int64]) (int, error) {
 
 var kilnTestKernel_rank4 = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "rank4"}
 
+// recurrenceOn launches the kernel recurrence on t.
+func recurrenceOn[T kiln.Integer](t kiln.Target, to []T, from []T, n int) error {
+	type args struct {
+		_   [0]*T
+		in0 []T
+		in1 []T
+		in2 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_recurrence, args{in0: to, in1: from, in2: n}, func(a *args) {
+		recurrence[T](a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_recurrence = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "recurrence"}
+
 // reslicingOn launches the kernel reslicing on t.
 func reslicingOn(t kiln.Target, x []int32, out []int32, uniform int) error {
 	type args struct {
@@ -1304,6 +1428,31 @@ func rowExtremesOn(t kiln.Target, cells []float32, best []int, sums []float32, c
 }
 
 var kilnTestKernel_rowExtremes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "rowExtremes"}
+
+// rowReductionsOn launches the kernel rowReductions on t.
+func rowReductionsOn(t kiln.Target, x []int32, y []float32, first int32, last int32) (int32, int32, int32, int32, int32, int32, float32, int32, int, error) {
+	type args struct {
+		in0  []int32
+		in1  []float32
+		in2  int32
+		in3  int32
+		out0 int32
+		out1 int32
+		out2 int32
+		out3 int32
+		out4 int32
+		out5 int32
+		out6 float32
+		out7 int32
+		out8 int
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_rowReductions, args{in0: x, in1: y, in2: first, in3: last}, func(a *args) {
+		a.out0, a.out1, a.out2, a.out3, a.out4, a.out5, a.out6, a.out7, a.out8 = rowReductions(a.in0, a.in1, a.in2, a.in3)
+	})
+	return done.out0, done.out1, done.out2, done.out3, done.out4, done.out5, done.out6, done.out7, done.out8, err
+}
+
+var kilnTestKernel_rowReductions = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "rowReductions"}
 
 // sameSliceTwiceOn launches the kernel sameSliceTwice on t.
 func sameSliceTwiceOn(t kiln.Target, a []int32, b []int32, out []int32) error {
@@ -1598,6 +1747,22 @@ func switchesOn(t kiln.Target, x []int32, out []int32, mode int) error {
 
 var kilnTestKernel_switches = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "switches"}
 
+// swizzleOn launches the kernel swizzle on t.
+func swizzleOn[T kiln.Integer](t kiln.Target, to []T, from []T, n int) error {
+	type args struct {
+		_   [0]*T
+		in0 []T
+		in1 []T
+		in2 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_swizzle, args{in0: to, in1: from, in2: n}, func(a *args) {
+		swizzle[T](a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_swizzle = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "swizzle"}
+
 // tintOn launches the kernel tint on t.
 func tintOn(t kiln.Target, img *image.RGBA, with color.RGBA) (image.Point, error) {
 	type args struct {
@@ -1807,6 +1972,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed parallel_test.go
 //go:embed print_test.go
 //go:embed refusal_test.go
+//go:embed rows_test.go
 //go:embed semantics_test.go
 //go:embed variables_test.go
 var kilnTestFiles embed.FS

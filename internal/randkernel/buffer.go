@@ -76,7 +76,7 @@ func (g *generator) newBuffer(element *typ, form form) *buffer {
 	shift := pick(g, 0, 0, 1, 3)
 	b.shift = fmt.Sprint(shift)
 	b.alias = g.addMemory("a", "[]"+element.name, values(length+"+"+b.shift))
-	b.name = g.addMemory("b", "[]"+element.name, fmt.Sprintf("%s[%d:]", strings.TrimPrefix(b.alias, "m."), shift))
+	b.name = g.addMemory("b", "[]"+element.name, fmt.Sprintf("%s[%d:]", local(b.alias), shift))
 	return b
 }
 

@@ -60,7 +60,11 @@ func (g *generator) parallelLoop() {
 		g.line("%s := %s", r.name, g.atomicOperand(t, r.atomic))
 		p.reductions = append(p.reductions, r)
 	}
-	g.line("%s {", g.parallelHeader(p))
+	if len(p.axes) == 2 && g.chance(25) {
+		g.line("kiln.For(n, func(cell int) {\ni, j := cell/n2, cell%%n2")
+	} else {
+		g.line("%s {", g.parallelHeader(p))
+	}
 
 	outer := g.scope
 	g.scope = scope{lines: outer.lines, nesting: outer.nesting, parallel: p}

@@ -88,7 +88,7 @@ type generator struct {
 	helpers      []*function
 	globals      []*variable
 	fastMath     bool   // floats are rare then, and rounded to whole numbers
-	shape        string // the one shape that is compiled in, if any
+	shape        string // the extents that are compiled in, if any
 
 	budget      int // statements left
 	wantsFault  bool
@@ -193,6 +193,12 @@ func (g *generator) kernelBody() *typ {
 
 	first := len(g.variables)
 	loops := pick(g, 1, 1, 1, 2)
+	if g.chance(35) {
+		loops = 0
+		for range 1 + g.random.IntN(2) {
+			g.idiom()
+		}
+	}
 	for range loops {
 		g.budget = g.random.IntN(3)
 		for g.budget > 0 {
@@ -220,7 +226,13 @@ func (g *generator) declareShape() {
 		g.shape = fmt.Sprintf(" Shape: [3]int{%d, %d, %d},", n0, n1, n2)
 		g.line("n0, n1, n2 := %d, %d, %d", n0, n1, n2)
 	} else {
-		for _, name := range []string{"n0", "n1", "n2"} {
+		names := []string{"n0", "n1", "n2"}
+		if g.chance(10) {
+			n2 := 2 + g.random.IntN(7)
+			names, g.shape = names[:2], fmt.Sprintf(" Shape: [3]int{2: %d},", n2)
+			g.line("n2 := %d", n2)
+		}
+		for _, name := range names {
 			g.parameters = append(g.parameters, parameter{name: name, typ: "int", value: "in." + strings.ToUpper(name)})
 		}
 	}

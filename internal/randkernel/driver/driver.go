@@ -26,7 +26,7 @@ type Case struct {
 	Seed            int
 	Plain, Launcher any
 	MayFault        bool
-	Shape           [3]int // if not zero, the only one that the kernel works for
+	Shape           [3]int // the extents that the kernel has built in; zero for the others
 	Arguments       func(*Input) []any
 }
 
@@ -96,16 +96,23 @@ func (c *Case) run(target oracle.Target, dumps string, report *Report) error {
 	return errors.Join(err, p.Close())
 }
 
-// shapes grow, so that the first failure is an easy one to read.
+// shapes starts with small ones, so that the first failure is an easy one to read.
 func (c *Case) shapes() [][3]int {
-	if c.Shape != [3]int{} {
-		return slices.Repeat([][3]int{c.Shape}, 4)
-	}
 	r := rand.New(rand.NewPCG(uint64(c.Seed), 1))
-	return [][3]int{
+	shapes := [][3]int{
 		{1, 1, 1}, {1, 1, 2 + r.IntN(14)}, {1, 2, 16 << r.IntN(3)}, {2, 3, 17 + r.IntN(60)}, {5, 7, 1 + r.IntN(4)},
 		{1, 3, 257 + r.IntN(100)}, {3, 5 + r.IntN(9), 130 + r.IntN(200)},
+		{1, 2, 1 + r.IntN(80)}, {1, 2, 60 + r.IntN(80)}, {1, 1, 100 + r.IntN(80)},
 	}
+	for k, shape := range shapes {
+		if c.Shape[2] != 0 { // Let the rows have the lengths that the last axis cannot.
+			shape[1] *= shape[2]
+		}
+		for axis := range shape {
+			shapes[k][axis] = cmp.Or(c.Shape[axis], shape[axis])
+		}
+	}
+	return shapes
 }
 
 func (c *Case) compare(p *kiln.Program, round int, shape [3]int, report *Report) error {

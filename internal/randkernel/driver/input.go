@@ -24,6 +24,36 @@ func (in *Input) Place() int {
 	return in.random.IntN(in.N2+20) - 10
 }
 
+// Divisor returns an int other than zero.
+func (in *Input) Divisor() int {
+	choices := []int{in.N2, in.N2 + 1, in.N, 1, 2, 37, 64, -1, -40, 1 << 32, math.MaxInt, math.MinInt}
+	return choices[in.random.IntN(len(choices))]
+}
+
+// TableLength returns a length near the number of values that a byte has.
+func (in *Input) TableLength() int { return []int{1, 100, 255, 255, 256, 257, 300}[in.random.IntN(7)] }
+
+// Bytes returns N bytes below limit. If oneTooLarge is set, one of them is the limit itself, where that fits.
+func Bytes(in *Input, limit int, oneTooLarge bool) []uint8 {
+	s := oracle.Drawn(in.memory, in.N, func() uint8 { return uint8(in.random.IntN(limit)) })
+	if oneTooLarge {
+		s[in.random.IntN(in.N)] = uint8(limit)
+	}
+	return s
+}
+
+// Twin returns either other memory of the same length, or s less up to distance of its first elements.
+func Twin[T any](in *Input, s []T, distance int) []T {
+	switch in.random.IntN(5) {
+	case 0, 1:
+		return Slice[T](in, len(s))
+	case 2:
+		return s[in.random.IntN(distance+1):]
+	}
+	near := []int{0, 0, 1, 2, 3, 4, 7, 8, 15, 16, 31, 32, 63, 64}
+	return s[min(near[in.random.IntN(len(near))], distance):]
+}
+
 // Value returns a random T. Its numbers are often small, and sometimes at the edge of their type.
 func Value[T any](in *Input) (v T) {
 	in.fill(reflect.ValueOf(&v).Elem())
