@@ -90,6 +90,8 @@ type Task struct {
 	// Lanes is the number of iterations along the last axis that run together.
 	// Chunks should start at multiples of it.
 	Lanes int
+	// Rows is how many steps along the axis before the last a chunk should have, since they share cache lines.
+	Rows int
 	// Cost is a rough time for one iteration, in picoseconds.
 	Cost int64
 	// Uneven is set where the body has a loop of unknown length, so that Cost may be far too low.

@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "2cc44cb9244047ce4587d0b28493f6c5"
+const Value = "ad743ac7cc537b26d8066d9f918a558a"

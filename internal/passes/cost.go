@@ -50,13 +50,16 @@ func guessTrips(in *ir.Instr) (trips int64, known bool) {
 	return min(max(trips, 1), maxWeight), known
 }
 
-// lanesFor chooses how many iterations of a body run together, from the types that it works on and its last index.
-func (u *unit) lanesFor(body *ir.Region, last int64) int64 {
+// lanesFor chooses how many iterations of a body run together, from the types that
+// it works on and its last index. chained tells that each vector waits for the one before.
+func (u *unit) lanesFor(body *ir.Region, last int64, chained bool) int64 {
 	var memory, size, widestAccess, floats, doubles int64
 	loops, waits := false, false
 	walkWeighted(body, 1, func(in *ir.Instr, weight int64) {
 		size++
 		switch {
+		case in.Op == ir.Reduce && in.Args[1].IsConst():
+			chained = true
 		case in.Op == ir.Local:
 			memory += laneStretch(in)
 		case in.Op == ir.Loop:
@@ -81,7 +84,7 @@ func (u *unit) lanesFor(body *ir.Region, last int64) int64 {
 	case narrow && widestAccess == 1 && !u.ISA.HasMasks():
 		lanes *= 2
 	case narrow:
-	case 2*doubles > floats, size > largeBody, u.ISA.HasMasks() && !loops:
+	case 2*doubles > floats, size > largeBody, u.ISA.HasMasks() && !loops && !chained:
 		lanes /= 2
 	}
 	for lanes > 1 && (lanes*memory > maxLaneMemory || lanes/2 > last) {
@@ -124,6 +127,13 @@ type estimate struct {
 
 func estimateBody(body *ir.Region, d *divergence, level isa.Level, alwaysMasked bool) estimate {
 	var e estimate
+	// A loop runs until its last lane leaves, which is taken to be twice as long as the average one stays.
+	ragged := map[*ir.Instr]bool{}
+	body.Walk(func(loop *ir.Instr) {
+		if loop.Op == ir.Loop && d.masked[loop] && !ragged[loop] {
+			loop.Regions[0].Walk(func(in *ir.Instr) { ragged[in] = true })
+		}
+	})
 	walkWeighted(body, 1, func(in *ir.Instr, weight int64) {
 		if in.Op == ir.Loop || in.Op == ir.Span {
 			_, known := guessTrips(in)
@@ -133,6 +143,9 @@ func estimateBody(body *ir.Region, d *divergence, level isa.Level, alwaysMasked 
 		masked, unmasked := vectorCost(in, d, level, true), vectorCost(in, d, level, false)
 		if alwaysMasked {
 			unmasked = masked
+		}
+		if ragged[in] {
+			masked, unmasked = 2*masked, 2*masked
 		}
 		e.vector += weight * unmasked
 		e.unmasking += weight * (masked - unmasked)
@@ -158,7 +171,7 @@ func vectorCost(in *ir.Instr, d *divergence, level isa.Level, masked bool) int64
 		if !synchronises(in) && address == uniform || in.Op == ir.Update && address.stride == accessType(in).Size() {
 			return cost + 12
 		}
-		return d.lanes * (cost + 4)
+		return d.lanes * (cost + 6)
 	case in.Op == ir.Check && d.of(in.Args[0]) != uniform, d.masked[in]:
 		return 6
 	case in.Op == ir.Accumulate:
@@ -186,15 +199,19 @@ func accessCost(in *ir.Instr, d *divergence, level isa.Level, masked bool, regis
 	case members == 1:
 		return 2 * registers
 	case members <= maxInterleave && !masked:
-		return 3 * members * registers
+		return 2 * members * registers
+	case members <= maxInterleave && hasMaskedAccess(level, size):
+		return (2*members + 8) * registers
 	}
-	if in.Op == ir.Load && hasGather(level, size) {
-		return 2 * d.lanes
+	switch {
+	case in.Op == ir.Load && hasGather(level, size):
+		return 2*d.lanes + 6
+	case hasScatter(level, size):
+		return 5 * d.lanes
+	case masked:
+		return 9 * d.lanes
 	}
-	if masked {
-		return 8 * d.lanes
-	}
-	return 4 * d.lanes
+	return 6 * d.lanes
 }
 
 func hasMaskedAccess(level isa.Level, size int64) bool {

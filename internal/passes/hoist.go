@@ -1,6 +1,10 @@
 package passes
 
-import "github.com/kiln/kiln/internal/ir"
+import (
+	"slices"
+
+	"github.com/kiln/kiln/internal/ir"
+)
 
 // hoist moves loads that are the same in every iteration to before their For:
 //
@@ -8,12 +12,18 @@ import "github.com/kiln/kiln/internal/ir"
 //
 // It takes only members at constant offsets, which are safe to load early. A
 // load that the iteration's own writes could change stays.
+//
+// From a serial loop it moves what the first round starts with and no round
+// changes, as in "k < starts[i+1]", so that the loop's bound is seen to be fixed.
 func hoist(u *unit) {
 	r := ir.NewRewriter(u.fn)
 	hoisted := map[*ir.Instr]bool{}
 	r.Visit = func(in *ir.Instr) bool {
-		if in.Op == ir.For {
+		switch in.Op {
+		case ir.For:
 			hoistFrom(r, in, hoisted)
+		case ir.Loop:
+			hoistHeader(r, in, hoisted)
 		}
 		return hoisted[in]
 	}
@@ -56,4 +66,36 @@ func hoistFrom(r *ir.Rewriter, loop *ir.Instr, hoisted map[*ir.Instr]bool) {
 		r.Bind(in.Results, loaded[at])
 		hoisted[in] = true
 	})
+}
+
+func hoistHeader(r *ir.Rewriter, loop *ir.Instr, hoisted map[*ir.Instr]bool) {
+	body := loop.Regions[0]
+	changing := map[*ir.Instr]bool{loop: true}
+	var written []*ir.Instr
+	for _, in := range body.Instrs {
+		if hoisted[in] {
+			continue
+		}
+		fixed := !slices.ContainsFunc(in.Args, func(v *ir.Value) bool { return changing[v.Def] })
+		if in.Op == ir.Load && fixed && in.Flags&ir.Fixed == 0 {
+			if written == nil {
+				written = []*ir.Instr{}
+				body.Walk(func(in *ir.Instr) {
+					if in.Op.Writes() {
+						written = append(written, in)
+					}
+				})
+			}
+			fixed = !slices.ContainsFunc(written, func(w *ir.Instr) bool { return synchronises(w) || mayOverlap(w.Args[0], in.Args[0]) })
+		}
+		switch {
+		case fixed && (in.Op.IsPure() || in.Op == ir.Load || in.Op == ir.Check):
+			r.Copy(in)
+			hoisted[in] = true
+		case in.Op.IsPure() || in.Op == ir.Load:
+			changing[in] = true
+		default:
+			return
+		}
+	}
 }

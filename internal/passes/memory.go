@@ -134,5 +134,8 @@ type place struct {
 // placeOf returns the place so many bytes past the one that an instruction accesses.
 func placeOf(in *ir.Instr, skip int64) place {
 	offset, constant := in.Args[1].SplitConst()
+	if constant > ir.MaxLength || constant < -ir.MaxLength {
+		offset, constant = in.Args[1], 0 // so that no arithmetic on it overflows
+	}
 	return place{in.Args[0], offset, constant + skip}
 }

@@ -9,6 +9,9 @@ import (
 // maxPairs bounds the tests for overlap that a middle starts with.
 const maxPairs = 48
 
+// maxReach is the most bytes that are tested as one.
+const maxReach = 1024
+
 // overlaps is what a middle assumes of pairs of accesses.
 type overlaps struct {
 	pairs []accessPair
@@ -17,31 +20,77 @@ type overlaps struct {
 	waiting map[*ir.Instr][]*ir.Instr
 }
 
-// accessPair is two accesses that must not meet: within an iteration, or else across the iterations of a vector.
-type accessPair struct {
-	store, other *ir.Instr
-	within       bool
+// reach is the bytes, around one linear address, that some accesses of an iteration cover.
+type reach struct {
+	place
+	size int64
 }
 
-func (p *partitioner) address(in *ir.Instr) shape { return p.of(in.Args[0]).plus(p.of(in.Args[1]), 1) }
+func reachOf(in *ir.Instr) reach { return reach{placeOf(in, 0), accessType(in).Size()} }
+
+func (r reach) isBeside(s reach) bool { return r.root == s.root && r.offset == s.offset }
+
+func (r reach) meets(s reach) bool {
+	return s.constant-r.constant < r.size && r.constant-s.constant < s.size
+}
+
+func (r reach) union(s reach) reach {
+	end := max(r.constant+r.size, s.constant+s.size)
+	r.constant = min(r.constant, s.constant)
+	r.size = end - r.constant
+	return r
+}
+
+// widen adds an access to a list, as a part of a reach that it is near if there is one.
+func widen(list []reach, in *ir.Instr) []reach {
+	r := reachOf(in)
+	for i, s := range list {
+		if s.isBeside(r) && s.union(r).size <= maxReach {
+			list[i] = s.union(r)
+			return list
+		}
+	}
+	return append(list, r)
+}
+
+// accessPair is two reaches that must not meet: within an iteration, or else across the iterations of a vector.
+type accessPair struct {
+	stored, other reach
+	within        bool
+}
+
+func (p *partitioner) address(r reach) shape {
+	if r.offset == nil {
+		return p.of(r.root)
+	}
+	return p.of(r.root).plus(p.of(r.offset), 1)
+}
 
 // separateIterations assumes that an ordered span's iterations are independent, or reports that it cannot.
 func (p *partitioner) separateIterations() bool {
-	for i, store := range p.accesses {
-		if store.Op != ir.Store {
-			continue
+	var stores, loads []reach
+	for _, in := range p.accesses {
+		if in.Op == ir.Store {
+			stores = widen(stores, in)
+		} else {
+			loads = widen(loads, in)
 		}
-		if stride := p.address(store).stride; max(stride, -stride) < accessType(store).Size() {
+		if len(stores)+len(loads) > maxPairs {
 			return false
 		}
-		for j, other := range p.accesses {
-			if other.Op == ir.Store && j <= i || !mayOverlap(store.Args[0], other.Args[0]) {
+	}
+	for i, stored := range stores {
+		if stride := p.address(stored).stride; max(stride, -stride) < stored.size {
+			return false
+		}
+		for _, other := range slices.Concat(stores[i+1:], loads) {
+			if !mayOverlap(stored.root, other.root) {
 				continue
 			}
 			if p.address(other).varying || len(p.pairs) >= maxPairs {
 				return false
 			}
-			p.pairs = append(p.pairs, accessPair{store, other, false})
+			p.pairs = append(p.pairs, accessPair{stored, other, false})
 		}
 	}
 	return true
@@ -52,51 +101,47 @@ func (p *partitioner) separateIterations() bool {
 func (p *partitioner) delayStores() {
 	p.delayed, p.waiting = map[*ir.Instr]bool{}, map[*ir.Instr][]*ir.Instr{}
 	instrs := p.span.Regions[0].Instrs
-	for i := 0; i < len(instrs); i++ {
-		first := instrs[i]
-		if first.Op != ir.Store {
+	for i := 0; i < len(instrs) && len(p.pairs) < maxPairs; i++ {
+		if instrs[i].Op != ir.Store {
 			continue
 		}
-		if size, stride := accessType(first).Size(), p.address(first).stride; stride <= size || stride > maxInterleave*size {
-			continue
-		}
-		group, at := []*ir.Instr{first}, placeOf(first, 0)
-		var pending []accessPair
-	search:
-		for j := i + 1; j < min(len(instrs), i+lookAhead); j++ {
-			switch in := instrs[j]; {
-			case in.Op.IsPure(), in.Op == ir.Check, in.Op == ir.Accumulate:
-			case in.Op == ir.Load && (in.Flags&ir.Fixed != 0 || !mayOverlap(in.Args[0], at.root)):
-			case in.Op == ir.Load && !p.address(in).varying:
-				for _, store := range group {
-					pending = append(pending, accessPair{store, in, true})
-				}
-			case in.Op == ir.Store && in.Args[0] == at.root && placeOf(in, 0).offset == at.offset:
-				if pending = slices.DeleteFunc(pending, p.neverMeet); len(p.pairs)+len(pending) > maxPairs {
-					break search
-				}
-				if slices.ContainsFunc(pending, func(pair accessPair) bool { return placeOf(pair.store, 0) == placeOf(pair.other, 0) }) {
-					break search
-				}
-				p.pairs, pending = append(p.pairs, pending...), nil
-				group, i = append(group, in), j
-			default:
-				break search
-			}
-		}
-		last := len(group) - 1
-		p.waiting[group[last]] = group[:last]
-		for _, store := range group[:last] {
-			p.delayed[store] = true
+		if first := reachOf(instrs[i]); p.address(first).stride > first.size && p.address(first).stride <= maxInterleave*first.size {
+			i += p.gatherStores(instrs[i:min(len(instrs), i+lookAhead)])
 		}
 	}
 }
 
-// neverMeet reports whether two accesses of one iteration are to different members of one struct.
-func (p *partitioner) neverMeet(pair accessPair) bool {
-	a, b := placeOf(pair.store, 0), placeOf(pair.other, 0)
-	gap := b.constant - a.constant
-	return a.root == b.root && a.offset == b.offset && (gap >= accessType(pair.store).Size() || gap <= -accessType(pair.other).Size())
+// gatherStores delays the store that instrs starts with to the last of its neighbours, whose index it returns.
+func (p *partitioner) gatherStores(instrs []*ir.Instr) (last int) {
+	group, stored := []*ir.Instr{instrs[0]}, reachOf(instrs[0])
+	var passed, pending []reach
+search:
+	for i, in := range instrs {
+		switch {
+		case i == 0, in.Op.IsPure(), in.Op == ir.Check, in.Op == ir.Accumulate:
+		case in.Op == ir.Store && reachOf(in).isBeside(stored) && stored.union(reachOf(in)).size <= p.address(stored).stride:
+			group, stored, last, passed = append(group, in), stored.union(reachOf(in)), i, slices.Clone(pending)
+		case in.Op != ir.Load:
+			break search
+		case in.Flags&ir.Fixed != 0, !mayOverlap(in.Args[0], stored.root):
+		case reachOf(in).isBeside(stored):
+			if slices.ContainsFunc(group, func(store *ir.Instr) bool { return reachOf(store).meets(reachOf(in)) }) {
+				break search
+			}
+		case p.address(reachOf(in)).varying || len(pending) == maxPairs:
+			break search
+		default:
+			pending = widen(pending, in)
+		}
+	}
+	for _, other := range passed {
+		p.pairs = append(p.pairs, accessPair{stored, other, true})
+	}
+	p.waiting[instrs[last]] = group[:len(group)-1]
+	for _, store := range group[:len(group)-1] {
+		p.delayed[store] = true
+	}
+	return last
 }
 
 // placeStore emits a store of the middle, unless it waits, after those that waited for it.
@@ -110,14 +155,16 @@ func (p *partitioner) placeStore(in *ir.Instr) bool {
 // boundOverlaps empties the middle if any pair meets in it.
 func (p *partitioner) boundOverlaps() {
 	for _, pair := range p.pairs {
-		start := func(in *ir.Instr) *ir.Value {
-			at := placeOf(in, 0)
-			address := p.Convert(ir.Bitcast, p.at(at.root), ir.I64)
-			return p.Op(ir.Add, address, p.at(in.Args[1]))
+		start := func(r reach) *ir.Value {
+			address := p.Op(ir.Add, p.Convert(ir.Bitcast, p.at(r.root), ir.I64), p.I64(r.constant))
+			if r.offset == nil {
+				return address
+			}
+			return p.Op(ir.Add, address, p.at(r.offset))
 		}
-		gap := p.Op(ir.Sub, start(pair.other), start(pair.store))
-		size, otherSize := accessType(pair.store).Size(), accessType(pair.other).Size()
-		stride, otherStride := p.address(pair.store).stride, p.address(pair.other).stride
+		gap := p.Op(ir.Sub, start(pair.other), start(pair.stored))
+		size, otherSize := pair.stored.size, pair.other.size
+		stride, otherStride := p.address(pair.stored).stride, p.address(pair.other).stride
 		// between reports whether gap lies strictly between two bounds.
 		between := func(low, high *ir.Value) *ir.Value {
 			return p.Op(ir.ULt, p.Op(ir.Sub, gap, p.Op(ir.Add, low, p.I64(1))), p.Op(ir.Sub, p.Op(ir.Sub, high, low), p.I64(1)))
@@ -132,8 +179,8 @@ func (p *partitioner) boundOverlaps() {
 		case pair.within:
 			meets = between(p.I64(-otherSize), p.I64(size))
 		default:
-			reach := step * (p.span.Imm - 1)
-			meets = between(p.I64(-reach-otherSize), p.I64(reach+size))
+			travel := step * (p.span.Imm - 1)
+			meets = between(p.I64(-travel-otherSize), p.I64(travel+size))
 			if size+otherSize <= 2*step {
 				// Both may stay within their own iteration's struct.
 				meets = p.Op(ir.And, meets, p.Op(ir.Not, between(p.I64(size-step-1), p.I64(step-otherSize+1))))

@@ -58,8 +58,8 @@ func (s *spmd) access(instrs []*ir.Instr) {
 	case stride == size || stride == -size:
 		s.accessContiguous(in, s.Value(in.Args[1]), mask, stride < 0)
 		return
-	case stride > 0 && stride%size == 0 && stride/size <= maxInterleave && mask.IsTrue():
-		if in.Op == ir.Load && s.loadStructs(instrs, stride) || in.Op == ir.Store && s.storeStructs(instrs, stride) {
+	case stride > 0 && stride%size == 0 && stride/size <= maxInterleave && (mask.IsTrue() || hasMaskedAccess(s.ISA, size)):
+		if in.Op == ir.Load && s.loadStructs(instrs, stride, mask) || in.Op == ir.Store && s.storeStructs(instrs, stride) {
 			return
 		}
 	}

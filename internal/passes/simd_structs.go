@@ -59,12 +59,13 @@ func (s *spmd) catchUp(instrs, group []*ir.Instr, member func(*ir.Instr)) {
 }
 
 // loadStructs reads members of consecutive structs with whole vectors and shuffles.
-func (s *spmd) loadStructs(instrs []*ir.Instr, stride int64) bool {
+func (s *spmd) loadStructs(instrs []*ir.Instr, stride int64, mask *ir.Value) bool {
 	group, offsets := companions(instrs, stride)
 	first, t := instrs[0], s.stored(accessType(instrs[0]))
 	size, lowest := t.Size(), slices.Min(offsets)
 	members := int(stride / size)
-	if members > 4 && 2*len(group) < members || slices.ContainsFunc(offsets, func(c int64) bool { return c%size != 0 }) {
+	if members > 4 && 2*len(group) < members || slices.Max(offsets)-lowest >= stride && !mask.IsTrue() ||
+		slices.ContainsFunc(offsets, func(c int64) bool { return c%size != 0 }) {
 		return false
 	}
 	// The last vector ends with the last scalar that is wanted, so that nothing past it is read.
@@ -74,7 +75,11 @@ func (s *spmd) loadStructs(instrs []*ir.Instr, stride int64) bool {
 	for start := 0; start < total; start += s.width() {
 		start := min(start, total-s.width())
 		offset := s.Op(ir.Add, s.Value(first.Args[1]), s.I64(lowest+int64(start)*size))
-		vectors, starts = append(vectors, s.Load(t, s.Value(first.Args[0]), offset, 0)), append(starts, start)
+		wanted := mask
+		if !mask.IsTrue() {
+			wanted = s.spread(mask, start, members, func(member int) bool { return slices.Contains(offsets, lowest+int64(member)*size) })
+		}
+		vectors, starts = append(vectors, loadMasked(s.Builder, t, s.Value(first.Args[0]), offset, wanted)), append(starts, start)
 	}
 	for i, in := range group {
 		value := s.assemble(vectors, func(lane int) (int, int) {
@@ -104,26 +109,30 @@ func (s *spmd) storeStructs(instrs []*ir.Instr, stride int64) bool {
 	s.catchUp(instrs, group, func(in *ir.Instr) {
 		vectors[(offsets[slices.Index(group, in)]-lowest)/size] = s.Convert(ir.Bitcast, s.toStore(in), t)
 	})
-	on, off := s.Const(s.mask.Type, 1), s.Zero(s.mask.Type)
 	for i := range members {
 		member := func(lane int) int { return (i*s.width() + lane) % members }
 		value := s.assemble(vectors, func(lane int) (int, int) { return member(lane), (i*s.width() + lane) / members })
 		offset := s.Op(ir.Add, s.Value(first.Args[1]), s.I64(lowest+int64(i)*s.lanes*size))
-		if stored == members {
+		switch {
+		case stored == members && s.mask.IsTrue():
 			s.storeWhole(first, s.Value(first.Args[0]), offset, value)
-			continue
-		}
-		picks := make([]int, s.width())
-		for lane := range picks {
-			if vectors[member(lane)] == nil {
-				picks[lane] = s.width()
-			}
-		}
-		if value != nil {
-			storeMasked(s.Builder, s.Value(first.Args[0]), offset, value, s.Shuffle(picks, on, off))
+		case value != nil:
+			mask := s.spread(s.mask, i*s.width(), members, func(member int) bool { return vectors[member] != nil })
+			storeMasked(s.Builder, s.Value(first.Args[0]), offset, value, mask)
 		}
 	}
 	return true
+}
+
+// spread turns a mask of structs into one of their wanted members, for the vector of scalars from start.
+func (s *spmd) spread(mask *ir.Value, start, members int, wanted func(member int) bool) *ir.Value {
+	picks := make([]int, s.width())
+	for lane := range picks {
+		if picks[lane] = (start + lane) / members; !wanted((start + lane) % members) {
+			picks[lane] = s.width()
+		}
+	}
+	return s.Shuffle(picks, mask, s.Zero(mask.Type))
 }
 
 // assemble makes a vector whose every lane comes from some lane of some source. A nil source gives anything.

@@ -48,7 +48,10 @@ func (t *taskFormer) visit(in *ir.Instr) bool {
 
 func (t *taskFormer) task(loop *ir.Instr, extents []*ir.Value) {
 	t.atomics = planAtomics(loop, t.escapes)
-	frame, task := t.Root(ir.Frame, 0), abi.Task{Rank: len(extents)}
+	frame, task := t.Root(ir.Frame, 0), abi.Task{Rank: len(extents), Rows: 1}
+	if crossesRows(loop) {
+		task.Rows = tileRows
+	}
 	for _, in := range t.atomics.reductions {
 		offset := t.reserveFrame(8)
 		task.Reductions = append(task.Reductions, abi.Reduction{Combiner: combinerOf(in), Offset: offset})
@@ -98,8 +101,14 @@ func (t *taskFormer) chunk(loop *ir.Instr, extents []*ir.Value) {
 	for _, in := range t.atomics.reductions {
 		t.totals = append(t.totals, newVariable(t.Builder, identity(t.Builder, abi.Combine(in.Imm), accessType(in))))
 	}
-	lanes := t.lanesFor(loop.Regions[0], loop.Params[len(extents)-1].Range.Max)
-	rows := func(flags ir.Flags) { t.rows(loop, lo, hi, nil, lanes, flags) }
+	lanes := t.lanesFor(loop.Regions[0], loop.Params[len(extents)-1].Range.Max, false)
+	rows := func(flags ir.Flags) {
+		if !crossesRows(loop) {
+			t.rows(loop, lo, hi, nil, lanes, flags)
+			return
+		}
+		inStrips(t.Builder, lo, hi, func(lo, hi []*ir.Value) { t.rows(loop, lo, hi, nil, lanes, flags) })
+	}
 	if len(t.private) > 0 && t.atomics.dense {
 		// The usual case gets code of its own, with no test before each update.
 		t.If(allPrivate, do(func() { rows(0) }), do(func() { rows(ir.Edge) }))

@@ -19,7 +19,8 @@ type survey struct {
 	err      error
 }
 
-// Digest hashes all that the result of Check depends on. It parses nothing.
+// Digest hashes all that the result of Check depends on, but for kiln's own
+// source, which the compiler's digest covers. It parses nothing.
 func (k *Kernel) Digest(args reflect.Type) ([32]byte, error) {
 	s := k.survey(args)
 	return s.digest, s.err
@@ -30,11 +31,9 @@ func (k *Kernel) survey(args reflect.Type) survey {
 	p.once.Do(func() {
 		p.parsed = newParsed()
 		h := newHasher(nil)
-		h.text(kilnDeclarations)
 		for _, path := range libraryPaths {
-			if dir, ok := registry.Lookup(path); ok {
+			if _, ok := registry.Lookup(path); ok {
 				h.text(path)
-				h.files(dir)
 			}
 		}
 		h.pkg(p)

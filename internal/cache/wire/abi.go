@@ -18,6 +18,7 @@ func (r *Reader) Plan() abi.Plan {
 func (w *Writer) task(t abi.Task) {
 	w.Int(int64(t.Rank))
 	w.Int(int64(t.Lanes))
+	w.Int(int64(t.Rows))
 	w.Int(t.Cost)
 	w.Bool(t.Uneven)
 	WriteList(w, t.Reductions, func(v abi.Reduction) {
@@ -34,7 +35,7 @@ func (w *Writer) task(t abi.Task) {
 
 func (r *Reader) task() abi.Task {
 	return abi.Task{
-		Rank: int(r.Int()), Lanes: int(r.Int()), Cost: r.Int(), Uneven: r.Bool(),
+		Rank: int(r.Int()), Lanes: int(r.Int()), Rows: int(r.Int()), Cost: r.Int(), Uneven: r.Bool(),
 		Reductions: ReadList(r, func() abi.Reduction {
 			return abi.Reduction{Combiner: r.combiner(), Offset: r.Int()}
 		}),

@@ -24,6 +24,8 @@ const (
 
 	// enoughRows balance the threads without any row being cut.
 	enoughRows = 256
+	// With fewer chunks than enoughTiles, balance counts for more than Task.Rows.
+	enoughTiles = 16
 	// Long rows are cut at multiples of lineCells, so that threads share no cache line, even of bytes.
 	lineCells = 64
 )
@@ -97,6 +99,9 @@ func chunks(t *abi.Task, slab box) grid {
 	vectors = max(vectors, ceilDiv(rows*row, maxChunks))
 	if rows >= enoughRows && row*cost <= longestChunk {
 		vectors = max(vectors, row)
+	}
+	if t.Rows > 1 && rows >= int64(t.Rows)*enoughTiles && row*cost*int64(t.Rows) <= longestChunk {
+		vectors = max(vectors, row*int64(t.Rows))
 	}
 	return cut(t, slab, vectors)
 }
