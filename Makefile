@@ -14,12 +14,13 @@ run:
 	go run ./examples/fractal
 
 # A machine may have several versions of LLVM, so each run names the one that it means.
+# Go does not see that KILN_LLVM matters, and would answer from its cache but for -count=1.
 test:
 	@.ci/install libllvm15 libllvm19 libllvm22 gcc libc6-dev
-	KILN_LLVM=libLLVM.so.19.1 go test ./...
+	KILN_LLVM=libLLVM.so.19.1 go test -count=1 ./...
 	KILN_LLVM=libLLVM.so.19.1 CGO_ENABLED=1 go test -race $(RACE_PACKAGES)
-	KILN_LLVM=libLLVM-15.so.1 go test ./internal/conformance
-	KILN_LLVM=libLLVM.so.22.1 go test ./internal/conformance
+	KILN_LLVM=libLLVM-15.so.1 go test -count=1 ./internal/conformance
+	KILN_LLVM=libLLVM.so.22.1 go test -count=1 ./internal/conformance
 
 lint: $(GOLANGCI_LINT)
 	@.ci/install pyflakes3

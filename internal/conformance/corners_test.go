@@ -82,6 +82,31 @@ func farCounters(x, out []int32, rounds int) {
 	})
 }
 
+// conditionalSwap blends what it loaded only after it has stored to the same place.
+// LLVM 22 folds such a blend into the masked load, and would then load too late.
+//
+//kiln:kernel
+func conditionalSwap(x, out []int32, limit int) {
+	kiln.For(len(x), func(i int) {
+		v := x[i] * 3
+		if int(x[i]&3) <= limit {
+			v++
+		} else {
+			v, out[i] = out[i], int32(i)
+		}
+		x[i] = v
+	})
+	kiln.For(len(x), func(i int) {
+		v, mirror := x[i]+1, &out[(i*7+1)%len(x)]
+		if len(x)%7 == 0 || int(x[i]&3) <= limit {
+			v++
+		} else {
+			v, *mirror = *mirror, int32(i)
+		}
+		x[i] = v
+	})
+}
+
 // TestCorners has kernels that a person would hardly write, and that reach rare paths of the compiler.
 func TestCorners(t *testing.T) {
 	t.Parallel()
@@ -91,5 +116,6 @@ func TestCorners(t *testing.T) {
 	compare(t, "folded bits", foldedBits, foldedBitsOn, func(*data) args { return args{new([integerConstantCount][4]int)} }, at(0))
 	compare(t, "delay line", delayLine, delayLineOn, build, short)
 	compare(t, "never twice", neverTwice, neverTwiceOn, build, short)
+	compare(t, "conditional swap", conditionalSwap, conditionalSwapOn, build, short)
 	compare(t, "far counters", farCounters, farCountersOn, build, short)
 }

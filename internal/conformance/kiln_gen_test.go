@@ -287,6 +287,21 @@ func complexPartsOn(t kiln.Target, a []complex64, b []complex128, scale complex6
 
 var kilnTestKernel_complexParts = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "complexParts"}
 
+// conditionalSwapOn launches the kernel conditionalSwap on t.
+func conditionalSwapOn(t kiln.Target, x []int32, out []int32, limit int) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+		in2 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_conditionalSwap, args{in0: x, in1: out, in2: limit}, func(a *args) {
+		conditionalSwap(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_conditionalSwap = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "conditionalSwap"}
+
 // constantsOn launches the kernel constants on t.
 func constantsOn(t kiln.Target, days []weekday, out []float64) (uint64, rune, float32, error) {
 	type args struct {
