@@ -19,6 +19,7 @@ func (g *generator) statement() {
 		option{16, g.definition},
 		option{24, g.assignment},
 		option{2, g.parallelAssignment},
+		option{only(g.parallel != nil, 3), g.conditionalExchange},
 		option{only(nests, 12), func() { g.ifAround(func() { g.statements(3) }) }},
 		option{only(nests, 3), g.switchStatement},
 		option{only(nests && g.nesting < 3, 11), func() { g.loopAround(func() { g.statements(4) }) }},
@@ -104,6 +105,22 @@ func (g *generator) parallelAssignment() {
 		b = a
 	}
 	g.line("%s, %s = %[2]s, %s", a, b, g.expression(t, 1))
+}
+
+// conditionalExchange keeps, past the end of a branch, a value that it loaded there and then overwrote.
+func (g *generator) conditionalExchange() {
+	b := g.bufferWith(g.number(), writing)
+	if b == nil {
+		g.definition()
+		return
+	}
+	v, element := g.define(b.element, g.leaf(b.element)), g.element(b, writing)
+	arms := []string{
+		fmt.Sprintf("%s, %s = %[2]s, %s", v.name, element, g.leaf(b.element)),
+		fmt.Sprintf("%s = %s", v.name, g.expression(b.element, 1)),
+	}
+	first := g.random.IntN(2)
+	g.line("if %s {\n%s\n} else {\n%s\n}", g.condition(0), arms[first], arms[1-first])
 }
 
 func (g *generator) ifAround(body func()) {
