@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "ad743ac7cc537b26d8066d9f918a558a"
+const Value = "2fe5137ed962e7b20d0741c30363470f"

@@ -165,7 +165,8 @@ func TestFastMath(t *testing.T) {
 		want ir.Flags
 	}{
 		{"x*y + x", ir.FMul, ir.Fuse},
-		{"x*y + x", ir.FAdd, ir.Fuse},
+		{"x*y + x", ir.FAdd, ir.Fuse | ir.Approx},
+		{"num.Expm1(x)", ir.FAdd, ir.Fuse},
 		{"float64(x*y) + x", ir.FMul, 0},
 		{"x / y", ir.FDiv, ir.Fuse | ir.Approx},
 		{"math.Sqrt(x)", ir.Sqrt, ir.Fuse | ir.Approx},

@@ -283,15 +283,17 @@ func (p *partitioner) simplify(in *ir.Instr) bool {
 	if in.Op == ir.Store {
 		return p.placeStore(in)
 	}
-	if !p.assumed[in] {
-		return false
-	}
 	if in.Op == ir.Check {
-		return true
+		return p.assumed[in]
+	}
+	// What the bounds were found from is not computed again: under fastmath it could round otherwise.
+	if !p.assumed[in] && (!in.Op.IsPure() || p.atLo[in.Result()] == nil || p.of(in.Result()) != uniform) {
+		return false
 	}
 	result := in.Result()
 	value := p.atLo[result]
 	switch stride := p.of(result).stride; {
+	case !p.assumed[in]:
 	case in.Op == ir.SMin, in.Op == ir.SMax:
 		moving, _ := p.sides(in)
 		value = p.Value(moving)

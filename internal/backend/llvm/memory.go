@@ -57,7 +57,9 @@ func (f *function) memory(in *ir.Instr, args []operand) operand {
 		return f.emit("i1", "extractvalue ", pair.String(), ", 1")
 	case ir.MaskedLoad:
 		t := in.Result().Type
-		return f.call(plainName(t), "masked.load"+suffix(t)+".p0", address, unaligned, f.condition(in.Args[2]), constant(t, 0))
+		loaded := f.call(plainName(t), "masked.load"+suffix(t)+".p0", address, unaligned, f.condition(in.Args[2]), constant(t, 0))
+		// Otherwise LLVM 22 folds a later select into the load, and moves the load past any store between them.
+		return f.emit(loaded.typ, "freeze ", loaded.String())
 	case ir.MaskedStore:
 		t := in.Args[2].Type
 		return f.call("void", "masked.store"+suffix(t)+".p0", args[2], address, unaligned, f.condition(in.Args[3]))
