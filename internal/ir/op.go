@@ -102,6 +102,7 @@ const (
 	Span       // a For from Args[0] up to Args[1], on one thread; # is how many lanes suit it
 	Accumulate // variable, value; as Update, on a Local that the span around it uses in no other way
 	Update     // as Reduce, on memory that no other thread uses
+	Prefetch   // pointer; a hint, which touches nothing
 
 	Splat
 	Iota     // each lane's number
@@ -167,7 +168,7 @@ var ops = [numOps]struct {
 	Return: {"return", terminates}, Unreachable: {"unreachable", terminates},
 
 	Frame: {"frame", pure}, Worker: {"worker", pure}, Task: {"task", 0}, Span: {"span", 0},
-	Accumulate: {"accumulate", 0}, Update: {"update", reads | writes},
+	Accumulate: {"accumulate", 0}, Update: {"update", reads | writes}, Prefetch: {"prefetch", 0},
 
 	Splat: {"splat", pure}, Iota: {"iota", pure}, Extract: {"extract", pure}, Shuffle: {"shuffle", pure},
 	Any: {"any", pure}, MaskBits: {"maskbits", pure}, Rsqrt: {"rsqrt", pure},

@@ -214,6 +214,8 @@ func wellTyped(in *Instr) bool {
 		return takes(I64, I64) && sameTypes(in.Args[:1], in.Params) && len(results) == 0
 	case Accumulate:
 		return takes(Ptr, y) && !y.IsVector() && in.Args[0].Op() == Local
+	case Prefetch:
+		return takes(Ptr) && len(results) == 0
 	case Splat:
 		return takes(t.Scalar()) && t.IsVector()
 	case Iota:

@@ -15,6 +15,9 @@ const (
 	maxLaneMemory = 1 << 20
 	// LLVM's time grows faster than the number of vector registers that are in use.
 	largeBody = 1500
+	// A body with manyFloats operations is a chain too long for the processor to overlap with the next.
+	// With more than fewAccesses, its values would not fit the registers twice over.
+	manyFloats, fewAccesses = 40, 8
 )
 
 // walkWeighted visits each instruction with a guess of how often it runs.
@@ -53,7 +56,7 @@ func guessTrips(in *ir.Instr) (trips int64, known bool) {
 // lanesFor chooses how many iterations of a body run together, from the types that
 // it works on and its last index. chained tells that each vector waits for the one before.
 func (u *unit) lanesFor(body *ir.Region, last int64, chained bool) int64 {
-	var memory, size, widestAccess, floats, doubles int64
+	var memory, size, accesses, widestAccess, floats, doubles int64
 	loops, waits := false, false
 	walkWeighted(body, 1, func(in *ir.Instr, weight int64) {
 		size++
@@ -67,6 +70,7 @@ func (u *unit) lanesFor(body *ir.Region, last int64, chained bool) int64 {
 			// A lane that waits for another lane's lock would wait for ever.
 			waits = waits || contains(in.Regions[0], synchronises)
 		case in.Op.Accesses() && !in.Args[1].IsConst():
+			accesses++
 			widestAccess = max(widestAccess, accessType(in).Size())
 		case len(in.Results) == 1 && in.Result().Type.IsFloat():
 			floats += weight
@@ -78,13 +82,13 @@ func (u *unit) lanesFor(body *ir.Region, last int64, chained bool) int64 {
 	if waits {
 		return 1
 	}
-	// Two registers in flight hide the latency of each. With mask registers one is usually as good.
+	// Two registers in flight hide the latency of each. For a short body, one of AVX-512's is as good.
 	lanes := int64(u.ISA.VectorBytes()) / 2
 	switch narrow := floats == 0 && !loops && 0 < widestAccess && widestAccess <= 2; {
 	case narrow && widestAccess == 1 && !u.ISA.HasMasks():
 		lanes *= 2
 	case narrow:
-	case 2*doubles > floats, size > largeBody, u.ISA.HasMasks() && !loops && !chained:
+	case 2*doubles > floats, size > largeBody, u.ISA.HasMasks() && !loops && !chained && (floats < manyFloats || accesses > fewAccesses):
 		lanes /= 2
 	}
 	for lanes > 1 && (lanes*memory > maxLaneMemory || lanes/2 > last) {
@@ -171,7 +175,7 @@ func vectorCost(in *ir.Instr, d *divergence, level isa.Level, masked bool) int64
 		if !synchronises(in) && address == uniform || in.Op == ir.Update && address.stride == accessType(in).Size() {
 			return cost + 12
 		}
-		return d.lanes * (cost + 6)
+		return d.lanes * (cost + 9)
 	case in.Op == ir.Check && d.of(in.Args[0]) != uniform, d.masked[in]:
 		return 6
 	case in.Op == ir.Accumulate:

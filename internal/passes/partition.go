@@ -10,7 +10,7 @@ import (
 // partition splits a span into a middle, where the tests that depend on its
 // index alone have their usual outcome, and the edges, which keep them:
 //
-//	span lo, hi -> x {               a, b = max(lo, 1), min(hi, n+1)
+//	span lo, hi -> x {               a, b = max(lo, 1), hi; none unless b-2 < n
 //	  j = smax x-1, 0           =>   span a, b -> x { ... x-1 ... }
 //	  check j < n; ... j ...         span lo, a and span b, hi: as before
 //	}
@@ -91,7 +91,7 @@ type partitioner struct {
 	certain bool
 	// reshapes tells that the middle has linear addresses where the edges have not.
 	reshapes bool
-	// trims tells that the middle may start late for another reason than a failing check.
+	// trims tells that the middle may start after lo.
 	trims   bool
 	ordered bool
 	gain    int64
@@ -102,6 +102,7 @@ type partitioner struct {
 
 	atLo       map[*ir.Value]*ir.Value
 	first, end *ir.Value // of the middle, counted from lo
+	holds      *ir.Value // whether what it requires is so
 }
 
 func newPartitioner(r *ir.Rewriter, span *ir.Instr) *partitioner {
@@ -197,11 +198,11 @@ func (p *partitioner) assume(in *ir.Instr, path *condition) {
 
 // boundable reports whether a bounds test can be settled for a whole middle.
 func (p *partitioner) boundable(cond *ir.Value) bool {
-	if cond.Op() == ir.Not {
-		cond = cond.Arg(0)
-		return cond.Op() == ir.ULt && p.linearOperands(cond.Def)
+	test := cond
+	if test.Op() == ir.Not {
+		test = test.Arg(0)
 	}
-	return cond.Op() == ir.ULt && (p.linearOperands(cond.Def) || p.smallIndex(cond))
+	return test.Op() == ir.ULt && test.Arg(0).Type == ir.I64 && (p.linearOperands(test.Def) || test == cond && p.smallIndex(cond))
 }
 
 // smallIndex reports whether a test's index is a byte or so, which a table usually has room for.
@@ -226,6 +227,14 @@ func (p *partitioner) sides(in *ir.Instr) (moving, fixed *ir.Value) {
 
 func (p *partitioner) classify(in *ir.Instr) shape {
 	s := linearShape(in, p.of)
+	if s.varying && in.Op == ir.Mul && !p.ordered {
+		// A pixel times an int is usually a small product, but only the factor's value tells.
+		small := ir.Range{Min: -math.MaxUint16, Max: math.MaxUint16}
+		if x, factor := p.sides(in); p.of(x).varying && x.Range.Within(small) && p.of(factor) == uniform &&
+			!factor.IsConst() && !in.Result().Range.FitsSigned(32) {
+			p.assume(in, nil)
+		}
+	}
 	if !s.varying || !p.linearOperands(in) {
 		return s
 	}
@@ -294,6 +303,9 @@ func (p *partitioner) simplify(in *ir.Instr) bool {
 	value := p.atLo[result]
 	switch stride := p.of(result).stride; {
 	case !p.assumed[in]:
+	case in.Op == ir.Mul:
+		x, factor := p.sides(in)
+		value = p.Op(ir.Mul, p.Value(x), p.modest(in, p.Value(factor)))
 	case in.Op == ir.SMin, in.Op == ir.SMax:
 		moving, _ := p.sides(in)
 		value = p.Value(moving)

@@ -1,6 +1,11 @@
 package passes
 
-import "github.com/kiln/kiln/internal/ir"
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/kiln/kiln/internal/ir"
+)
 
 // With these limits, and maxStride, no arithmetic on the bounds of a middle overflows.
 const (
@@ -25,35 +30,41 @@ func (p *partitioner) findMiddle(block *ir.Instr) (first, end *ir.Value, flags i
 	if p.ordered {
 		least = min(least, shortestRow)
 	}
+	p.holds = p.Bool(true)
 	enough := func() {
-		p.BreakUnless(p.Op(ir.Not, p.Op(ir.SLt, p.Op(ir.Sub, p.end, p.first), p.I64(least))), block, p.lo, p.lo)
+		p.require(p.Op(ir.Not, p.Op(ir.SLt, p.Op(ir.Sub, p.end, p.first), p.I64(least))))
+		p.BreakUnless(p.holds, block, p.lo, p.lo)
+		p.holds = p.Bool(true)
 	}
 	enough()
+	var checks []assumption
 	for _, a := range p.assumptions {
 		switch in := a.in; in.Op {
 		case ir.Load:
 			// Some iteration makes this load, so it is safe.
+			p.verify(checks)
+			checks = nil
 			enough()
 			args := []*ir.Value{p.at(in.Args[0]), p.at(in.Args[1])}
 			p.atLo[in.Result()] = p.Emit(ir.Instr{Op: ir.Load, Flags: in.Flags, Imm: in.Imm, Args: args}, in.Result().Type)
 		case ir.Check:
-			first, end := p.first, p.end
-			p.boundCheck(in.Args[0])
-			reached := p.Bool(true)
-			// Leaving conditions out makes the middle no larger.
-			for c, n := a.path, 0; c != nil && n < 8; c, n = c.outer, n+1 {
-				reached = p.Op(ir.And, reached, p.Op(ir.Eq, p.at(c.cond), p.Bool(c.holds)))
-			}
-			p.first, p.end = p.Op(ir.Select, reached, p.first, first), p.Op(ir.Select, reached, p.end, end)
+			checks = append(checks, a)
+		case ir.Mul:
+			_, factor := p.sides(in)
+			p.require(p.Op(ir.Eq, p.at(factor), p.modest(in, p.at(factor))))
 		default:
 			p.atLo[in.Result()] = p.bound(in)
 		}
 	}
+	p.verify(checks)
 	p.boundOverlaps()
 	if p.ordered && !p.trims {
 		p.require(p.Op(ir.Eq, p.first, p.I64(0)))
 	}
 	enough()
+	if !p.ordered && !p.reshapes {
+		p.align()
+	}
 	first, flags = p.Op(ir.Add, p.lo, p.first), ir.Long
 	length := p.Op(ir.Sub, p.end, p.first)
 	if p.ordered {
@@ -81,7 +92,7 @@ func (p *partitioner) at(old *ir.Value) *ir.Value {
 }
 
 // require empties the middle unless cond holds.
-func (p *partitioner) require(cond *ir.Value) { p.end = p.Op(ir.Select, cond, p.end, p.I64(0)) }
+func (p *partitioner) require(cond *ir.Value) { p.holds = p.Op(ir.And, p.holds, cond) }
 
 func (p *partitioner) constant(n int64) line { return line{start: p.I64(n)} }
 
@@ -117,25 +128,92 @@ func (p *partitioner) atLeast(x, y line, margin int64) {
 	}
 }
 
-func (p *partitioner) boundCheck(cond *ir.Value) {
-	if p.of(cond) == uniform {
-		p.require(p.at(cond))
+// verify requires checks to pass throughout the middle. A linear index that is in bounds at both ends is so between them.
+func (p *partitioner) verify(checks []assumption) {
+	type neighbours struct {
+		base, limit *ir.Value
+		path        *condition
+	}
+	var order []neighbours
+	reaches := map[neighbours]ir.Range{}
+	for _, a := range checks {
+		cond := a.in.Args[0]
+		switch {
+		case p.of(cond) == uniform:
+			p.requireOn(a.path, p.at(cond))
+		case cond.Op() == ir.Not:
+			limit, index := cond.Arg(0).Arg(0), cond.Arg(0).Arg(1)
+			for _, step := range p.ends() {
+				at := p.after(limit, step)
+				p.requireOn(a.path, p.Op(ir.Not, p.Op(ir.Or, p.Op(ir.SLt, at, p.I64(0)), p.Op(ir.ULt, at, p.after(index, step)))))
+			}
+		case p.smallIndex(cond):
+			p.requireOn(a.path, p.Op(ir.ULt, p.I64(cond.Arg(0).Range.Max), p.at(cond.Arg(1))))
+		default:
+			base, c := cond.Arg(0).SplitConst()
+			if base == nil || c < -maxMiddle || c > maxMiddle || p.of(cond.Arg(1)) != uniform {
+				base, c = cond.Arg(0), 0
+			}
+			key, reach := neighbours{base, cond.Arg(1), a.path}, ir.Range{Min: c, Max: c}
+			if earlier, ok := reaches[key]; ok {
+				reach = reach.Union(earlier)
+			} else {
+				order = append(order, key)
+			}
+			reaches[key] = reach
+		}
+	}
+	for _, key := range order {
+		shifts := [2]int64{reaches[key].Min, reaches[key].Max}
+		if p.of(key.base).stride < 0 {
+			shifts[0], shifts[1] = shifts[1], shifts[0]
+		}
+		for i, step := range p.ends() {
+			index, limit := p.Op(ir.Add, p.after(key.base, step), p.I64(shifts[i])), p.after(key.limit, step)
+			p.requireOn(key.path, p.Op(ir.And, p.Op(ir.ULt, index, limit), p.Op(ir.SLt, p.I64(-1), limit)))
+		}
+	}
+}
+
+// ends returns the middle's first and last step from lo.
+func (p *partitioner) ends() [2]*ir.Value {
+	return [2]*ir.Value{p.first, p.Op(ir.Add, p.end, p.I64(-1))}
+}
+
+// after returns a linear i64 so many steps from lo.
+func (p *partitioner) after(old, steps *ir.Value) *ir.Value {
+	return p.Op(ir.Add, p.at(old), p.Op(ir.Mul, steps, p.I64(p.of(old).stride)))
+}
+
+// requireOn requires cond where a path is taken. Leaving some of its conditions out only requires more.
+func (p *partitioner) requireOn(path *condition, cond *ir.Value) {
+	for n := 0; path != nil && n < 8; path, n = path.outer, n+1 {
+		cond = p.Op(ir.Or, cond, p.Op(ir.Xor, p.at(path.cond), p.Bool(path.holds)))
+	}
+	p.require(cond)
+}
+
+// modest returns a product's uniform factor, cut down to the bits that keep the product within 32.
+func (p *partitioner) modest(product *ir.Instr, factor *ir.Value) *ir.Value {
+	other, _ := p.sides(product)
+	limit := int64(1) << (30 - bits.Len64(uint64(max(other.Range.Max, -other.Range.Min))))
+	return p.Op(ir.SMin, p.Op(ir.SMax, factor, p.I64(-limit)), p.I64(limit))
+}
+
+// align starts a long middle where its first store starts a cache line. It
+// leaves a reduction alone, whose rounding must not depend on addresses.
+func (p *partitioner) align() {
+	i := slices.IndexFunc(p.accesses, func(in *ir.Instr) bool {
+		return in.Op == ir.Store && p.address(reachOf(in)).stride == accessType(in).Size()
+	})
+	if i < 0 || contains(p.span.Regions[0], func(in *ir.Instr) bool { return in.Op == ir.Accumulate }) {
 		return
 	}
-	var index, limit *ir.Value
-	margin := int64(1)
-	switch {
-	case cond.Op() == ir.Not:
-		index, limit, margin = cond.Arg(0).Arg(1), cond.Arg(0).Arg(0), 0
-	case p.smallIndex(cond):
-		p.require(p.Op(ir.ULt, p.Int(cond.Arg(0).Type, cond.Arg(0).Range.Max), p.at(cond.Arg(1))))
-		return
-	default:
-		index, limit = cond.Arg(0), cond.Arg(1)
-	}
-	indices := p.line(index, true)
-	p.atLeast(indices, p.constant(0), 0)
-	p.atLeast(p.line(limit, true), indices, margin)
+	store := reachOf(p.accesses[i])
+	element := p.Op(ir.Add, p.Op(ir.UDiv, p.start(store), p.I64(store.size)), p.first)
+	skip := p.Op(ir.And, p.Op(ir.Sub, p.I64(0), element), p.I64(min(cacheLine/store.size, p.span.Imm)-1))
+	long := p.Op(ir.SLt, p.I64(8*p.span.Imm), p.Op(ir.Sub, p.end, p.first))
+	p.first = p.Op(ir.Add, p.first, p.Op(ir.Select, long, skip, p.I64(0)))
 }
 
 // bound keeps the middle to where an operation has its usual outcome, and returns that at lo.

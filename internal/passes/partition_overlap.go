@@ -152,17 +152,19 @@ func (p *partitioner) placeStore(in *ir.Instr) bool {
 	return p.delayed[in]
 }
 
+// start returns a reach's address at lo.
+func (p *partitioner) start(r reach) *ir.Value {
+	address := p.Op(ir.Add, p.Convert(ir.Bitcast, p.at(r.root), ir.I64), p.I64(r.constant))
+	if r.offset == nil {
+		return address
+	}
+	return p.Op(ir.Add, address, p.at(r.offset))
+}
+
 // boundOverlaps empties the middle if any pair meets in it.
 func (p *partitioner) boundOverlaps() {
 	for _, pair := range p.pairs {
-		start := func(r reach) *ir.Value {
-			address := p.Op(ir.Add, p.Convert(ir.Bitcast, p.at(r.root), ir.I64), p.I64(r.constant))
-			if r.offset == nil {
-				return address
-			}
-			return p.Op(ir.Add, address, p.at(r.offset))
-		}
-		gap := p.Op(ir.Sub, start(pair.other), start(pair.stored))
+		gap := p.Op(ir.Sub, p.start(pair.other), p.start(pair.stored))
 		size, otherSize := pair.stored.size, pair.other.size
 		stride, otherStride := p.address(pair.stored).stride, p.address(pair.other).stride
 		// between reports whether gap lies strictly between two bounds.

@@ -163,6 +163,12 @@ func (s *spmd) loops(span *ir.Instr, lo, hi *ir.Value, cost estimate) {
 
 // steps loops over every step'th index from lo up to hi, where 0 <= lo <= hi.
 func (v *vectoriser) steps(span *ir.Instr, lo, hi *ir.Value, step int64, body func(i *ir.Value)) {
+	if lo.IsConst() && hi.IsConst() && (hi.Int()-lo.Int())/step <= 8 && step > 1 && span.Regions[0].Size() <= tinyBody {
+		for i := lo.Int(); i < hi.Int(); i += step {
+			body(v.I64(i))
+		}
+		return
+	}
 	v.If(v.Op(ir.SLt, lo, hi), do(func() {
 		v.Loop([]*ir.Value{lo}, func(self *ir.Instr, params []*ir.Value) []*ir.Value {
 			v.Inherit(params[0], span.Params[0].Range)

@@ -25,7 +25,7 @@ func (s *spmd) atomic(instrs []*ir.Instr) {
 	// Lanes may meet at one address, so they take turns. The members of a struct share a turn.
 	group, offsets := instrs[:1], []int64{0}
 	if !synchronises(in) {
-		group, offsets = companions(instrs, maxStride)
+		group, offsets = s.companions(instrs, maxStride)
 	}
 	pointers, indices, scale := s.indexed(in.Args[0], in.Args[1])
 	pointer, index := stage(s.Builder, pointers), stage(s.Builder, indices)

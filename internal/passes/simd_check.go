@@ -1,8 +1,13 @@
 package passes
 
-import "github.com/kiln/kiln/internal/ir"
+import (
+	"slices"
 
-// check emits the check that instrs starts with. Where a cheaper test shows that it passes, the lanes are not looked at.
+	"github.com/kiln/kiln/internal/ir"
+)
+
+// check emits the check that instrs starts with, and maybe later ones.
+// Where a cheaper test shows that it passes, the lanes are not looked at.
 func (s *spmd) check(instrs []*ir.Instr) {
 	in := instrs[0]
 	ok := in.Args[0]
@@ -18,7 +23,18 @@ func (s *spmd) check(instrs []*ir.Instr) {
 		s.If(s.Value(ok), nil, do(func() { fault(s.mask) }))
 		return
 	}
-	s.If(s.surelyPasses(instrs), nil, do(func() {
+	passes := s.Bool(false)
+	switch index, length, isBounds := s.boundsTest(in); {
+	case !isBounds:
+	case !s.usual(index).varying:
+		// If the first and last lanes are in bounds, so are all.
+		first, holds := s.guessAt(index)
+		last := s.Op(ir.Add, first, s.I64((s.lanes-1)*s.usual(index).stride))
+		passes = s.Op(ir.And, holds, s.Op(ir.ULt, s.Op(ir.UMax, first, last), s.Value(length)))
+	case s.checkNeighbours(instrs):
+		return
+	}
+	s.If(passes, nil, do(func() {
 		failing := s.Op(ir.And, s.mask, s.Op(ir.Not, s.vector(ok)))
 		s.If(s.Op(ir.Any, failing), do(func() { fault(failing) }), nil)
 	}))
@@ -26,46 +42,50 @@ func (s *spmd) check(instrs []*ir.Instr) {
 
 // boundsTest takes apart a check that an index is below a uniform length.
 func (s *spmd) boundsTest(in *ir.Instr) (index, length *ir.Value, ok bool) {
-	if in.Op != ir.Check || in.Args[0].Op() != ir.ULt {
+	if in.Op != ir.Check || in.Args[0].Op() != ir.ULt || !slices.Equal(in.Args[1:], in.Args[0].Def.Args) {
 		return nil, nil, false
 	}
-	index, length = in.Args[0].Arg(0), in.Args[0].Arg(1)
-	return index, length, index.Type == ir.I64 && s.of(length) == uniform && length.Range.Min >= 0
+	index, length = in.Args[1], in.Args[2]
+	return index, length, s.of(length) == uniform && length.Range.Min >= 0
 }
 
-func (s *spmd) surelyPasses(instrs []*ir.Instr) *ir.Value {
-	index, length, ok := s.boundsTest(instrs[0])
-	switch {
-	case !ok:
-		return s.Bool(false)
-	case s.passed[instrs[0]] != nil:
-		return s.passed[instrs[0]]
-	case !s.usual(index).varying:
-		// If the first and last lanes are in bounds, so are all.
-		first, holds := s.guessAt(index)
-		last := s.Op(ir.Add, first, s.I64((s.lanes-1)*s.usual(index).stride))
-		return s.Op(ir.And, holds, s.Op(ir.ULt, s.Op(ir.UMax, first, last), s.Value(length)))
-	}
-
-	// Neighbours of one cell are in bounds if the lowest and highest are.
-	base, lowest := index.SplitConst()
-	highest, group := lowest, []*ir.Instr(nil)
+// checkNeighbours makes one test of a run of checks of x + c against one length: all pass if the lowest and highest do.
+func (s *spmd) checkNeighbours(instrs []*ir.Instr) bool {
+	index, length, _ := s.boundsTest(instrs[0])
+	base, first := index.SplitConst()
+	var group []*ir.Instr
+	reach := ir.Range{Min: first, Max: first}
 	for _, in := range instrs[:min(len(instrs), lookAhead)] {
-		if other, otherLength, ok := s.boundsTest(in); ok && otherLength == length {
-			if x, c := other.SplitConst(); x == base && -maxStride < c && c < maxStride {
-				lowest, highest, group = min(lowest, c), max(highest, c), append(group, in)
-			}
+		if in.Op.IsPure() || in.Op.Accesses() && !synchronises(in) || s.done[in] {
+			continue
 		}
+		other, otherLength, ok := s.boundsTest(in)
+		if !ok || otherLength != length {
+			break
+		}
+		x, c := other.SplitConst()
+		if x != base || strided(c).varying {
+			break
+		}
+		reach, group = reach.Union(ir.Range{Min: c, Max: c}), append(group, in)
 	}
-	if len(group) < 3 || group[0] != instrs[0] {
-		return s.Bool(false)
+	if len(group) < 2 {
+		return false
 	}
-	room := s.Op(ir.SMax, s.Op(ir.Add, s.Value(length), s.I64(lowest-highest)), s.I64(0))
-	x := s.vector(base)
-	inside := s.Op(ir.ULt, s.Op(ir.Add, x, s.Int(x.Type, lowest)), s.Splat(room, s.width()))
-	passes := s.Op(ir.Not, s.Op(ir.Any, s.Op(ir.And, s.mask, s.Op(ir.Not, inside))))
+	indices := func(c int64) *ir.Value { return s.Op(ir.Add, s.vector(base), s.Int(ir.I64.Vector(s.width()), c)) }
+	room := s.Op(ir.SMax, s.Op(ir.Add, s.Value(length), s.I64(reach.Min-reach.Max)), s.I64(0))
+	outside := s.Op(ir.And, s.mask, s.Op(ir.Not, s.Op(ir.ULt, indices(reach.Min), s.Splat(room, s.width()))))
+	s.If(s.Op(ir.Any, outside), do(func() {
+		x := s.Op(ir.Extract, s.vector(base), firstLane(s.Builder, outside))
+		for _, in := range group {
+			_, c := in.Args[1].SplitConst()
+			index := s.Op(ir.Add, x, s.I64(c))
+			s.Check(s.Op(ir.ULt, index, s.Value(length)), int(in.Imm), index, s.Value(length))
+		}
+		s.Unreachable()
+	}), nil)
 	for _, in := range group {
-		s.passed[in] = passes
+		s.done[in] = true
 	}
-	return passes
+	return true
 }

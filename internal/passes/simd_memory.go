@@ -92,9 +92,9 @@ func (s *spmd) gatherPair(instrs []*ir.Instr, pointer, indices *ir.Value, scale 
 	if first.Result().Type.Size() != 4 {
 		return false
 	}
-	group, offsets := companions(instrs, 8)
+	group, offsets := s.companions(instrs, 8)
 	at := slices.Index(offsets, 4)
-	if at < 0 || s.done[group[at]] {
+	if at < 0 {
 		return false
 	}
 	s.remark(first, "gather")
@@ -122,7 +122,7 @@ func (s *spmd) accessContiguous(in *ir.Instr, offset, mask *ir.Value, backwards 
 	case in.Op == ir.Load:
 		s.loaded(in, order(loadMasked(s.Builder, t, pointer, offset, order(mask))))
 	case mask.IsTrue():
-		s.storeWhole(in, pointer, offset, order(s.toStore(in)))
+		s.storeWhole(in, offset, order(s.toStore(in)))
 	default:
 		storeMasked(s.Builder, pointer, offset, order(s.toStore(in)), order(mask))
 	}

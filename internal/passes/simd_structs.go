@@ -15,12 +15,12 @@ const lookAhead = 512
 // companions returns the first instruction and later ones of its kind, which
 // differ from it by a constant offset, and which nothing keeps from joining it.
 // Each comes with that constant.
-func companions(instrs []*ir.Instr, reach int64) (group []*ir.Instr, offsets []int64) {
+func (s *spmd) companions(instrs []*ir.Instr, reach int64) (group []*ir.Instr, offsets []int64) {
 	first := instrs[0]
 	base, origin := first.Args[1].SplitConst()
 	for _, in := range instrs[:min(len(instrs), lookAhead)] {
 		// A write can wait for a check, since a fault leaves outputs unspecified.
-		if in.Op.IsPure() || in.Op == ir.Check && first.Op.Writes() {
+		if in.Op.IsPure() || s.done[in] || in.Op == ir.Check && first.Op.Writes() {
 			continue
 		}
 		if in.Op != first.Op {
@@ -31,6 +31,18 @@ func companions(instrs []*ir.Instr, reach int64) (group []*ir.Instr, offsets []i
 			group, offsets = append(group, in), append(offsets, c)
 		} else if in.Op.Writes() {
 			break
+		}
+	}
+	return group, offsets
+}
+
+// membersOf returns as many of the first companions as lie within one struct.
+func (s *spmd) membersOf(instrs []*ir.Instr, stride int64) (group []*ir.Instr, offsets []int64) {
+	group, offsets = s.companions(instrs, stride)
+	var extent ir.Range
+	for i, c := range offsets {
+		if extent = extent.Union(ir.Range{Min: c, Max: c}); extent.Max-extent.Min >= stride || c%accessType(instrs[0]).Size() != 0 {
+			return group[:i], offsets[:i]
 		}
 	}
 	return group, offsets
@@ -48,6 +60,7 @@ func (s *spmd) catchUp(instrs, group []*ir.Instr, member func(*ir.Instr)) {
 		case in == group[0]:
 			member(in)
 			group = group[1:]
+		case s.done[in]:
 		case in.Op == ir.Check:
 			s.readable = false
 			s.check(instrs[i:])
@@ -60,12 +73,11 @@ func (s *spmd) catchUp(instrs, group []*ir.Instr, member func(*ir.Instr)) {
 
 // loadStructs reads members of consecutive structs with whole vectors and shuffles.
 func (s *spmd) loadStructs(instrs []*ir.Instr, stride int64, mask *ir.Value) bool {
-	group, offsets := companions(instrs, stride)
+	group, offsets := s.membersOf(instrs, stride)
 	first, t := instrs[0], s.stored(accessType(instrs[0]))
 	size, lowest := t.Size(), slices.Min(offsets)
 	members := int(stride / size)
-	if members > 4 && 2*len(group) < members || slices.Max(offsets)-lowest >= stride && !mask.IsTrue() ||
-		slices.ContainsFunc(offsets, func(c int64) bool { return c%size != 0 }) {
+	if members > 4 && 2*len(group) < members {
 		return false
 	}
 	// The last vector ends with the last scalar that is wanted, so that nothing past it is read.
@@ -81,12 +93,18 @@ func (s *spmd) loadStructs(instrs []*ir.Instr, stride int64, mask *ir.Value) boo
 		}
 		vectors, starts = append(vectors, loadMasked(s.Builder, t, s.Value(first.Args[0]), offset, wanted)), append(starts, start)
 	}
+	// The last vector is moved to where it would be in a whole array of structs.
+	for len(vectors) < members {
+		vectors, starts = append(vectors, vectors[len(vectors)-1]), append(starts, starts[len(starts)-1])
+	}
+	for i, v := range vectors {
+		if shift := i*s.width() - starts[i]; 0 < shift && shift < s.width() {
+			vectors[i] = s.Shuffle(sequence(shift, 1, s.width()), v, v)
+		}
+	}
+	vectors = deinterleave(s.Builder, vectors)
 	for i, in := range group {
-		value := s.assemble(vectors, func(lane int) (int, int) {
-			at := lane*members + int((offsets[i]-lowest)/size)
-			return at / s.width(), at - starts[at/s.width()]
-		})
-		s.loaded(in, s.Convert(ir.Bitcast, value, s.stored(in.Result().Type)))
+		s.loaded(in, s.Convert(ir.Bitcast, vectors[(offsets[i]-lowest)/size], s.stored(in.Result().Type)))
 		s.done[in] = true
 	}
 	return true
@@ -95,12 +113,9 @@ func (s *spmd) loadStructs(instrs []*ir.Instr, stride int64, mask *ir.Value) boo
 // storeStructs writes members of consecutive structs with shuffles and whole
 // vectors. Members that are not stored are masked, since others may be writing them.
 func (s *spmd) storeStructs(instrs []*ir.Instr, stride int64) bool {
-	group, offsets := companions(instrs, stride)
+	group, offsets := s.membersOf(instrs, stride)
 	first, t := instrs[0], s.stored(accessType(instrs[0]))
 	size, lowest := t.Size(), slices.Min(offsets)
-	if slices.Max(offsets)-lowest >= stride || slices.ContainsFunc(offsets, func(c int64) bool { return c%size != 0 }) {
-		return false
-	}
 	members, stored := int(stride/size), len(slices.Compact(slices.Sorted(slices.Values(offsets))))
 	if stored < members && (!hasMaskedAccess(s.ISA, size) || 3*stored < members) {
 		return false
@@ -109,17 +124,20 @@ func (s *spmd) storeStructs(instrs []*ir.Instr, stride int64) bool {
 	s.catchUp(instrs, group, func(in *ir.Instr) {
 		vectors[(offsets[slices.Index(group, in)]-lowest)/size] = s.Convert(ir.Bitcast, s.toStore(in), t)
 	})
-	for i := range members {
-		member := func(lane int) int { return (i*s.width() + lane) % members }
-		value := s.assemble(vectors, func(lane int) (int, int) { return member(lane), (i*s.width() + lane) / members })
-		offset := s.Op(ir.Add, s.Value(first.Args[1]), s.I64(lowest+int64(i)*s.lanes*size))
-		switch {
-		case stored == members && s.mask.IsTrue():
-			s.storeWhole(first, s.Value(first.Args[0]), offset, value)
-		case value != nil:
-			mask := s.spread(s.mask, i*s.width(), members, func(member int) bool { return vectors[member] != nil })
-			storeMasked(s.Builder, s.Value(first.Args[0]), offset, value, mask)
+	filled := slices.Clone(vectors)
+	for i, v := range filled {
+		if v == nil {
+			filled[i] = vectors[0] // masked off
 		}
+	}
+	whole, start := interleave(s.Builder, filled), s.Op(ir.Add, s.Value(first.Args[1]), s.I64(lowest))
+	if stored == members && s.mask.IsTrue() {
+		s.storeWhole(first, start, whole...)
+		return true
+	}
+	for i, value := range whole {
+		mask := s.spread(s.mask, i*s.width(), members, func(member int) bool { return vectors[member] != nil })
+		storeMasked(s.Builder, s.Value(first.Args[0]), s.Op(ir.Add, start, s.I64(int64(i)*byteSize(t))), value, mask)
 	}
 	return true
 }
@@ -133,32 +151,4 @@ func (s *spmd) spread(mask *ir.Value, start, members int, wanted func(member int
 		}
 	}
 	return s.Shuffle(picks, mask, s.Zero(mask.Type))
-}
-
-// assemble makes a vector whose every lane comes from some lane of some source. A nil source gives anything.
-func (s *spmd) assemble(sources []*ir.Value, from func(lane int) (source, sourceLane int)) *ir.Value {
-	var result *ir.Value
-	picks := sequence(0, 1, s.width())
-	for i, source := range sources {
-		used := false
-		for lane := range picks {
-			if wanted, at := from(lane); wanted == i && source != nil {
-				picks[lane], used = at, true
-				if result != nil {
-					picks[lane] += s.width()
-				}
-			}
-		}
-		switch {
-		case !used:
-		case result == nil:
-			result = source
-		default:
-			result, picks = s.Shuffle(picks, result, source), sequence(0, 1, s.width())
-		}
-	}
-	if !slices.Equal(picks, sequence(0, 1, s.width())) {
-		return s.Shuffle(picks, result)
-	}
-	return result
 }

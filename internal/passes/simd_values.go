@@ -13,6 +13,9 @@ type spmd struct {
 	sums map[*ir.Value]variable // each lane's part of each accumulated variable
 	// streamed holds, for each store that may bypass the caches, the condition for that.
 	streamed map[*ir.Instr]*ir.Value
+	// inputs are the loads along memory that come before those stores.
+	inputs     []*ir.Instr
+	prefetched map[*ir.Instr]bool
 
 	mask *ir.Value
 	// maskVariable carries the mask through uniform control flow.
@@ -21,14 +24,12 @@ type spmd struct {
 	readable bool
 	open     []*meeting
 	done     map[*ir.Instr]bool // emitted with an earlier instruction
-	// passed holds, for a check that an earlier one has tried too, whether that showed it to pass.
-	passed map[*ir.Instr]*ir.Value
 }
 
 func (s *spmd) run(span *ir.Instr, index, mask *ir.Value, readable bool) {
 	s.Bind(span.Params, index)
 	s.mask, s.maskVariable, s.readable = mask, newVariable(s.Builder, mask), readable
-	s.done, s.passed = map[*ir.Instr]bool{}, map[*ir.Instr]*ir.Value{}
+	s.done, s.prefetched = map[*ir.Instr]bool{}, map[*ir.Instr]bool{}
 	s.construct(span)
 }
 

@@ -1,6 +1,10 @@
 package passes
 
-import "github.com/kiln/kiln/internal/ir"
+import (
+	"slices"
+
+	"github.com/kiln/kiln/internal/ir"
+)
 
 // streamBytes is the least output that is written past the caches. A smaller one may well be read again from them.
 const streamBytes = 16 << 20
@@ -28,6 +32,10 @@ func (s *spmd) findStreams(span *ir.Instr) {
 		ordersMemory = ordersMemory || synchronises(in)
 	})
 	for _, in := range span.Regions[0].Instrs {
+		beside := func(other *ir.Instr) bool { return reachOf(other).isBeside(reachOf(in)) }
+		if in.Op == ir.Load && s.address(in).stride > 0 && len(s.streamed) == 0 && !slices.ContainsFunc(s.inputs, beside) {
+			s.inputs = append(s.inputs, in)
+		}
 		if in.Op != ir.Store || ordersMemory || read[in.Args[0]] || !in.Args[0].IsExternal() {
 			continue
 		}
@@ -41,15 +49,38 @@ func (s *spmd) findStreams(span *ir.Instr) {
 
 const cacheLine = 64
 
-// storeWhole stores a vector with no mask.
-func (s *spmd) storeWhole(old *ir.Instr, pointer, offset, value *ir.Value) {
-	streams := s.Bool(false)
+// storeWhole stores vectors end to end, with no mask.
+func (s *spmd) storeWhole(old *ir.Instr, offset *ir.Value, values ...*ir.Value) {
+	pointer, streams := s.Value(old.Args[0]), s.Bool(false)
 	if large := s.streamed[old]; large != nil {
 		address := s.Op(ir.Add, s.Convert(ir.Bitcast, pointer, ir.I64), offset)
 		streams = s.Op(ir.And, large, s.Op(ir.Eq, s.Op(ir.And, address, s.I64(cacheLine-1)), s.I64(0)))
 	}
-	store := func(flags ir.Flags) ir.Body {
-		return do(func() { s.Effect(ir.Instr{Op: ir.Store, Flags: flags, Args: []*ir.Value{pointer, offset, value}}) })
+	store := func(flags ir.Flags) {
+		for i, value := range values {
+			at := s.Op(ir.Add, offset, s.I64(int64(i)*byteSize(value.Type)))
+			s.Effect(ir.Instr{Op: ir.Store, Flags: flags, Args: []*ir.Value{pointer, at, value}})
+		}
 	}
-	s.If(streams, store(ir.Stream), store(0))
+	s.If(streams, do(func() {
+		s.prefetch()
+		store(ir.Stream)
+	}), do(func() { store(0) }))
+}
+
+// prefetchBytes is far enough ahead to cover the wait for memory, and the processor's own prefetcher's stop at each page.
+const prefetchBytes = 2048
+
+// prefetch asks, once for each vector of iterations, for the inputs of later ones.
+func (s *spmd) prefetch() {
+	for _, load := range s.inputs {
+		if s.prefetched[load] {
+			continue
+		}
+		s.prefetched[load] = true
+		for line := int64(0); line < s.lanes*s.address(load).stride && line < prefetchBytes/2; line += cacheLine {
+			offset := s.Op(ir.Add, s.Value(load.Args[1]), s.I64(prefetchBytes+line))
+			s.Effect(ir.Instr{Op: ir.Prefetch, Args: []*ir.Value{s.Op(ir.PtrAdd, s.Value(load.Args[0]), offset)}})
+		}
+	}
 }

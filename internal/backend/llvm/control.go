@@ -104,7 +104,7 @@ func faults(arm *ir.Region) bool {
 	if exit, _, ok := last.Guard(); ok && arm.Last().Op == ir.Break && onlyComputes(arm.Instrs[:n-2]) {
 		return faults(exit) && len(arm.Last().Args) == 0
 	}
-	return last.Op == ir.Check && last.Args[0].IsFalse()
+	return last.Op == ir.Check && arm.Last().Op == ir.Unreachable
 }
 
 func onlyComputes(instrs []*ir.Instr) bool {

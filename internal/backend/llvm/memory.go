@@ -23,6 +23,9 @@ func (f *function) memory(in *ir.Instr, args []operand) operand {
 		return f.load("ptr", f.offset(table, integer("i64", 8*in.Args[0].Int())), true)
 	case ir.PtrAdd:
 		return f.offset(args[0], args[1])
+	case ir.Prefetch:
+		const read, allCaches, data = 0, 3, 1
+		return f.call("void", "prefetch.p0", args[0], integer("i32", read), integer("i32", allCaches), integer("i32", data))
 	case ir.Gather, ir.Scatter:
 		return f.scattered(in, args)
 	}

@@ -16,6 +16,10 @@ const (
 	// longestChunk bounds the wait for a cancellation or a fault to take effect.
 	longestChunk = 2000 * microsecond
 	maxChunks    = 1024
+	// An even task with more than evenChunks short chunks gets longer ones, up to usualChunk:
+	// each chunk's start also stalls the stream of loads from memory.
+	evenChunks = 128
+	usualChunk = 100 * microsecond
 
 	// An uneven task is taken to be unevenFactor times slower than its cost says,
 	// and gets at least unevenChunks chunks if it has as many vectors.
@@ -95,6 +99,8 @@ func chunks(t *abi.Task, slab box) grid {
 	vectors := ceilDiv(shortestChunk, cost)
 	if t.Uneven {
 		vectors = min(vectors, max(1, rows*row/unevenChunks))
+	} else {
+		vectors = max(vectors, min(rows*row/evenChunks, usualChunk/cost))
 	}
 	vectors = max(vectors, ceilDiv(rows*row, maxChunks))
 	if rows >= enoughRows && row*cost <= longestChunk {

@@ -5,8 +5,10 @@ package cpu
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/kiln/kiln/internal/abi"
@@ -102,6 +104,21 @@ type seat struct {
 	// private holds the seat's copies of scatter targets, if filled is set.
 	private buffer
 	filled  bool
+	yielded time.Duration // since epoch
+}
+
+var epoch = time.Now()
+
+// yieldInterval is well within the 10 ms that Go's monitor thread lets a goroutine run for.
+const yieldInterval = 3 * time.Millisecond
+
+// yield enters the scheduler now and then. Otherwise the monitor takes the processor away in
+// the middle of a call, and then wakes every 20 µs for a while, which costs a tenth of a core.
+func (s *seat) yield() {
+	if now := time.Since(epoch); now-s.yielded > yieldInterval {
+		s.yielded = now
+		runtime.Gosched()
+	}
 }
 
 func (s *seat) prepare(l *launch) {

@@ -110,6 +110,7 @@ func (l *launch) work(index int) {
 			l.fail(err)
 			return
 		}
+		s.yield()
 		b := l.grid.box(piece)
 		if status := l.runChunk(s, &b, piece); status != abi.Done {
 			l.fail(l.fault(s, status))
