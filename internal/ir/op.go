@@ -111,7 +111,7 @@ const (
 	Any      // of a boolean vector
 	MaskBits // a boolean vector as the low bits of an i64
 	Rsqrt    // the processor's estimate of 1/sqrt, to 11 bits or better, for a register of f32
-	// Masked lanes touch no memory, and read as zero.
+	// Lanes that are off touch no memory, and read as anything. A gather has at least one that is on.
 	MaskedLoad  // pointer, offset, mask
 	MaskedStore // pointer, offset, value, mask
 	Gather      // pointer, signed indices that # scales, mask; the pointer may be a vector

@@ -188,6 +188,10 @@ func (b *Builder) simplifyComparison(op Op, x, y *Value) *Value {
 		if x.Range.Max < y.Range.Min || y.Range.Max < x.Range.Min {
 			return b.Zero(t)
 		}
+		// Whether a power of two divides a number does not depend on its sign.
+		if y.IsInt(0) && x.Op() == SRem && x.Arg(1).IsConst() && bits.OnesCount64(x.Arg(1).Uint()) == 1 {
+			return b.Op(Eq, b.Op(URem, x.Arg(0), x.Arg(1)), y)
+		}
 	case op == ULt && (x.Range.Min < 0 || y.Range.Min < 0):
 		if y.IsInt(0) {
 			return b.Zero(t)
@@ -269,6 +273,14 @@ func (b *Builder) simplifyFloat(op Op, flags Flags, x, y *Value) *Value {
 		if c == 0 && math.Signbit(c) == (op == FAdd) {
 			return x
 		}
+		// A constant that starts a sum of products costs nothing, once each is fused.
+		if op == FAdd && flags&Approx != 0 && x.Op() == FAdd && x.Def.Flags == flags {
+			for i, term := range x.Def.Args {
+				if other := x.Arg(1 - i); other.Op() == FMul && startsWithProduct(term) {
+					return b.OpWith(FAdd, flags, b.OpWith(FAdd, flags, term, y), other)
+				}
+			}
+		}
 	case FMul:
 		if c == 1 {
 			return x
@@ -281,4 +293,9 @@ func (b *Builder) simplifyFloat(op Op, flags Flags, x, y *Value) *Value {
 		}
 	}
 	return nil
+}
+
+// startsWithProduct reports whether v is a product, or a sum of two.
+func startsWithProduct(v *Value) bool {
+	return v.Op() == FMul || v.Op() == FAdd && v.Arg(0).Op() == FMul && v.Arg(1).Op() == FMul
 }

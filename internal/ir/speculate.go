@@ -10,7 +10,8 @@ func speculationCost(instrs []*Instr) int {
 	cost := 0
 	for _, in := range instrs {
 		switch {
-		case !in.Op.IsPure(), SDiv <= in.Op && in.Op <= URem && !in.Args[1].IsConst():
+		case !in.Op.IsPure(), SDiv <= in.Op && in.Op <= URem && !in.Args[1].IsConst(),
+			in.Op == SToF && in.Args[0].Type.IsVector() && in.Args[0].Type.Size() == 8:
 			return speculationLimit + 1
 		case in.Op == FDiv, in.Op == Sqrt:
 			cost += 6

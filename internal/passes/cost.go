@@ -16,8 +16,11 @@ const (
 	// LLVM's time grows faster than the number of vector registers that are in use.
 	largeBody = 1500
 	// A body with manyFloats operations is a chain too long for the processor to overlap with the next.
-	// With more than fewAccesses, its values would not fit the registers twice over.
-	manyFloats, fewAccesses = 40, 8
+	manyFloats = 40
+	// With more than fewAccesses, a body's values would not fit the registers twice over.
+	fewAccesses = 8
+	// someLanes stands in for the lane count while that is being chosen.
+	someLanes = 16
 )
 
 // walkWeighted visits each instruction with a guess of how often it runs.
@@ -53,30 +56,33 @@ func guessTrips(in *ir.Instr) (trips int64, known bool) {
 	return min(max(trips, 1), maxWeight), known
 }
 
-// lanesFor chooses how many iterations of a body run together, from the types that
-// it works on and its last index. chained tells that each vector waits for the one before.
-func (u *unit) lanesFor(body *ir.Region, last int64, chained bool) int64 {
-	var memory, size, accesses, widestAccess, floats, doubles int64
+// lanesFor chooses how many iterations of a body run together, from the types that vary
+// in it and its last index. chained tells that each vector waits long for the one before.
+func (u *unit) lanesFor(body *ir.Region, d *divergence, last int64, chained bool) int64 {
+	var memory, size, accesses, widestAccess, values, floats, wide int64
 	loops, waits := false, false
 	walkWeighted(body, 1, func(in *ir.Instr, weight int64) {
 		size++
 		switch {
-		case in.Op == ir.Reduce && in.Args[1].IsConst():
-			chained = true
 		case in.Op == ir.Local:
 			memory += laneStretch(in)
 		case in.Op == ir.Loop:
 			loops = true
 			// A lane that waits for another lane's lock would wait for ever.
 			waits = waits || contains(in.Regions[0], synchronises)
-		case in.Op.Accesses() && !in.Args[1].IsConst():
+		case in.Op.Accesses() && d.address(in) != uniform:
 			accesses++
 			widestAccess = max(widestAccess, accessType(in).Size())
-		case len(in.Results) == 1 && in.Result().Type.IsFloat():
+		}
+		if len(in.Results) != 1 || !d.usual(in.Result()).varying || in.Result().Type.IsBool() {
+			return
+		}
+		v := in.Result()
+		if values += weight; v.Type.IsFloat() {
 			floats += weight
-			if in.Result().Type == ir.F64 {
-				doubles += weight
-			}
+		}
+		if v.Type == ir.F64 || v.Type == ir.I64 && !v.Range.FitsSigned(32) {
+			wide += weight
 		}
 	})
 	if waits {
@@ -88,7 +94,8 @@ func (u *unit) lanesFor(body *ir.Region, last int64, chained bool) int64 {
 	case narrow && widestAccess == 1 && !u.ISA.HasMasks():
 		lanes *= 2
 	case narrow:
-	case 2*doubles > floats, size > largeBody, u.ISA.HasMasks() && !loops && !chained && (floats < manyFloats || accesses > fewAccesses):
+	case 4*wide > values, size > largeBody, accesses > fewAccesses && !loops,
+		u.ISA.HasMasks() && !loops && !chained && floats < manyFloats:
 		lanes /= 2
 	}
 	for lanes > 1 && (lanes*memory > maxLaneMemory || lanes/2 > last) {
@@ -210,7 +217,7 @@ func accessCost(in *ir.Instr, d *divergence, level isa.Level, masked bool, regis
 	switch {
 	case in.Op == ir.Load && hasGather(level, size):
 		return 2*d.lanes + 6
-	case hasScatter(level, size):
+	case hasGather(level, size), in.Op == ir.Load && size >= 4:
 		return 5 * d.lanes
 	case masked:
 		return 9 * d.lanes
@@ -219,9 +226,8 @@ func accessCost(in *ir.Instr, d *divergence, level isa.Level, masked bool, regis
 }
 
 func hasMaskedAccess(level isa.Level, size int64) bool {
-	return level.HasMasks() || hasGather(level, size)
+	return level.HasMasks() || level.VectorBytes() >= 32 && size >= 4
 }
 
-func hasGather(level isa.Level, size int64) bool { return level.VectorBytes() >= 32 && size >= 4 }
-
-func hasScatter(level isa.Level, size int64) bool { return level.HasMasks() && size >= 4 }
+// hasGather covers scatters too. AVX2's gathers are left out: a load for each lane is as fast or faster.
+func hasGather(level isa.Level, size int64) bool { return level.HasMasks() && size >= 4 }

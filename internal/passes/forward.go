@@ -11,8 +11,8 @@ import (
 //	store p, x, v; w = load p, x  =>  store p, x, v; w = v
 //
 // LLVM would too, but too late for the accesses to a struct's members to be
-// made together. To that end too, an if that only stores again to places that
-// have just been stored to becomes selects. It remembers a few places, and none
+// made together. An if becomes selects where it only stores again to places that
+// have just been stored to, or where both arms store to one place. It remembers a few places, and none
 // across any other write in a construct.
 func forward(u *unit) {
 	f := forwarder{Rewriter: ir.NewRewriter(u.fn), atStart: map[*ir.Instr][]holding{}}
@@ -42,10 +42,11 @@ func (f *forwarder) visit(in *ir.Instr) bool {
 	switch {
 	case in.Op == ir.If && f.storesAgain(in):
 		f.speculate(in)
+	case in.Op == ir.If && f.mergeStores(in):
 	case len(in.Regions) > 0:
 		outer := f.known
 		writes := slices.ContainsFunc(in.Regions, func(r *ir.Region) bool {
-			return contains(r, func(in *ir.Instr) bool { return in.Op.Writes() })
+			return contains(r, func(in *ir.Instr) bool { return in.Op.Writes() || in.Op == ir.Accumulate })
 		})
 		if f.known = nil; in.Op == ir.If || in.Op == ir.Block || in.Op == ir.Loop && !writes {
 			for _, r := range in.Regions {
@@ -56,7 +57,7 @@ func (f *forwarder) visit(in *ir.Instr) bool {
 		if f.known = outer; writes {
 			f.known = nil
 		}
-	case in.Op.Terminates():
+	case in.Op.Terminates(), in.Op == ir.Accumulate:
 		f.known = nil
 		return false
 	case in.Op == ir.Load && in.Flags&ir.Fixed == 0:
@@ -140,6 +141,32 @@ func (f *forwarder) speculate(branch *ir.Instr) {
 			}
 		}
 	}
+}
+
+// mergeStores emits an if whose arms only store to one place as a store of a select, or reports that it is not one.
+func (f *forwarder) mergeStores(branch *ir.Instr) bool {
+	var stores [2]*ir.Instr
+	var work []*ir.Instr
+	for i, arm := range branch.Regions {
+		n := len(arm.Instrs) - 2
+		if n < 0 || arm.Instrs[n].Op != ir.Store || arm.Last().Target != branch || len(branch.Results) > 0 {
+			return false
+		}
+		stores[i], work = arm.Instrs[n], append(work, arm.Instrs[:n]...)
+	}
+	if len(work) > maxSpeculated || slices.ContainsFunc(work, func(in *ir.Instr) bool { return !in.Op.IsPure() || scalarCost(in) > 4 }) {
+		return false
+	}
+	// Copied side by side, equal addresses become one value. If they differ, the copies are dead.
+	for _, in := range work {
+		f.Copy(in)
+	}
+	then, otherwise := f.Values(stores[0].Args), f.Values(stores[1].Args)
+	if !slices.Equal(then[:2], otherwise[:2]) || then[2].Type != otherwise[2].Type {
+		return false
+	}
+	f.store(stores[0], f.Op(ir.Select, f.Value(branch.Args[0]), then[2], otherwise[2]))
+	return true
 }
 
 func (f *forwarder) store(in *ir.Instr, value *ir.Value) {

@@ -3,6 +3,7 @@ package passes
 import (
 	"github.com/kiln/kiln/internal/abi"
 	"github.com/kiln/kiln/internal/ir"
+	"github.com/kiln/kiln/internal/isa"
 )
 
 // legalise replaces what the processor lacks. LLVM would do the same with a
@@ -13,6 +14,9 @@ func legalise(u *unit) {
 	l.Visit = l.visit
 	u.rewrite(l.Rewriter)
 }
+
+// maxUnrolledLanes is the most lanes for which an access each is not too much code.
+const maxUnrolledLanes = 16
 
 type legaliser struct {
 	*unit
@@ -32,7 +36,7 @@ func (l *legaliser) visit(in *ir.Instr) bool {
 	case ir.SDiv, ir.UDiv, ir.SRem, ir.URem:
 		result = l.divide(in.Op, args[0], args[1])
 	case ir.SToF, ir.UToF:
-		result = l.toFloat(in.Op, args[0], t)
+		result = l.toFloat(in, args[0], t)
 	case ir.FToS:
 		result = l.toInt(args[0], t)
 	case ir.FDiv:
@@ -119,8 +123,16 @@ func (l *legaliser) laneByLane(op ir.Op, t ir.Type, operands ...*ir.Value) *ir.V
 }
 
 // toFloat and toInt go through 32 bits where they can: only AVX-512 converts 64-bit vectors.
-func (l *legaliser) toFloat(op ir.Op, x *ir.Value, t ir.Type) *ir.Value {
-	if l.ISA.HasMasks() || x.Type.Size() < 8 {
+func (l *legaliser) toFloat(in *ir.Instr, x *ir.Value, t ir.Type) *ir.Value {
+	op, old := in.Op, in.Args[0]
+	if x.Type.Size() < 8 {
+		return nil
+	}
+	if op == ir.SToF && old.Op() == ir.FToS && old.Arg(0).Type == t && l.ISA != isa.V1 {
+		// There and back only drops the fraction, and the sign of zero.
+		return l.Op(ir.FAdd, l.Op(ir.FTrunc, l.Value(old.Arg(0))), l.Zero(t))
+	}
+	if l.ISA.HasMasks() {
 		return nil
 	}
 	fits := l.small(x, 1<<31, 32)
@@ -185,9 +197,14 @@ func (l *legaliser) access(in *ir.Instr, args []*ir.Value) bool {
 		}, func(*ir.Instr) []*ir.Value { return l.accessLanes(in, args, place) })...)
 		return true
 	case ir.Gather, ir.Scatter:
-		native := in.Op == ir.Gather && hasGather(l.ISA, t.Size()) || hasScatter(l.ISA, t.Size())
-		if native || mask.IsTrue() && t.Lanes <= 16 {
+		if hasGather(l.ISA, t.Size()) || mask.IsTrue() && t.Lanes <= maxUnrolledLanes {
 			return false
+		}
+		if in.Op == ir.Gather && t.Lanes <= maxUnrolledLanes && t.Size() >= 4 && !args[0].Type.IsVector() {
+			// The lanes that are off read where one that is on does, which saves a branch for each.
+			spare := l.Splat(l.Op(ir.Extract, args[1], firstLane(l.Builder, mask)), int(t.Lanes))
+			l.CopyWith(in, []*ir.Value{args[0], l.Op(ir.Select, mask, args[1], spare), l.Const(mask.Type, 1)})
+			return true
 		}
 		pointers, indices := stage(l.Builder, args[0]), stage(l.Builder, args[1])
 		place = func(lane *ir.Value) (pointer, offset *ir.Value) {

@@ -46,6 +46,7 @@ var table = []struct {
 	{"runs", splitRuns},
 	{"rows", chooseRows}, // before partition, which proves that a row's iterations are independent
 	{"partition", partition},
+	{"merge", forward}, // again, now that no check stands in the arms
 	{"simd", vectorise},
 	{"masks", promote}, // simd keeps masks and results in variables
 	{"narrow", narrow}, // after simd, since addresses must stay 64 bits wide to be seen as linear

@@ -148,7 +148,8 @@ func (c *rowChooser) asRow(loop *ir.Instr) *row {
 	if trips, known := maxTrips(loop); known {
 		last = trips - 1
 	}
-	if r.lanes = c.lanesFor(body, last, slices.Contains(r.steps, 0) && last >= 64); r.lanes == 1 || last < shortestRow {
+	r.lanes = someLanes
+	if r.lanes = c.lanesFor(body, analyseRow(r), last, slices.Contains(r.steps, 0) && last >= 64); r.lanes == 1 || last < shortestRow {
 		return nil
 	}
 	d := analyseRow(r)

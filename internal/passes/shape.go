@@ -81,10 +81,13 @@ type divergence struct {
 }
 
 // analyse finds the shapes of a span's values.
-func analyse(span *ir.Instr) *divergence {
-	d := newDivergence(span, span.Imm)
-	d.shapes[span.Params[0]] = shape{stride: 1}
-	d.solve(span)
+func analyse(span *ir.Instr) *divergence { return analyseAlong(span, span.Params[0], span.Imm) }
+
+// analyseAlong finds the shapes of a For's or a span's values, with lanes along one of its indices.
+func analyseAlong(loop *ir.Instr, index *ir.Value, lanes int64) *divergence {
+	d := newDivergence(loop, lanes)
+	d.shapes[index] = shape{stride: 1}
+	d.solve(loop)
 	return d
 }
 

@@ -102,8 +102,9 @@ func (v *vectoriser) span(span *ir.Instr) {
 			s.sums[in.Args[0]], sums = newVariable(v.Builder, first), append(sums, in)
 		}
 	})
-	if task != nil {
+	if task != nil && !v.quiet {
 		s.findStreams(span)
+		s.findInputs(span)
 	}
 	s.loops(span, lo, hi, cost)
 	for _, in := range sums {

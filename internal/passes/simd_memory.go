@@ -33,6 +33,9 @@ func (s *spmd) access(instrs []*ir.Instr) {
 		s.atomic(instrs)
 		return
 	}
+	if slices.Contains(s.inputs, in) {
+		s.prefetch(in)
+	}
 	if s.interleaved[in.Args[0]] {
 		s.accessInterleaved(in)
 		return

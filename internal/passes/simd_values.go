@@ -13,9 +13,7 @@ type spmd struct {
 	sums map[*ir.Value]variable // each lane's part of each accumulated variable
 	// streamed holds, for each store that may bypass the caches, the condition for that.
 	streamed map[*ir.Instr]*ir.Value
-	// inputs are the loads along memory that come before those stores.
-	inputs     []*ir.Instr
-	prefetched map[*ir.Instr]bool
+	inputs   []*ir.Instr // the loads to prefetch for
 
 	mask *ir.Value
 	// maskVariable carries the mask through uniform control flow.
@@ -29,7 +27,7 @@ type spmd struct {
 func (s *spmd) run(span *ir.Instr, index, mask *ir.Value, readable bool) {
 	s.Bind(span.Params, index)
 	s.mask, s.maskVariable, s.readable = mask, newVariable(s.Builder, mask), readable
-	s.done, s.prefetched = map[*ir.Instr]bool{}, map[*ir.Instr]bool{}
+	s.done = map[*ir.Instr]bool{}
 	s.construct(span)
 }
 
@@ -114,7 +112,17 @@ func (s *spmd) compute(in *ir.Instr) {
 		s.Copy(in)
 		return
 	}
-	if !s.lazy(in.Result()) {
+	switch x := in.Args[0]; {
+	case s.lazy(in.Result()):
+	case in.Op == ir.SToF && !s.of(x).varying && !x.Range.FitsSigned(32) && !s.ISA.HasMasks():
+		// Only AVX-512 converts 64-bit vectors, and one lane tells whether 32 bits will do.
+		const half = 1 << 30
+		fits := s.Op(ir.ULt, s.Op(ir.Add, s.Value(x), s.I64(half)), s.I64(2*half))
+		s.Bind(in.Results, s.If(fits, give(func() *ir.Value {
+			first := s.Splat(s.Convert(ir.Trunc, s.Value(x), ir.I32), s.width())
+			return s.Convert(ir.SToF, s.Op(ir.Add, first, s.laneSteps(ir.I32, s.of(x).stride)), in.Result().Type)
+		}), give(func() *ir.Value { return s.computed(in) }))...)
+	default:
 		s.Bind(in.Results, s.computed(in))
 	}
 }

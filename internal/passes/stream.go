@@ -32,10 +32,6 @@ func (s *spmd) findStreams(span *ir.Instr) {
 		ordersMemory = ordersMemory || synchronises(in)
 	})
 	for _, in := range span.Regions[0].Instrs {
-		beside := func(other *ir.Instr) bool { return reachOf(other).isBeside(reachOf(in)) }
-		if in.Op == ir.Load && s.address(in).stride > 0 && len(s.streamed) == 0 && !slices.ContainsFunc(s.inputs, beside) {
-			s.inputs = append(s.inputs, in)
-		}
 		if in.Op != ir.Store || ordersMemory || read[in.Args[0]] || !in.Args[0].IsExternal() {
 			continue
 		}
@@ -62,25 +58,33 @@ func (s *spmd) storeWhole(old *ir.Instr, offset *ir.Value, values ...*ir.Value) 
 			s.Effect(ir.Instr{Op: ir.Store, Flags: flags, Args: []*ir.Value{pointer, at, value}})
 		}
 	}
-	s.If(streams, do(func() {
-		s.prefetch()
-		store(ir.Stream)
-	}), do(func() { store(0) }))
+	s.If(streams, do(func() { store(ir.Stream) }), do(func() { store(0) }))
 }
 
 // prefetchBytes is far enough ahead to cover the wait for memory, and the processor's own prefetcher's stop at each page.
 const prefetchBytes = 2048
 
-// prefetch asks, once for each vector of iterations, for the inputs of later ones.
-func (s *spmd) prefetch() {
-	for _, load := range s.inputs {
-		if s.prefetched[load] {
-			continue
+// maxPrefetched is the most streams for which asking early is worth its instructions.
+const maxPrefetched = 3
+
+// findInputs picks one load for each stream that a span reads.
+func (s *spmd) findInputs(span *ir.Instr) {
+	var inputs []*ir.Instr
+	for _, in := range span.Regions[0].Instrs {
+		beside := func(other *ir.Instr) bool { return reachOf(other).isBeside(reachOf(in)) }
+		if in.Op == ir.Load && s.address(in).stride > 0 && in.Args[0].IsExternal() && !slices.ContainsFunc(inputs, beside) {
+			if inputs = append(inputs, in); len(inputs) > maxPrefetched {
+				return
+			}
 		}
-		s.prefetched[load] = true
-		for line := int64(0); line < s.lanes*s.address(load).stride && line < prefetchBytes/2; line += cacheLine {
-			offset := s.Op(ir.Add, s.Value(load.Args[1]), s.I64(prefetchBytes+line))
-			s.Effect(ir.Instr{Op: ir.Prefetch, Args: []*ir.Value{s.Op(ir.PtrAdd, s.Value(load.Args[0]), offset)}})
-		}
+	}
+	s.inputs = inputs
+}
+
+// prefetch asks for what a load will read some vectors later.
+func (s *spmd) prefetch(load *ir.Instr) {
+	for line := int64(0); line < s.lanes*s.address(load).stride && line < prefetchBytes/2; line += cacheLine {
+		offset := s.Op(ir.Add, s.Value(load.Args[1]), s.I64(prefetchBytes+line))
+		s.Effect(ir.Instr{Op: ir.Prefetch, Args: []*ir.Value{s.Op(ir.PtrAdd, s.Value(load.Args[0]), offset)}})
 	}
 }

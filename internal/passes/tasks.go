@@ -63,7 +63,7 @@ func (t *taskFormer) task(loop *ir.Instr, extents []*ir.Value) {
 	for _, root := range t.atomics.touched {
 		task.Touches = append(task.Touches, t.noteSpan(root))
 	}
-	t.Task(int64(len(t.plan.Tasks)), extents, func(*ir.Instr) { t.chunk(loop, extents) })
+	t.Task(int64(len(t.plan.Tasks)), extents, func(*ir.Instr) { t.chunk(loop, extents, task.Rows > 1) })
 	t.plan.Tasks = append(t.plan.Tasks, task)
 	for i, in := range t.atomics.reductions {
 		root, offset := t.Value(in.Args[0]), t.Value(in.Args[1])
@@ -82,7 +82,7 @@ func (t *taskFormer) noteSpan(root *ir.Value) int64 {
 	return offset
 }
 
-func (t *taskFormer) chunk(loop *ir.Instr, extents []*ir.Value) {
+func (t *taskFormer) chunk(loop *ir.Instr, extents []*ir.Value, tiled bool) {
 	var layout abi.Worker
 	worker := t.Root(ir.Worker, 0)
 	var lo, hi []*ir.Value
@@ -101,9 +101,10 @@ func (t *taskFormer) chunk(loop *ir.Instr, extents []*ir.Value) {
 	for _, in := range t.atomics.reductions {
 		t.totals = append(t.totals, newVariable(t.Builder, identity(t.Builder, abi.Combine(in.Imm), accessType(in))))
 	}
-	lanes := t.lanesFor(loop.Regions[0], loop.Params[len(extents)-1].Range.Max, false)
+	index := loop.Params[len(extents)-1]
+	lanes := t.lanesFor(loop.Regions[0], analyseAlong(loop, index, someLanes), index.Range.Max, false)
 	rows := func(flags ir.Flags) {
-		if !crossesRows(loop) {
+		if !tiled {
 			t.rows(loop, lo, hi, nil, lanes, flags)
 			return
 		}

@@ -19,13 +19,7 @@ func crossesRows(loop *ir.Instr) bool {
 	if rank < 2 {
 		return false
 	}
-	along := func(index *ir.Value) *divergence {
-		d := newDivergence(loop, 1)
-		d.shapes[index] = shape{stride: 1}
-		d.solve(loop)
-		return d
-	}
-	rows, columns := along(loop.Params[rank-2]), along(loop.Params[rank-1])
+	rows, columns := analyseAlong(loop, loop.Params[rank-2], someLanes), analyseAlong(loop, loop.Params[rank-1], someLanes)
 	return slices.ContainsFunc(loop.Regions[0].Instrs, func(in *ir.Instr) bool {
 		if !in.Op.Accesses() || isLocal(in.Args[0]) {
 			return false

@@ -28,17 +28,13 @@ target triple = "x86_64-unknown-linux-gnu"
 	for _, declaration := range slices.Sorted(maps.Keys(m.declarations)) {
 		m.text.WriteString(declaration)
 	}
-	// The generic processors of each level hold back wide vectors and gathers, for the sake of old ones.
-	features := ""
-	if level.VectorBytes() >= 32 {
-		features = ` "target-features"="+fast-gather"`
-	}
+	// The generic processor of each level would hold back its widest vectors.
 	fmt.Fprintf(&m.text, `
-attributes #0 = { nounwind "no-builtins" "target-cpu"=%q "prefer-vector-width"="%[2]d" "min-legal-vector-width"="%[2]d"%s }
+attributes #0 = { nounwind "no-builtins" "target-cpu"=%q "prefer-vector-width"="%[2]d" "min-legal-vector-width"="%[2]d" }
 !0 = !{}
 !1 = !{!"branch_weights", i32 100000, i32 1}
 !2 = !{i32 1}
-`, level, 8*level.VectorBytes(), features)
+`, level, 8*level.VectorBytes())
 	return m.text.String()
 }
 
