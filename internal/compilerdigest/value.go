@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "2fe5137ed962e7b20d0741c30363470f"
+const Value = "b38cdccae45ebf87936e69783772b4a1"

@@ -41,6 +41,16 @@ func (b *Builder) Block(body Body) []*Value {
 	return b.close(in)
 }
 
+// Piece is a Block that stays one, to become a function.
+func (b *Builder) Piece(body Body) []*Value {
+	if b.Dead() {
+		return nil
+	}
+	in := &Instr{Op: Piece}
+	b.fill(in, func() { b.Break(in, body(in)...) })
+	return b.close(in)
+}
+
 // If runs one of two bodies, either of which may be nil. With a constant condition only one is built.
 func (b *Builder) If(cond *Value, then, otherwise Body) []*Value {
 	if b.Dead() {

@@ -100,6 +100,7 @@ const (
 	Worker     // the abi.Worker
 	Task       // asks the driver to run its body over the extents, as task #
 	Span       // a For from Args[0] up to Args[1], on one thread; # is how many lanes suit it
+	Piece      // a block that is a function of its own: only it is left, with one i32, and only the frame and worker are used in it
 	Accumulate // variable, value; as Update, on a Local that the span around it uses in no other way
 	Update     // as Reduce, on memory that no other thread uses
 	Prefetch   // pointer; a hint, which touches nothing
@@ -167,7 +168,7 @@ var ops = [numOps]struct {
 	Break: {"break", terminates}, Continue: {"continue", terminates},
 	Return: {"return", terminates}, Unreachable: {"unreachable", terminates},
 
-	Frame: {"frame", pure}, Worker: {"worker", pure}, Task: {"task", 0}, Span: {"span", 0},
+	Frame: {"frame", pure}, Worker: {"worker", pure}, Task: {"task", 0}, Span: {"span", 0}, Piece: {"piece", 0},
 	Accumulate: {"accumulate", 0}, Update: {"update", reads | writes}, Prefetch: {"prefetch", 0},
 
 	Splat: {"splat", pure}, Iota: {"iota", pure}, Extract: {"extract", pure}, Shuffle: {"shuffle", pure},

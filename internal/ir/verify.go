@@ -106,7 +106,7 @@ func (v *verifier) jump(in *Instr) error {
 			}
 			return nil
 		}
-		if around.Op == For || around.Op == Span || around.Op == Task {
+		if around.Op == For || around.Op == Span || around.Op == Task || around.Op == Piece {
 			return fmt.Errorf("it leaves a %s", around.Op)
 		}
 	}
@@ -120,7 +120,7 @@ func regionCount(op Op) int {
 	switch op {
 	case If:
 		return 2
-	case Block, Loop, For, Span, Task:
+	case Block, Loop, For, Span, Task, Piece:
 		return 1
 	}
 	return 0
@@ -202,6 +202,8 @@ func wellTyped(in *Instr) bool {
 		return x == Ptr && len(args) > 1 && allI64(args[1:]) && t == Ptr
 	case Block, Unreachable:
 		return takes()
+	case Piece:
+		return takes() && (t == I32 || len(in.Jumps) == 0)
 	case If:
 		return takes(Bool)
 	case Loop:

@@ -229,5 +229,5 @@ func hasMaskedAccess(level isa.Level, size int64) bool {
 	return level.HasMasks() || level.VectorBytes() >= 32 && size >= 4
 }
 
-// hasGather covers scatters too. AVX2's gathers are left out: a load for each lane is as fast or faster.
+// hasGather tells of masked gathers and scatters. AVX2's gathers are slower than a load for each lane.
 func hasGather(level isa.Level, size int64) bool { return level.HasMasks() && size >= 4 }

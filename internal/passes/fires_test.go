@@ -111,6 +111,10 @@ func TestOptimisationsFire(t *testing.T) {
 		{"an approximate root", "fastmath", floats, `kiln.For(w, func(i int) { a[i] = num.Rsqrt(b[i]) })`, "= rsqrt", "= sqrt"},
 		{"an exact one", "", floats, `kiln.For(w, func(i int) { a[i] = num.Rsqrt(b[i]) })`, "= sqrt", "= rsqrt"},
 		{"division by a uniform value", "", "a []int32, d int32", `kiln.For(len(a), func(i int) { a[i] /= d })`, `f64x\d+ = fdiv`, `x\d+ = sdiv`},
+		{"a long kernel is cut up", "", floats, strings.Repeat("w = w*w + int(a[w&7]); a[1] = float32(w)\n", 600), "= piece", "not vectorised"},
+		{"inputs are prefetched", "", floats, `kiln.For(w, func(i int) { a[i] = b[i] })`, "prefetch", slow},
+		{"a small factor", "", bytes, `kiln.For(w, func(i int) { a[i] = uint8(min(int(b[i])*h>>8, 255)) })`, `i32x\d+ = mul`, slow},
+		{"a store in each arm", "", bytes, `kiln.For(w, func(i int) { if b[i] > 9 { a[i] = 1 } else { a[i] = 2 } })`, `i8x\d+ = select|i16x\d+ = select`, slow},
 		{"a lock is not taken by lanes", "", "l *int32", `kiln.For(9, func(int) { for !kiln.AtomicCAS(l, 0, 1) {}; *l = 0 })`, "not vectorised", `x\d`},
 	} {
 		for _, level := range []isa.Level{isa.V3, isa.V4} {

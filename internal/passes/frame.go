@@ -23,6 +23,9 @@ func reserve(end *int64, size int64) int64 {
 	return offset
 }
 
+// slotSize is room for a value, however the back end holds a mask.
+func slotSize(t ir.Type) int64 { return max(t.Size(), 4) * int64(max(t.Lanes, 1)) }
+
 func (u *unit) reserveFrame(size int64) int64 { return reserve(&u.plan.FrameSize, size) }
 
 // assignFrame makes each task a function of its own. A task's variables get a
@@ -114,7 +117,7 @@ func (f *framer) bear(values []*ir.Value) {
 func (f *framer) save(v *ir.Value) {
 	_, known := f.saved[v]
 	if op := v.Op(); !known && !v.IsConst() && op != ir.Frame && op != ir.Worker && op != ir.Local {
-		f.saved[v] = f.reserveFrame(8 * int64(max(v.Type.Lanes, 1)))
+		f.saved[v] = f.reserveFrame(slotSize(v.Type))
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 // Options say what to compile for.
 type Options struct {
 	ISA       isa.Level
-	ForceSIMD bool      // vectorise even where that is slower
+	ForceSIMD bool      // for tests: vectorise even where that is slower, and cut shorter functions
 	Verify    bool      // verify the IR after every pass
 	Dump      io.Writer // gets the IR after every pass
 	// Remark is told what became of the code at an ir.Instr's Pos.
@@ -51,7 +51,8 @@ var table = []struct {
 	{"masks", promote}, // simd keeps masks and results in variables
 	{"narrow", narrow}, // after simd, since addresses must stay 64 bits wide to be seen as linear
 	{"legalise", legalise},
-	{"frame", assignFrame}, // last, since every other pass may share a value across a task
+	{"frame", assignFrame}, // after all that may share a value across a task
+	{"pieces", cutPieces},
 }
 
 // Run takes f through all passes, and returns the result and how to run it. f is not changed.

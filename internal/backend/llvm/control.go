@@ -1,7 +1,6 @@
 package llvm
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -26,6 +25,8 @@ func (f *function) region(r *ir.Region, owner *ir.Instr) {
 			f.loop(in)
 		case ir.Task:
 			f.launch(in)
+		case ir.Piece:
+			f.piece(in)
 		case ir.Check:
 			f.check(in)
 		case ir.Break:
@@ -55,12 +56,15 @@ func (f *function) finish(status int64) {
 func (f *function) jump(label string) { f.line("br label %", label) }
 
 func (f *function) leave(in *ir.Instr) {
-	if in.Target == f.task {
+	switch {
+	case in.Target != f.owner:
+		f.incoming[in.Target] = append(f.incoming[in.Target], edge{f.block, in.Args})
+		f.jump(labelOf(in.Target, "end"))
+	case f.owner.Op == ir.Piece:
+		f.finish(in.Args[0].Int())
+	default:
 		f.finish(abi.Done)
-		return
 	}
-	f.incoming[in.Target] = append(f.incoming[in.Target], edge{f.block, in.Args})
-	f.jump(labelOf(in.Target, "end"))
 }
 
 func (f *function) join(in *ir.Instr) {
@@ -154,67 +158,4 @@ func (f *function) check(in *ir.Instr) {
 	}
 	f.finish(abi.Faulted)
 	f.label(labelOf(in, "ok"))
-}
-
-// launch returns to the driver, and goes on where the driver calls again.
-func (f *function) launch(task *ir.Instr) {
-	var frame abi.Frame
-	f.runIfSmall(task)
-	for i, extent := range task.Args {
-		f.store(f.value(extent), f.member("%frame", unsafe.Offsetof(frame.Extents)+8*uintptr(i)))
-	}
-	f.store(integer("i64", task.Imm+1), f.member("%frame", unsafe.Offsetof(frame.Resume)))
-	f.finish(abi.FirstTask + task.Imm)
-	f.label(labelOf(task, "done"))
-	f.resumes = append(f.resumes, fmt.Sprintf("i64 %d, label %%%s", task.Imm+1, f.block))
-	f.function(int(task.Imm), task.Regions[0], task)
-}
-
-// callOverhead is a task's cost when its range is empty, in picoseconds.
-const callOverhead = 5000
-
-// runIfSmall saves a small task the way out to the driver and back, which takes longer than most such tasks.
-func (f *function) runIfSmall(task *ir.Instr) {
-	plan := &f.plan.Tasks[task.Imm]
-	if len(plan.Scatters) > 0 {
-		return
-	}
-	var frame abi.Frame
-	var worker abi.Worker
-	// An uneven task is small only if it is a single vector, which nobody could help with.
-	limit, perIteration := abi.InlineTime/plan.Cost, plan.Cost
-	if plan.Uneven {
-		limit = 2 * int64(plan.Lanes)
-	}
-	atMost := func(x operand) operand { return f.call("i64", "umin.i64", x, integer("i64", limit)) }
-	iterations := integer("i64", 1)
-	for i, extent := range task.Args {
-		n := atMost(f.value(extent))
-		if i == len(task.Args)-1 {
-			n = f.binary("add", n, integer("i64", int64(plan.Lanes)-1))
-		}
-		iterations = atMost(f.binary("mul", iterations, n))
-	}
-	cost := f.binary("add", f.binary("mul", iterations, integer("i64", perIteration)), integer("i64", callOverhead))
-	budget := f.member("%frame", unsafe.Offsetof(frame.Budget))
-	left := f.binary("sub", f.load("i64", budget, false), cost)
-	small := f.binary("and", f.compare("icmp ult", ir.I64, iterations, integer("i64", limit)), f.compare("icmp sgt", ir.I64, left, integer("i64", 0)))
-	f.line("br ", small.String(), ", label %", labelOf(task, "small"), ", label %", labelOf(task, "large"))
-
-	f.label(labelOf(task, "small"))
-	f.store(left, budget)
-	for i, extent := range task.Args {
-		f.store(integer("i64", 0), f.member("%worker", unsafe.Offsetof(worker.Lo)+8*uintptr(i)))
-		f.store(f.value(extent), f.member("%worker", unsafe.Offsetof(worker.Hi)+8*uintptr(i)))
-	}
-	if len(plan.Reductions) > 0 {
-		// They lie side by side, and start as the identity, so the one chunk's results are the totals.
-		f.store(f.member("%frame", uintptr(plan.Reductions[0].Offset)), f.member("%worker", unsafe.Offsetof(worker.Partials)))
-	}
-	status := f.emit("i32", "call i32 @", quoteName(f.symbol(int(task.Imm))), "(ptr %frame, ptr %worker)")
-	done := f.compare("icmp eq", ir.I32, status, integer("i32", abi.Done))
-	f.line("br ", done.String(), ", label %", labelOf(task, "done"), ", label %", labelOf(task, "fault"), ", !prof !1")
-	f.label(labelOf(task, "fault"))
-	f.finish(abi.Faulted)
-	f.label(labelOf(task, "large"))
 }

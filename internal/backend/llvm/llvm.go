@@ -24,7 +24,7 @@ target triple = "x86_64-unknown-linux-gnu"
 
 @zero = private unnamed_addr constant i64 0
 `)
-	m.function(-1, f.Body, nil)
+	m.function(symbol(-1), f.Body, nil)
 	for _, declaration := range slices.Sorted(maps.Keys(m.declarations)) {
 		m.text.WriteString(declaration)
 	}
@@ -53,8 +53,9 @@ type function struct {
 	// block is the label of the current basic block.
 	block   string
 	names   int
-	task    *ir.Instr
-	streams bool // some store bypasses the caches
+	name    string
+	owner   *ir.Instr // the task or piece
+	streams bool      // some store bypasses the caches
 	// incoming holds, for each construct, the ways out of it so far.
 	incoming map[*ir.Instr][]edge
 	resumes  []string // the cases of the serial function's first switch
@@ -66,14 +67,19 @@ type edge struct {
 	values []*ir.Value
 }
 
-func (m *module) function(number int, body *ir.Region, task *ir.Instr) {
-	f := &function{module: m, task: task, incoming: map[*ir.Instr][]edge{}, aliases: map[*ir.Value]string{}}
-	if task != nil {
+// function writes the serial function, or that of a task or a piece.
+func (m *module) function(name string, body *ir.Region, owner *ir.Instr) {
+	f := &function{module: m, name: name, owner: owner, incoming: map[*ir.Instr][]edge{}, aliases: map[*ir.Value]string{}}
+	// A pointer into the worker can reach a piece through memory.
+	linkage, worker := "hidden", "ptr noalias %worker"
+	if owner != nil && owner.Op == ir.Piece {
+		linkage, worker = "internal", "ptr %worker"
+	} else if owner != nil {
 		body.Walk(func(in *ir.Instr) { f.streams = f.streams || in.Flags&ir.Stream != 0 })
 	}
 	f.label("start")
 	f.region(body, nil)
-	fmt.Fprintf(&m.text, "\ndefine hidden i32 @%s(ptr %%frame, ptr noalias %%worker) #0 {\nentry:\n", quoteName(m.symbol(number)))
+	fmt.Fprintf(&m.text, "\ndefine %s i32 @%s(ptr %%frame, %s) #0 {\nentry:\n", linkage, quoteName(name), worker)
 	if len(f.resumes) == 0 {
 		m.text.WriteString("  br label %start\n")
 	} else {

@@ -81,8 +81,21 @@ func (f *function) load(typ string, address operand, fixed bool) operand {
 }
 
 func (f *function) scattered(in *ir.Instr, args []operand) operand {
+	element := "getelementptr i" + strconv.FormatInt(8*in.Imm, 10) + ", "
+	if in.Op == ir.Gather && in.Args[2].IsTrue() && !in.Args[0].Type.IsVector() {
+		// A load for each lane beats the gather instruction, by far on the processors that have it in microcode.
+		t := in.Result().Type
+		v := operand{plainName(t), "undef"}
+		for i := range int64(t.Lanes) {
+			lane := integer("i64", i).String()
+			index := f.emit(plainName(in.Args[1].Type.Scalar()), "extractelement ", args[1].String(), ", ", lane)
+			value := f.load(plainName(t.Scalar()), f.emit("ptr", element, args[0].String(), ", ", index.String()), false)
+			v = f.emit(v.typ, "insertelement ", v.String(), ", ", value.String(), ", ", lane)
+		}
+		return v
+	}
 	pointers := ir.Ptr.Like(in.Args[1].Type)
-	addresses := f.emit(plainName(pointers), "getelementptr i", strconv.FormatInt(8*in.Imm, 10), ", ", args[0].String(), ", ", args[1].String())
+	addresses := f.emit(plainName(pointers), element, args[0].String(), ", ", args[1].String())
 	mask := f.condition(in.Args[len(in.Args)-1])
 	if in.Op == ir.Scatter {
 		t := in.Args[2].Type
