@@ -114,6 +114,7 @@ func (g *generator) conditionalExchange() {
 		g.definition()
 		return
 	}
+	g.claim(b, writing) // before the variable's first value can read b anywhere
 	v, element := g.define(b.element, g.leaf(b.element)), g.element(b, writing)
 	arms := []string{
 		fmt.Sprintf("%s, %s = %[2]s, %s", v.name, element, g.leaf(b.element)),

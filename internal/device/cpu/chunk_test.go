@@ -54,10 +54,12 @@ func TestChunkShapes(t *testing.T) {
 		{"one uneven vector", abi.Task{Rank: 1, Lanes: 16, Cost: 100, Uneven: true}, [3]int64{16}, [3]int64{}},
 		{"two uneven vectors", abi.Task{Rank: 1, Lanes: 16, Cost: 100, Uneven: true}, [3]int64{17}, [3]int64{16}},
 		{"cache lines", abi.Task{Rank: 1, Lanes: 8, Cost: 1000}, [3]int64{100_000}, [3]int64{10_048}},
-		{"bounded count", abi.Task{Rank: 1, Lanes: 16, Cost: 1000}, [3]int64{1 << 24}, [3]int64{1 << 14}},
-		{"whole rows", abi.Task{Rank: 2, Lanes: 16, Cost: 100_000}, [3]int64{480, 640}, [3]int64{1, 640}},
-		{"few rows", abi.Task{Rank: 2, Lanes: 16, Cost: 1000}, [3]int64{2, 1 << 24}, [3]int64{1, 1 << 15}},
-		{"outer axes first", abi.Task{Rank: 3, Lanes: 16, Cost: 1000}, [3]int64{256, 256, 256}, [3]int64{1, 64, 256}},
+		{"bounded count", abi.Task{Rank: 1, Lanes: 16, Cost: 1000}, [3]int64{1 << 28}, [3]int64{1 << 18}},
+		{"longer for an even task", abi.Task{Rank: 1, Lanes: 16, Cost: 1000}, [3]int64{1 << 22}, [3]int64{1 << 15}},
+		{"tiles", abi.Task{Rank: 2, Lanes: 16, Rows: 32, Cost: 1000}, [3]int64{1024, 1024}, [3]int64{32, 1024}},
+		{"whole rows", abi.Task{Rank: 2, Lanes: 16, Cost: 100_000}, [3]int64{480, 6400}, [3]int64{1, 6400}},
+		{"few rows", abi.Task{Rank: 2, Lanes: 16, Cost: 1000}, [3]int64{2, 1 << 21}, [3]int64{1, 1 << 15}},
+		{"outer axes first", abi.Task{Rank: 3, Lanes: 16, Cost: 1000}, [3]int64{32, 256, 256}, [3]int64{1, 64, 256}},
 	} {
 		var step [3]int64
 		if !isSmall(&test.task, &test.extents) {
