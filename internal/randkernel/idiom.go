@@ -19,6 +19,7 @@ func (g *generator) idiom() {
 	g.choose(
 		option{8, g.rowLoop}, option{4, g.membersInTurn}, option{3, g.window},
 		option{2, g.flatIndex}, option{3, g.gatheredNeighbours}, option{2, g.byteTable},
+		option{3, g.branchingStores}, option{2, g.scaledPixels}, option{1, g.transpose},
 	)
 	outer.lines = g.lines
 	g.scope = outer
@@ -191,4 +192,42 @@ func (g *generator) byteTable() {
 	v := g.define(t, fmt.Sprintf(pick(g, "%s[%s[i]]", "%s[int(%s[i])]", "%s[%s[n-1-i]]"), table, bytes))
 	g.sometimes(20, func() { g.line("%s[i] = %s", out, g.formula(t, v)) })
 	g.line("%s", end)
+}
+
+// branchingStores stores to one place in both arms of an if, or stores to it again in one.
+func (g *generator) branchingStores() {
+	t, stride := g.number(), pick(g, 1, 1, 2, 3)
+	a, b := g.twins(t, fmt.Sprintf("%d*in.N", stride), 0)
+	end := g.overCells(g.chance(20))
+	v := g.define(t, fmt.Sprintf("%s[%d*i]", b, stride))
+	store := func(slice string) string {
+		return fmt.Sprintf("%s[%d*i+%d] %s %s", slice, stride, g.random.IntN(stride), pick(g, "=", "=", "-="), g.formula(t, v))
+	}
+	if g.chance(50) {
+		g.line("if %s {\n%s\n} else {\n%s\n}", g.condition(0), store(a), store(pick(g, a, a, b)))
+	} else {
+		g.line("%s\n%s\nif %s {\n%s\n}", store(a), store(pick(g, a, a, b)), g.condition(0), store(a))
+	}
+	g.line("%s", end)
+}
+
+// scaledPixels multiplies small numbers by an int that is small on some inputs only.
+func (g *generator) scaledPixels() {
+	t, narrow := g.integer(), pick(g, "uint8", "int8", "uint16", "int16")
+	in, out := g.numbers("source", t, "in.N"), g.numbers("out", intType, "in.N")
+	factor := pick(g, "u0", "u0<<14", "u1<<22-1", "-u0<<21", g.addMemory("factor", "int", "driver.Value[int](in)"))
+	end := g.overCells(false)
+	product := fmt.Sprintf("int(%s(%s[i])) * (%s)", narrow, in, factor)
+	g.line("%s[i] = "+pick(g, "%s", "min(%s>>8, 255)", "int(float32(%s>>40))", "bit[int](%s%%4 == 0)")+"\n%s", out, product, end)
+}
+
+// transpose writes down columns what it reads along rows, or the other way round.
+func (g *generator) transpose() {
+	t, indices := g.number(), []string{"i*n2+j", "j*rows+i"}
+	in, out, first := g.numbers("source", t, "in.N"), g.numbers("out", t, "in.N"), g.random.IntN(2)
+	g.line("kiln.For2(rows, n2, func(i, j int) {")
+	g.index("i")
+	g.index("j")
+	v := g.define(t, fmt.Sprintf("%s[%s]", in, indices[first]))
+	g.line("%s[%s] += %s\n})", out, indices[1-first], g.formula(t, v))
 }
