@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "b38cdccae45ebf87936e69783772b4a1"
+const Value = "52b2df9fbb2052776744418050229523"

@@ -42,7 +42,7 @@ func (l *lowerer) declaredFunction(obj *types.Func, typeArgs []*typ) *function {
 		l.requireKernelAPI(obj)
 	case path == source.MachinePath:
 	case decl == nil:
-		l.refuse("use math, math/bits, kiln's num or vec, or generate its package with kiln gen -all",
+		l.refuse(insteadOf(path),
 			"%s cannot be called in a kernel, as its source is not available", qualifiedName(obj))
 	case decl.Body == nil:
 		l.refuse("write it in Go", "%s has no body", qualifiedName(obj))

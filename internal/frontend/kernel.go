@@ -48,7 +48,15 @@ func (l *lowerer) kernel(constants map[string][]byte) string {
 	for i, v := range l.call(fn, args) {
 		l.initialise(&place{root, l.b.I64(outputs[i].offset), 0}, v)
 	}
-	return fmt.Sprintf("func%v(%s) (%s)", typeArgs, typeList(inputs), typeList(outputs))
+	signature := "func"
+	if len(typeArgs) > 0 {
+		signature += fmt.Sprint(typeArgs)
+	}
+	signature += "(" + typeList(inputs) + ")"
+	if len(outputs) > 0 {
+		signature += " (" + typeList(outputs) + ")"
+	}
+	return signature
 }
 
 // parametersOf returns the receiver, if there is one, and the parameters.
@@ -72,6 +80,10 @@ func typeList(members []member) string {
 func (l *lowerer) boundaryType(v *types.Var, result bool) *typ {
 	l.moveTo(v.Pos())
 	t := l.resolve(v.Type())
+	if result && t.named == types.Universe.Lookup("error") {
+		l.refuse(`write panic("what went wrong"), which the launcher returns as its own error`,
+			"a kernel cannot return an error, as %s", interfaceProblem.what)
+	}
 	l.requireUsable(t)
 	switch {
 	case result && t.pointers:

@@ -52,7 +52,8 @@ func (tt *typeTable) layOutNew() {
 	}
 }
 
-// markRecursion sets aside the pointers by which a type leads back to itself.
+// markRecursion sets aside the members by which a type leads back to itself. A cycle is cut at its
+// pointers if it has any, so that a slice of children stays usable though each points at its parent.
 func (s *shape) markRecursion() {
 	if s.kind == pointerKind || s.kind == sliceKind {
 		seen := map[*shape]bool{}
@@ -64,27 +65,32 @@ func (s *shape) markRecursion() {
 		}
 	}
 	for i, m := range s.members {
-		inner := m.t
-		for inner.kind == arrayKind {
-			inner = inner.elem
+		if k := m.t.innerKind(); k == pointerKind || k == sliceKind {
+			s.members[i].recursive = m.t.leadsTo(s, k == pointerKind, map[*shape]bool{})
 		}
-		indirect := inner.kind == pointerKind || inner.kind == sliceKind
-		s.members[i].recursive = indirect && inner.leadsTo(s, map[*shape]bool{})
 	}
 }
 
-func (s *shape) leadsTo(goal *shape, seen map[*shape]bool) bool {
+// innerKind is the kind of the type, or of the elements of an array.
+func (s *shape) innerKind() kind {
+	for s.kind == arrayKind {
+		s = s.elem.shape
+	}
+	return s.kind
+}
+
+func (s *shape) leadsTo(goal *shape, byPointerMembers bool, seen map[*shape]bool) bool {
 	// A type that was laid out earlier cannot lead to a new one.
 	if s == goal || seen[s] || s.align != 0 {
 		return s == goal
 	}
 	seen[s] = true
 	for _, m := range s.members {
-		if m.t.leadsTo(goal, seen) {
+		if (byPointerMembers || m.t.innerKind() != pointerKind) && m.t.leadsTo(goal, byPointerMembers, seen) {
 			return true
 		}
 	}
-	return s.elem != nil && s.elem.leadsTo(goal, seen)
+	return s.elem != nil && s.elem.leadsTo(goal, byPointerMembers, seen)
 }
 
 func (s *shape) layOut() {

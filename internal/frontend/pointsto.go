@@ -7,6 +7,7 @@ import "github.com/kiln/kiln/internal/ir"
 type object struct {
 	name   string
 	scope  *scope // of a variable of the kernel
+	whole  *typ   // the type of a declared one
 	global bool
 
 	// The pointers that a variable of the kernel holds, by their offsets.

@@ -57,6 +57,8 @@ var refusals = []struct{ name, code, problem string }{
 	{"array of links", `type N struct{ kids [2]*N }; func k(n N) bool { return n/*!*/.kids[0] == nil }`, "recursive pointer"},
 	{"mutual links", `type A struct{ b *B }; type B struct{ a *A }; func k(a A) { _ = a/*!*/.b }`, "recursive pointer"},
 	{"generic links", `type L[T any] struct{ p T }; type N struct{ L[*N] }; func k(n N) { _ = n/*!*/.p }`, "recursive pointer"},
+	{"link to the parent", `type W struct{ all []B }; type B struct{ w *W }; func k(w *W) { _ = w.all[0]/*!*/.w }`, "the member w leads back"},
+	{"mutual slices", `type W struct{ all []*B }; type B struct{ in []W }; func k(w *W) { _ = w/*!*/.all }`, "the member all leads back"},
 	{"slice of itself", `type S []S; func k(/*!*/s S) {}`, "recursive pointer"},
 
 	{"recursion", `func k(n int) { if n > 0 { k/*!*/(n - 1) } }`, "recursion"},
@@ -96,6 +98,8 @@ var refusals = []struct{ name, code, problem string }{
 	{"assignment across a For", `func k() (n int) { kiln.For(9, func(i int) { /*!*/n += i }); return }`, "n is declared outside the For"},
 	{"assignment across an inner For", `func k() { kiln.For(9, func(i int) { kiln.For(9, func(int) { /*!*/i++ }) }) }`, "i is declared outside the For"},
 	{"assignment across a For by a closure", `func k() (n int) { up := func() { /*!*/n++ }; kiln.For(9, func(int) { up() }); return }`, "outside the For"},
+	{"assignment across a For by a helper", `func k() (n int) { kiln.For(9, func(int) { up(&n) }); return }; func up(p *int) { /*!*/*p++ }`, "n is declared outside the For"},
+	{"assignment across a For by a method", `type V struct{ x int }; func (v *V) set(x int) { /*!*/*v = V{x} }; func k() V { v := V{}; kiln.For(9, v.set); return v }`, "v is declared outside the For"},
 	{"range variable across a For", `func k() (n int) { kiln.For(9, func(int) { for /*!*/n = range 3 {} }); return }`, "outside the For"},
 	{"slice stored across a For", `func k(s []int) { var t [2][]int; kiln.For(2, func(i int) { /*!*/t[i] = s }) }`, "stored in t, which is declared outside"},
 	{"slice stored across a For by pointer", `func k(s []int) { p := &s; kiln.For(2, func(int) { /*!*/*p = nil }) }`, "stored in s, which is declared outside"},
@@ -138,6 +142,20 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestAdviceFitsTheMistake(t *testing.T) {
+	for code, advice := range map[string]string{
+		`func k() { fmt.Println("x") }`:                                             "with println",
+		`func k(m *image.RGBA) { m.Bounds() }`:                                      "m.Pix",
+		`func k(d time.Duration) { d.Seconds() }`:                                   "call it outside the kernel",
+		`func k() error { return nil }`:                                             "panic(",
+		`func k() (found bool) { kiln.For(9, func(int) { found = true }); return }`: "kiln.AtomicOr",
+	} {
+		if got := refusalOf(t, code); !strings.Contains(got.Advice, advice) {
+			t.Errorf("%s: got %v, want the advice %q", code, got, advice)
+		}
+	}
+}
+
 func refusalOf(t *testing.T, code string) *source.Error {
 	t.Helper()
 	_, err := tryLower(t, code, frontend.Options{})
@@ -154,6 +172,8 @@ var accepted = map[string]string{
 	"length of strings":          `func k(s []string) (n int) { for i := range s[1:] { n += i }; return n + len("abc") }`,
 	"pointer to a linked type":   `type N struct{ next *N; v int }; type W struct{ first *N; all []N }; func k(w *W) int { return w.first.v + w.all[0].v }`,
 	"member beside a back link":  `type In struct{ up *Out; v int }; type Out struct{ in In }; func k(o *Out) int { return o.in.v }`,
+	"children with a back link":  `type W struct{ all []B; some []*B; g int }; type B struct{ w *W; v int }; func k(w *W) { for i, b := range w.all { w.some[i].v = b.v * w.g } }`,
+	"only part across a For":     `func k() int { var a [1]int; var s struct{ x int }; kiln.For(1, func(i int) { up(&a[0]); up(&s.x); up(&i) }); return a[0] + s.x }; func up(p *int) { *p++ }`,
 	"conversion of linked types": `type A struct{ next *A; v int }; type B A; func k(a A) int { return B(a).v }`,
 	"generic links":              `type L[T any] struct{ a *L[[]int]; b *L[T]; v T }; func k(l *L[int]) int { return l.v }`,
 	"code that cannot run":       `const debug = false; func k() { if debug { fmt.Println("x") } }`,

@@ -115,13 +115,16 @@ func (l *lowerer) copyOf(v value) value {
 func (l *lowerer) ownPlace(v value, name string) *place {
 	if v.at != nil && v.holding == fresh {
 		if o := l.locals[v.at.root]; o != nil {
-			o.name = name
+			o.name, o.whole = name, v.t
 		}
 		return v.at
 	}
 	v = l.read(v)
 	at := l.allocate(v.t.size, name)
 	l.initialise(at, v)
+	if o := l.locals[at.root]; o != nil {
+		o.whole = v.t
+	}
 	return at
 }
 
@@ -148,7 +151,7 @@ func (l *lowerer) member(v value, index int) value {
 
 func (l *lowerer) requireMember(m *member) {
 	if m.recursive {
-		l.refuse(recursiveProblem.advice, "%s", recursiveProblem.what)
+		l.refuse(recursiveProblem.advice, "%s, and the member %s leads back to its own struct", recursiveProblem.what, m.name)
 	}
 	l.requireStorable(m.t)
 }

@@ -123,6 +123,7 @@ func (l *lowerer) put(t target, v value) {
 	switch info := l.in.Info; {
 	case l.b.Dead():
 	case t.name == nil:
+		l.checkWholeVariable(t.to)
 		l.store(t.to.at, l.as(v, t.to.t))
 	case t.name.Name == "_":
 	case info.Defs[t.name] != nil:
@@ -142,9 +143,25 @@ func (l *lowerer) reassign(obj *types.Var, v value) {
 	case to.t.kind == funcKind:
 		local.fn = v.fn
 	case local != nil && local.parallel != l.scope.parallel:
-		l.refuse("use an atomic such as kiln.AtomicAdd, or declare it inside the For",
-			"%s is declared outside the For, whose iterations would race to assign it", obj.Name())
+		l.refuseRace(obj.Name(), to.t)
 	default:
 		l.store(to.at, v)
 	}
+}
+
+// checkWholeVariable refuses *p = v in a For, where p plainly points at a variable outside it.
+// No part of a variable has the variable's own type. References are left to checkWrites.
+func (l *lowerer) checkWholeVariable(to value) {
+	o := l.locals[to.at.root.Root()]
+	if o != nil && o.name != "" && o.whole == to.t && !to.t.pointers && o.scope.parallel != l.scope.parallel {
+		l.refuseRace(o.name, to.t)
+	}
+}
+
+func (l *lowerer) refuseRace(name string, t *typ) {
+	advice := "use an atomic such as kiln.AtomicAdd, or declare it inside the For"
+	if t.kind == boolKind {
+		advice = "make it an int32 and set it with kiln.AtomicOr, or declare it inside the For"
+	}
+	l.refuse(advice, "%s is declared outside the For, whose iterations would race to assign it", name)
 }
