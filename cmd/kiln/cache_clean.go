@@ -49,10 +49,12 @@ A damaged file does no harm: the next program that needs it compiles the kernel 
 			if err != nil {
 				return err
 			}
-			if len(verdict.Problems) == 0 {
-				table.add(countFiles(verdict.Checked) + " checked, no problems")
-			} else {
+			if len(verdict.Problems) > 0 {
 				err = fmt.Errorf("%d of %s cannot be used", len(verdict.Problems), countFiles(verdict.Checked))
+			} else if err = c.CheckDir(); err != nil { // programs store nothing there, so no file shows it
+				verdict.Problems = append(verdict.Problems, cacheProblem{c.Dir(), err.Error()})
+			} else {
+				table.add(countFiles(verdict.Checked) + " checked, no problems")
 			}
 			return cmp.Or(printCacheResult(cmd, flags, verdict, table.String()), err)
 		},

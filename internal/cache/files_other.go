@@ -31,4 +31,4 @@ func readRegular(path string, limit int64, _ bool) ([]byte, error) {
 }
 
 // checkOwner has no owner or mode to look at here. kiln loads no code on these systems.
-func checkOwner(string, fs.FileInfo) error { return nil }
+func checkOwner(string, fs.FileInfo, bool) error { return nil }

@@ -61,15 +61,29 @@ func restarted(call func() (int, error)) (int, error) {
 	}
 }
 
-// checkOwner returns an error if anyone but this user and root can write a file or folder.
-func checkOwner(path string, info fs.FileInfo) error {
-	return checkStat(path, info.Sys().(*syscall.Stat_t))
+// checkOwner returns an error if anyone but this user and root can write a folder.
+// With byParent set, its mode does not matter if nobody else can enter the folder that holds it.
+func checkOwner(path string, info fs.FileInfo, byParent bool) error {
+	st := info.Sys().(*syscall.Stat_t)
+	err := checkStat(path, st)
+	if err != nil && byParent && ownedByUs(st) {
+		// Not filepath.Dir: where path is a symbolic link, it is the target's parent that counts.
+		var parent syscall.Stat_t
+		if syscall.Stat(path+"/..", &parent) == nil && ownedByUs(&parent) && parent.Mode&0o077 == 0 {
+			return nil
+		}
+	}
+	return err
 }
+
+func ownedByUs(st *syscall.Stat_t) bool { return st.Uid == 0 || int(st.Uid) == os.Geteuid() }
 
 func checkStat(path string, st *syscall.Stat_t) error {
 	switch {
-	case st.Uid != 0 && int(st.Uid) != os.Geteuid():
+	case !ownedByUs(st):
 		return fmt.Errorf("%s is not trusted with code: it belongs to user %d; use a folder of your own or of root's", path, st.Uid)
+	case st.Mode&0o022 != 0 && st.Mode&syscall.S_ISVTX != 0: // shared on purpose, like /tmp
+		return fmt.Errorf("%s is not trusted with code: other users can write it; name a new folder inside it", path)
 	case st.Mode&0o022 != 0: // the group's bit also shows a write granted by a POSIX ACL
 		return fmt.Errorf("%s is not trusted with code: other users can write it (mode %#o); chmod go-w it", path, st.Mode&0o777)
 	}

@@ -22,7 +22,7 @@ func (c *Cache) checkFolders() error {
 		return c.noDir
 	}
 	for _, folder := range [...]string{c.cfg.Dir, c.folder} {
-		if err := checkFolder(folder); err != nil {
+		if err := c.checkFolder(folder); err != nil {
 			return err
 		}
 	}
@@ -30,7 +30,7 @@ func (c *Cache) checkFolders() error {
 	return nil
 }
 
-func checkFolder(path string) error {
+func (c *Cache) checkFolder(path string) error {
 	if err := intercept("stat", path); err != nil {
 		return err
 	}
@@ -41,7 +41,8 @@ func checkFolder(path string) error {
 	if !info.IsDir() {
 		return &fs.PathError{Op: "open", Path: path, Err: errors.New("not a folder")}
 	}
-	return checkOwner(path, info)
+	// The user makes the top folder, often under umask 002. kiln makes all that is in it.
+	return checkOwner(path, info, path == c.cfg.Dir)
 }
 
 // writable reports whether the cache may be written, and makes its folders.
@@ -80,7 +81,7 @@ func (c *Cache) makeFolders(folders ...string) error {
 		if err := os.MkdirAll(folder, 0o700); err != nil {
 			return err
 		}
-		if err := checkFolder(folder); err != nil {
+		if err := c.checkFolder(folder); err != nil {
 			return err
 		}
 	}

@@ -106,10 +106,18 @@ func (c *Cache) Inspect(f File) (Contents, error) {
 	return Contents{h.format, h.created, h.format == Format && h.compiler == compilerDigest(c.cfg.Compiler), entry}, err
 }
 
+// CheckDir returns an error if the cache's folder exists, and this user's programs would not use it.
+func (c *Cache) CheckDir() error {
+	if err := c.checkFolder(c.cfg.Dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
 // CheckTrust returns an error if this user's programs would load no code from a file, for its owner or mode or its folders'.
 func (c *Cache) CheckTrust(f File) error {
 	for _, folder := range [...]string{c.cfg.Dir, filepath.Dir(f.Path)} {
-		if err := checkFolder(folder); err != nil {
+		if err := c.checkFolder(folder); err != nil {
 			return err
 		}
 	}

@@ -32,6 +32,7 @@ func TestWhatOthersCanWriteIsNotLoaded(t *testing.T) {
 		for _, mode := range []fs.FileMode{0o720, 0o702, 0o777 | fs.ModeSticky} {
 			c := open(t, Config{})
 			c.Put(numbered(0, 1))
+			must(t, os.Chmod(filepath.Dir(c.Dir()), 0o755))
 			must(t, os.Chmod(filepath.Join(c.Dir(), name), mode))
 			c = c.again(t)
 			if _, ok := c.Get(numberedKey(0)); ok {
@@ -45,6 +46,36 @@ func TestWhatOthersCanWriteIsNotLoaded(t *testing.T) {
 			c.wantWarning(t, "other users can write it")
 		}
 	}
+}
+
+// A folder from t.TempDir under umask 002 is like this.
+func TestOpenFolderInAPrivateOne(t *testing.T) {
+	parent, private := t.TempDir(), t.TempDir()
+	dir, link := filepath.Join(parent, "cache"), filepath.Join(private, "link")
+	must(t, os.Mkdir(dir, 0o700))
+	must(t, os.Chmod(dir, 0o775))
+	must(t, os.Chmod(private, 0o700))
+	must(t, os.Symlink(dir, link))
+	for mode, warning := range map[fs.FileMode]string{0o700: "", 0o710: "chmod go-w", 0o701: "chmod go-w"} {
+		must(t, os.Chmod(parent, mode))
+		for _, path := range []string{dir, link} {
+			c := open(t, Config{Dir: path})
+			c.Put(numbered(0, 1))
+			if _, hit := c.Get(numberedKey(0)); hit != (warning == "") {
+				t.Errorf("%s, in a folder of mode %v: hit %v", path, mode, hit)
+			}
+			c.wantWarning(t, warning)
+		}
+	}
+}
+
+func TestNobodyIsToldToChmodASharedFolder(t *testing.T) {
+	c := open(t, Config{})
+	must(t, os.Mkdir(c.Dir(), 0o700))
+	must(t, os.Chmod(filepath.Dir(c.Dir()), 0o755))
+	must(t, os.Chmod(c.Dir(), 0o777|fs.ModeSticky))
+	c.Put(numbered(0, 1))
+	c.wantWarning(t, "name a new folder inside it")
 }
 
 func TestOwners(t *testing.T) {

@@ -112,6 +112,7 @@ func TestCodeThatOthersCanWriteIsNotLoaded(t *testing.T) {
 	t.Parallel()
 	j := newJob(t, "triple", "shift1")
 	j.fill(t)
+	must(t, os.Chmod(filepath.Dir(j.dir()), 0o755))
 	expose := map[string]func(path string) error{"other users can write it": func(path string) error { return os.Chmod(path, 0o772) }}
 	if os.Geteuid() == 0 { // nobody else can give a file away
 		expose["belongs to user"] = func(path string) error { return os.Chown(path, ordinaryUser, -1) }

@@ -102,5 +102,8 @@ func (c constant) String() string {
 	}
 	value := reflect.New(c.typ)
 	copy(unsafe.Slice((*byte)(value.UnsafePointer()), len(c.memory)), c.memory)
+	if value.Elem().CanUint() { // which %#v would write in hexadecimal
+		return strconv.FormatUint(value.Elem().Uint(), 10)
+	}
 	return fmt.Sprintf("%#v", value.Elem())
 }

@@ -54,3 +54,9 @@ func TestEveryFieldIsInTheKey(t *testing.T) {
 	wantEveryFieldInKey(t, "debug", reflect.ValueOf(&b.config.Debug).Elem(), b.exactKey)
 	wantEveryFieldInKey(t, "signature", reflect.ValueOf(&b.lowered.Signature).Elem(), b.exactKey)
 }
+
+func TestUnsignedConstantsAreDecimal(t *testing.T) {
+	if got := (constant{reflect.TypeFor[uint8](), []byte{200}}).String(); got != "200" {
+		t.Errorf("got %s", got)
+	}
+}
