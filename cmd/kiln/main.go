@@ -32,7 +32,11 @@ func main() { os.Exit(run(os.Args[1:])) }
 func run(args []string) int {
 	root := newRootCommand()
 	started := false
-	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmd.ValidateFlagGroups() // cobra would do this only afterwards
+		started = err == nil
+		return err
+	}
 	root.SetArgs(withLongFlags(args))
 	cmd, err := root.ExecuteC()
 	_, misused := errors.AsType[usageError](err)
