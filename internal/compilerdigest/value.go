@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "52b2df9fbb2052776744418050229523"
+const Value = "6a2c9508df8127523618dce9fa54b4a3"

@@ -1193,6 +1193,20 @@ func offByOneOn(t kiln.Target, x []int32, out []int32, shift int) error {
 
 var kilnTestKernel_offByOne = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "offByOne"}
 
+// optionalBinsOn launches the kernel optionalBins on t.
+func optionalBinsOn(t kiln.Target, x []int32, bins *[4]int32) error {
+	type args struct {
+		in0 []int32
+		in1 *[4]int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_optionalBins, args{in0: x, in1: bins}, func(a *args) {
+		optionalBins(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_optionalBins = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "optionalBins"}
+
 // overflowingIndexOn launches the kernel overflowingIndex on t.
 func overflowingIndexOn(t kiln.Target, x []int32, out []int32, stride int) error {
 	type args struct {
@@ -1385,6 +1399,20 @@ func recurrenceOn[T kiln.Integer](t kiln.Target, to []T, from []T, n int) error 
 
 var kilnTestKernel_recurrence = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "recurrence"}
 
+// releasedByAddOn launches the kernel releasedByAdd on t.
+func releasedByAddOn(t kiln.Target, x []int32, lock []int32) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_releasedByAdd, args{in0: x, in1: lock}, func(a *args) {
+		releasedByAdd(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_releasedByAdd = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "releasedByAdd"}
+
 // reslicingOn launches the kernel reslicing on t.
 func reslicingOn(t kiln.Target, x []int32, out []int32, uniform int) error {
 	type args struct {
@@ -1399,6 +1427,21 @@ func reslicingOn(t kiln.Target, x []int32, out []int32, uniform int) error {
 }
 
 var kilnTestKernel_reslicing = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "reslicing"}
+
+// resolvedPointerOn launches the kernel resolvedPointer on t.
+func resolvedPointerOn(t kiln.Target, x []int32, out []int32, in2 int) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+		in2 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_resolvedPointer, args{in0: x, in1: out, in2: in2}, func(a *args) {
+		resolvedPointer(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_resolvedPointer = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "resolvedPointer"}
 
 // resultVariablesOn launches the kernel resultVariables on t.
 func resultVariablesOn(t kiln.Target, in []int, out []trail) error {
@@ -1868,6 +1911,21 @@ func unreachedPointersOn(t kiln.Target, in []int, out []trail, a []tally, b []ta
 
 var kilnTestKernel_unreachedPointers = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "unreachedPointers"}
 
+// usuallyZeroOn launches the kernel usuallyZero on t.
+func usuallyZeroOn(t kiln.Target, x []int32, out []int32, limit int) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+		in2 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_usuallyZero, args{in0: x, in1: out, in2: limit}, func(a *args) {
+		usuallyZero(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_usuallyZero = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "usuallyZero"}
+
 // variadicOn launches the kernel variadic on t.
 func variadicOn(t kiln.Target, out []int32, weights ...int32) (int32, int, error) {
 	type args struct {
@@ -1883,6 +1941,21 @@ func variadicOn(t kiln.Target, out []int32, weights ...int32) (int32, int, error
 }
 
 var kilnTestKernel_variadic = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "variadic"}
+
+// varyingLengthOn launches the kernel varyingLength on t.
+func varyingLengthOn(t kiln.Target, x []int32, out []int32, k int) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+		in2 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_varyingLength, args{in0: x, in1: out, in2: k}, func(a *args) {
+		varyingLength(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_varyingLength = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "varyingLength"}
 
 // visitsOn launches the kernel visits on t.
 func visitsOn(t kiln.Target, cells []int32, n0 int, n1 int, n2 int) (int, error) {
@@ -1987,6 +2060,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed parallel_test.go
 //go:embed print_test.go
 //go:embed refusal_test.go
+//go:embed review_test.go
 //go:embed rows_test.go
 //go:embed semantics_test.go
 //go:embed variables_test.go

@@ -86,9 +86,12 @@ func (p *atomicPlan) findScatters(loop *ir.Instr, accesses []*ir.Instr, inside f
 		op := root.Op()
 		return !inside(root) && (op == ir.Local || op == ir.Global || op == ir.Load && root.Def.Imm > 0)
 	}
-	// What an iteration does before its first update cannot depend on when updates arrive.
+	// What an iteration does before its first update cannot depend on when updates arrive,
+	// unless it waits there for another iteration's, as for a lock.
 	weights, late := afterFirstReduce(loop, p.reductionOf)
-	accesses = slices.DeleteFunc(accesses, func(in *ir.Instr) bool { return !late[in] || in.Args[0].Op() == ir.Args })
+	accesses = slices.DeleteFunc(accesses, func(in *ir.Instr) bool {
+		return !late[in] && !synchronises(in) || in.Args[0].Op() == ir.Args
+	})
 
 	combiners, mixed := map[*ir.Value]abi.Combiner{}, map[*ir.Value]bool{}
 	for _, in := range accesses {
@@ -175,9 +178,9 @@ func (s *spanSizes) note(r *ir.Rewriter, load *ir.Instr) {
 	s.bytes[load.Result()] = r.Op(ir.Mul, count, r.I64(load.Imm))
 }
 
-func (s *spanSizes) of(b *ir.Builder, root *ir.Value) *ir.Value {
+func (s *spanSizes) of(r *ir.Rewriter, root *ir.Value) *ir.Value {
 	if bytes := s.bytes[root]; bytes != nil {
 		return bytes
 	}
-	return b.I64(root.Def.Imm)
+	return r.Op(ir.Select, r.Op(ir.Eq, r.Value(root), r.Zero(ir.Ptr)), r.I64(0), r.I64(root.Def.Imm))
 }

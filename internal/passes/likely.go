@@ -67,9 +67,12 @@ func (s *spmd) guessAt(old *ir.Value) (first, holds *ir.Value) {
 	both := func(a, b *ir.Value) *ir.Value { return s.Op(ir.And, a, b) }
 	moving, limit, isLimited := s.limited(in)
 	if !isLimited {
-		x, xHolds := s.guessAt(in.Args[0])
-		y, yHolds := s.guessAt(in.Args[1])
-		return s.Op(in.Op, x, y), both(xHolds, yHolds)
+		args, all := make([]*ir.Value, len(in.Args)), s.Bool(true)
+		for i, arg := range in.Args {
+			args[i], holds = s.guessAt(arg)
+			all = both(all, holds)
+		}
+		return s.Op(in.Op, args...), all
 	}
 	first, holds = s.guessAt(moving)
 	reach, bound := s.I64((s.lanes-1)*s.usual(moving).stride), s.Value(limit)

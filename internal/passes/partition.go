@@ -173,8 +173,8 @@ func (p *partitioner) survey(r *ir.Region, path *condition, top bool) {
 				p.assume(in, path)
 			} else {
 				p.unproven++
-				// Several tests in one may stand for checks that a later load needs.
-				p.certain = p.certain && cond.Op().IsComparison()
+				// A uniform load may need this check, unless it is of an index that varies.
+				p.certain = p.certain && cond.Op() == ir.ULt && p.of(cond.Arg(0)).varying
 			}
 		case in.Op == ir.Load:
 			// A loop of the kernel's own can change the slices in its variables.

@@ -98,8 +98,11 @@ func newDivergence(span *ir.Instr, lanes int64) *divergence {
 	}
 	escapes := escaping(span.Regions[0])
 	span.Regions[0].Walk(func(in *ir.Instr) {
-		if in.Op == ir.Local && !escapes[in.Result()] {
+		switch {
+		case in.Op == ir.Local && !escapes[in.Result()]:
 			d.interleaved[in.Result()] = true
+		case in.Op.Reads() && in.Op.Writes():
+			delete(d.interleaved, in.Args[0]) // an atomic needs an address for each lane
 		}
 	})
 	return d

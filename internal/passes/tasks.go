@@ -78,7 +78,7 @@ func (t *taskFormer) noteSpan(root *ir.Value) int64 {
 	var span abi.Span
 	frame, offset := t.Root(ir.Frame, 0), t.reserveFrame(int64(unsafe.Sizeof(span)))
 	t.Store(frame, t.I64(offset+int64(unsafe.Offsetof(span.Start))), t.Value(root))
-	t.Store(frame, t.I64(offset+int64(unsafe.Offsetof(span.Bytes))), t.sizes.of(t.Builder, root))
+	t.Store(frame, t.I64(offset+int64(unsafe.Offsetof(span.Bytes))), t.sizes.of(t.Rewriter, root))
 	return offset
 }
 

@@ -1,0 +1,83 @@
+package conformance
+
+import (
+	"math/bits"
+	"testing"
+
+	"github.com/kiln/kiln"
+)
+
+// usuallyZero indexes by a function of one operand, which is the same in all lanes unless one is clamped.
+//
+//kiln:kernel
+func usuallyZero(x, out []int32, limit int) {
+	kiln.For(len(out), func(i int) {
+		past := uint(i - min(i, limit))
+		out[i] = x[i]*3 + x[bits.OnesCount(past)] + x[bits.Len(past)]
+	})
+}
+
+// resolvedPointer has an atomic whose variable is known only once the edges are split off.
+//
+//kiln:kernel
+func resolvedPointer(x, out []int32, _ int) {
+	kiln.For(len(x), func(i int) {
+		var a, b int32
+		p := &a
+		if i < 3 {
+			p = &b
+		}
+		kiln.AtomicAdd(p, x[i])
+		out[i] = kiln.AtomicMax(p, 40) + a*2 + b
+	})
+}
+
+//kiln:kernel
+func optionalBins(x []int32, bins *[4]int32) {
+	kiln.For(len(x), func(i int) {
+		if bins != nil {
+			kiln.AtomicAdd(&bins[x[i]&3], 1)
+		}
+	})
+}
+
+// varyingLength reads one address in all iterations, behind a check that differs between them.
+//
+//kiln:kernel
+func varyingLength(x, out []int32, k int) {
+	kiln.For(len(x), func(i int) {
+		y := x
+		if x[i] > 1000 {
+			y = x[:1]
+		}
+		out[i] = y[k] // fault: varying length
+	})
+}
+
+// releasedByAdd ignores the result of the atomic that frees its lock.
+//
+//kiln:kernel
+func releasedByAdd(x, lock []int32) {
+	kiln.For(len(x), func(i int) {
+		for !kiln.AtomicCAS(&lock[0], 0, 1) {
+		}
+		x[i]++
+		kiln.AtomicAdd(&lock[0], -1)
+	})
+}
+
+// TestAssumptions has kernels at the limits of what an optimisation may assume.
+func TestAssumptions(t *testing.T) {
+	t.Parallel()
+	with := func(k int) func(*data) args {
+		return func(d *data) args { return args{integers[int32](d, d.n, 0, 100), noise[int32](d, d.n), k} }
+	}
+	compare(t, "usually zero", usuallyZero, usuallyZeroOn, with(20), short)
+	compare(t, "resolved pointer", resolvedPointer, resolvedPointerOn, with(0), short)
+	compare(t, "nil bins", optionalBins, optionalBinsOn, func(d *data) args { return args{noise[int32](d, d.n), (*[4]int32)(nil)} })
+	compare(t, "bins", optionalBins, optionalBinsOn, func(d *data) args { return args{noise[int32](d, d.n), new([4]int32)} })
+	compare(t, "varying length", varyingLength, varyingLengthOn, with(1<<40), at(1, 64, 1003), faultsAt("varying length"))
+	compare(t, "released by add", releasedByAdd, releasedByAddOn, func(d *data) args {
+		return args{noise[int32](d, d.n), zeros[int32](d, 1)}
+	}, at(0, 1, 33, 1003))
+}
