@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "6a2c9508df8127523618dce9fa54b4a3"
+const Value = "a19923ef0a00bd2a34ed387c1241271d"

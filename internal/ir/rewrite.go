@@ -30,6 +30,9 @@ func (r *Rewriter) Value(old *Value) *Value {
 	if old.IsConst() {
 		return r.Const(old.Type, old.Bits)
 	}
+	if r.values[old.ID] == nil && r.Dead() {
+		return r.Zero(old.Type) // a construct gives no results here
+	}
 	return r.values[old.ID]
 }
 

@@ -126,3 +126,25 @@ func TestOptimisationsFire(t *testing.T) {
 		}
 	}
 }
+
+// Compile time follows the size of what LLVM gets.
+func TestCodeGrowsLinearly(t *testing.T) {
+	for name, step := range map[string]struct{ open, each, close string }{
+		"a switch that assigns many variables": {"switch a[i] {", "case %[1]d: v[%[1]d] = a[i+1]\n", "}"},
+		"early exits between assignments":      {"for range w {", "v[%[1]d] += a[i]; if v[%[1]d] > w { break }\n", "}"},
+		"a chain of else ifs":                  {"", "if a[i] < %[1]d { v[%[1]d] = a[i+1] } else ", "{}"},
+	} {
+		size := func(steps int) int {
+			var work, sum strings.Builder
+			for k := range steps {
+				fmt.Fprintf(&work, step.each, k)
+				fmt.Fprintf(&sum, "a[i] = a[i]*3 + v[%d]\n", k)
+			}
+			body := fmt.Sprintf("kiln.For(w, func(i int) { var v [%d]int\n%s\n%s%s\n%s})", steps, step.open, &work, step.close, &sum)
+			return len(compile(t, isa.V3, "", "a []int, w int", body))
+		}
+		if short, long := size(30), size(300); long > 15*short {
+			t.Errorf("%s: ten times the steps give %d bytes of IR against %d", name, long, short)
+		}
+	}
+}

@@ -117,7 +117,7 @@ type variable struct {
 }
 
 func newVariable(b *ir.Builder, first *ir.Value) variable {
-	v := variable{b, b.Root(ir.Local, byteSize(first.Type)), first.Type}
+	v := variable{b, b.Root(ir.Local, slotSize(first.Type)), first.Type}
 	v.set(first)
 	return v
 }

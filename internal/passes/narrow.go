@@ -107,10 +107,10 @@ func (n *narrower) working(in *ir.Instr) int {
 
 // flexible reports whether an instruction is arithmetic on integer vectors, and so may be done in fewer bits.
 func flexible(in *ir.Instr) bool {
-	switch {
-	case in.Op == ir.Select, in.Op == ir.Splat:
+	switch in.Op {
+	case ir.Select, ir.Splat:
 		return narrowable(in.Result())
-	case in.Op == ir.Bitcast, in.Op == ir.Extract, in.Op == ir.Shuffle:
+	case ir.Bitcast, ir.Extract, ir.Shuffle:
 		return false
 	}
 	return in.Op.IsPure() && len(in.Args) > 0 && narrowable(in.Args[0])

@@ -27,6 +27,7 @@ func promote(u *unit) {
 		return
 	}
 	p.findChanges(u.fn.Body, nil)
+	p.limitCost(u.fn.NumInstrs())
 	p.Rewriter = ir.NewRewriter(u.fn)
 	p.Visit = p.visit
 	u.rewrite(p.Rewriter)
@@ -52,6 +53,7 @@ type slot struct {
 	offset  int64
 	typ     ir.Type
 	stays   bool
+	writes  int
 	current *ir.Value
 	// noted holds the constructs that list the slot as changed.
 	noted map[*ir.Instr]bool
@@ -128,6 +130,7 @@ func (p *promoter) slotOf(in *ir.Instr) *slot {
 func (p *promoter) findChanges(r *ir.Region, open []*ir.Instr) {
 	for _, in := range r.Instrs {
 		if s := p.slotOf(in); s != nil && in.Op.Writes() {
+			s.writes++
 			for _, around := range slices.Backward(open[p.variables[in.Args[0]].depth:]) {
 				if s.noted[around] {
 					break
@@ -142,6 +145,28 @@ func (p *promoter) findChanges(r *ir.Region, open []*ir.Instr) {
 		for _, inner := range in.Regions {
 			p.findChanges(inner, append(open, in))
 		}
+	}
+}
+
+// limitCost keeps the result's size linear. Every break of a construct carries every slot
+// that it changes, which is quadratic in a switch whose cases each assign another variable.
+func (p *promoter) limitCost(size int) {
+	const breaksPerWrite = 32
+	total, costs := 0, map[*slot]int{}
+	for construct, slots := range p.changed {
+		total += len(construct.Jumps) * len(slots)
+		for _, s := range slots {
+			costs[s] += len(construct.Jumps)
+		}
+	}
+	if total <= 4*size+4096 {
+		return
+	}
+	for construct, slots := range p.changed {
+		p.changed[construct] = slices.DeleteFunc(slots, func(s *slot) bool {
+			s.stays = costs[s] > breaksPerWrite*s.writes
+			return s.stays
+		})
 	}
 }
 

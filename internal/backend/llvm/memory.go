@@ -51,10 +51,8 @@ func (f *function) memory(in *ir.Instr, args []operand) operand {
 			f.store(args[2], address)
 		}
 		return operand{}
-	case ir.Atomic:
+	case ir.Atomic, ir.Reduce: // on x86 a weaker order would be no faster
 		return f.emit(args[2].typ, "atomicrmw ", atomicNames[abi.Combine(in.Imm)], " ", address.String(), ", ", args[2].String(), " seq_cst")
-	case ir.Reduce:
-		return f.emit(args[2].typ, "atomicrmw ", atomicNames[abi.Combine(in.Imm)], " ", address.String(), ", ", args[2].String(), " monotonic")
 	case ir.CAS:
 		pair := f.emit("{"+args[2].typ+", i1}", "cmpxchg ", address.String(), ", ", args[2].String(), ", ", args[3].String(), " seq_cst seq_cst")
 		return f.emit("i1", "extractvalue ", pair.String(), ", 1")
