@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "a19923ef0a00bd2a34ed387c1241271d"
+const Value = "7e4f05258929147833e5145389878861"

@@ -972,6 +972,20 @@ func loopVariablesOn(t kiln.Target, x []int32, out []int32, mode int) error {
 
 var kilnTestKernel_loopVariables = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "loopVariables"}
 
+// looseExtremesOn launches the kernel looseExtremes on t.
+func looseExtremesOn(t kiln.Target, x []float32, out []float32) error {
+	type args struct {
+		in0 []float32
+		in1 []float32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_looseExtremes, args{in0: x, in1: out}, func(a *args) {
+		looseExtremes(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_looseExtremes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "looseExtremes"}
+
 // machineIntegersOn launches the kernel machineIntegers on t.
 func machineIntegersOn(t kiln.Target, a []int, b []int, signed [][integerOperatorCount]int, unsigned [][integerOperatorCount]uint, addresses [][integerOperatorCount]uintptr) error {
 	type args struct {
@@ -988,6 +1002,21 @@ func machineIntegersOn(t kiln.Target, a []int, b []int, signed [][integerOperato
 }
 
 var kilnTestKernel_machineIntegers = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "machineIntegers"}
+
+// maskedWrapOn launches the kernel maskedWrap on t.
+func maskedWrapOn(t kiln.Target, x []int32, out []int32, shift int) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+		in2 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_maskedWrap, args{in0: x, in1: out, in2: shift}, func(a *args) {
+		maskedWrap(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_maskedWrap = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "maskedWrap"}
 
 // matricesOn launches the kernel matrices on t.
 func matricesOn(t kiln.Target, m []vec.Mat3[float32], flat []vec.Mat2[float32], v []vec.Vec3[float32]) error {
@@ -2046,6 +2075,7 @@ var kilnTestKernel_wrappingIndices = kilnimpl.Kernel{Package: &kilnTestPackage, 
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 
 //go:embed access_test.go
+//go:embed assumptions_test.go
 //go:embed atomics_test.go
 //go:embed calls_test.go
 //go:embed control_test.go
@@ -2060,7 +2090,6 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed parallel_test.go
 //go:embed print_test.go
 //go:embed refusal_test.go
-//go:embed review_test.go
 //go:embed rows_test.go
 //go:embed semantics_test.go
 //go:embed variables_test.go

@@ -97,7 +97,10 @@ func pick[T any](t *shape, signed, unsigned, float T) T {
 }
 
 func (l *lowerer) less(x, y value) *ir.Value {
-	return l.b.Op(pick(x.t.shape, ir.SLt, ir.ULt, ir.FLt), x.parts[0], y.parts[0])
+	if x.t.kind == floatKind {
+		return l.b.OpWith(ir.FLt, l.liberties(ir.FLt)&ir.Approx, x.parts[0], y.parts[0])
+	}
+	return l.b.Op(pick(x.t.shape, ir.SLt, ir.ULt, ir.Invalid), x.parts[0], y.parts[0])
 }
 
 func (l *lowerer) atMost(x, y value) *ir.Value {

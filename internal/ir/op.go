@@ -215,7 +215,7 @@ type Flags uint16
 const (
 	// Fuse lets a float multiplication and addition that both have it be rounded once.
 	Fuse Flags = 1 << iota
-	// Approx lets a division use an approximate reciprocal, and a sum be reordered.
+	// Approx lets a division use an approximate reciprocal, and a sum, or a search for the greatest, be reordered.
 	Approx
 	// Header marks the load of a pointer, or of a slice's length or capacity.
 	// Kernels write those to their own variables only, and never across a For.

@@ -1,6 +1,8 @@
 package passes
 
 import (
+	"slices"
+
 	"github.com/kiln/kiln/internal/ir"
 	"github.com/kiln/kiln/internal/isa"
 )
@@ -214,15 +216,42 @@ func accessCost(in *ir.Instr, d *divergence, level isa.Level, masked bool, regis
 	case members <= maxInterleave && hasMaskedAccess(level, size):
 		return (2*members + 8) * registers
 	}
+	perLane := int64(8)
 	switch {
-	case in.Op == ir.Load && hasGather(level, size):
-		return 2*d.lanes + 6
-	case hasGather(level, size), in.Op == ir.Load && size >= 4:
-		return 5 * d.lanes
-	case masked:
-		return 9 * d.lanes
+	case in.Op == ir.Load && size >= 4:
+		perLane = 4
+	case hasGather(level, size):
+		perLane = 6
 	}
-	return 6 * d.lanes
+	if in.Op == ir.Store && !isLocal(in.Args[0]) && walksAlong(in.Args[1], 2*size) {
+		perLane *= 4 // one at a time, the lanes would each fill whole cache lines
+	}
+	return perLane * d.lanes
+}
+
+// walksAlong reports whether a serial loop's counter moves an offset by at most so many bytes a round.
+func walksAlong(offset *ir.Value, bytes int64) bool {
+	for depth := 0; depth < 8 && bytes > 0; depth++ {
+		switch op := offset.Op(); {
+		case offset.Param:
+			i := slices.Index(offset.Def.Params, offset)
+			if offset.Def.Op != ir.Loop || offset.Def.Regions[0].Last().Op != ir.Continue {
+				return false
+			}
+			from, step := offset.Def.Regions[0].Last().Args[i].SplitConst()
+			return from == offset && (step == 1 || step == -1)
+		case op == ir.Mul && offset.Arg(1).IsConst() && offset.Arg(1).Int() > 0:
+			offset, bytes = offset.Arg(0), bytes/offset.Arg(1).Int()
+		case op == ir.Add && !offset.Arg(1).IsConst() && offset.Arg(0).Param && offset.Arg(0).Def.Op == ir.Loop,
+			op == ir.Add && offset.Arg(1).IsConst(), op == ir.SExt:
+			offset = offset.Arg(0)
+		case op == ir.Add:
+			offset = offset.Arg(1)
+		default:
+			return false
+		}
+	}
+	return false
 }
 
 func hasMaskedAccess(level isa.Level, size int64) bool {

@@ -115,6 +115,17 @@ func TestOptimisationsFire(t *testing.T) {
 		{"inputs are prefetched", "", floats, `kiln.For(w, func(i int) { a[i] = b[i] })`, "prefetch", slow},
 		{"a small factor", "", bytes, `kiln.For(w, func(i int) { a[i] = uint8(min(int(b[i])*h>>8, 255)) })`, `i32x\d+ = mul`, slow},
 		{"a store in each arm", "", bytes, `kiln.For(w, func(i int) { if b[i] > 9 { a[i] = 1 } else { a[i] = 2 } })`, `i8x\d+ = select|i16x\d+ = select`, slow},
+		{"wrap-around by a mask", "", floats, `kiln.For(1024, func(x int) { a[x] = b[(x-1)&1023] })`, "For vectorised", slow},
+		{
+			"the greatest of a row", "fastmath", floats,
+			`kiln.For(h, func(y int) { m := b[0]; for _, v := range b[y*w:][:w] { if v > m { m = v } }; a[y] = m })`, "loop vectorised", "remark: gather",
+		},
+		{
+			"a row that depends on itself", "", floats,
+			`kiln.For(h, func(y int) { var s float32; for x := range w { s += b[y*w+x]; a[y*w+x] = s } })`, "scalar code is faster", "gather",
+		},
+		{"rows that turn out short", "", floats, `kiln.For2(h, w, func(y, x int) { a[y*w+x] = 1 })`, `slt %\d+, i64:6\n`, slow},
+		{"aligned stores", "", floats, `kiln.For(w, func(i int) { a[i] += 1 })`, `i64 = bitcast`, slow},
 		{"a lock is not taken by lanes", "", "l *int32", `kiln.For(9, func(int) { for !kiln.AtomicCAS(l, 0, 1) {}; *l = 0 })`, "not vectorised", `x\d`},
 	} {
 		for _, level := range []isa.Level{isa.V3, isa.V4} {

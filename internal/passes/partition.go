@@ -248,9 +248,10 @@ func (p *partitioner) classify(in *ir.Instr) shape {
 	switch in.Op {
 	case ir.Eq, ir.SLt:
 		s = uniform
-	case ir.SRem, ir.URem:
+	case ir.SRem, ir.URem, ir.And:
 		// A bare index modulo n wraps over and over, and leaves no middle to speak of.
-		if moving != in.Args[0] || moving.Param || p.of(moving).stride != 1 || moving.Type != ir.I64 {
+		if moving != in.Args[0] || moving.Param || p.of(moving).stride != 1 || moving.Type != ir.I64 ||
+			in.Op == ir.And && !wrapsByMask(in) {
 			return varying
 		}
 		fallthrough
@@ -262,6 +263,12 @@ func (p *partitioner) classify(in *ir.Instr) shape {
 	p.trims = p.trims || !in.Op.IsConversion()
 	p.assume(in, nil)
 	return s
+}
+
+// wrapsByMask reports whether an and takes the remainder by a large power of two.
+func wrapsByMask(in *ir.Instr) bool {
+	mask := in.Args[1]
+	return mask.IsConst() && mask.Bits&(mask.Bits+1) == 0 && 2*shortestRun <= mask.Bits+1 && mask.Bits < maxMiddle
 }
 
 // staysAbove guesses whether the moving side of a comparison is usually the greater.

@@ -223,18 +223,23 @@ func (p *partitioner) bound(in *ir.Instr) *ir.Value {
 	}
 	movingValue, fixedValue := p.sides(in)
 	moving, fixed := p.line(movingValue, true), p.line(fixedValue, true)
+	// A wrap-around stays in the period that holds the centre.
+	centre := p.Op(ir.Add, moving.start, p.Op(ir.AShr, p.Op(ir.Add, p.first, p.end), p.I64(1)))
 	switch in.Op {
 	case ir.SMax:
 		p.atLeast(moving, fixed, 0)
 	case ir.SMin:
 		p.atLeast(fixed, moving, 0)
 	case ir.SRem, ir.URem:
-		// Stay in the period that holds the centre of the span.
-		centre := p.Op(ir.Add, moving.start, p.Op(ir.AShr, p.Op(ir.Add, p.first, p.end), p.I64(1)))
 		p.require(p.Op(ir.And, p.Op(ir.SLt, p.I64(0), fixed.start), p.Op(ir.SLt, p.I64(-1), centre)))
 		moving.start = p.Op(ir.Sub, moving.start, p.Op(ir.Sub, centre, p.Op(ir.SRem, centre, fixed.start)))
 		p.atLeast(moving, p.constant(0), 0)
 		p.atLeast(fixed, moving, 1)
+		return moving.start
+	case ir.And:
+		moving.start = p.Op(ir.Sub, moving.start, p.Op(ir.And, centre, p.I64(^fixedValue.Int())))
+		p.atLeast(moving, p.constant(0), 0)
+		p.atLeast(fixed, moving, 0)
 		return moving.start
 	default:
 		outcome, margin := p.outcome(in), int64(0)

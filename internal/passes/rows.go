@@ -196,57 +196,6 @@ func (r *row) guardsAlone(inside func(*ir.Value) bool) bool {
 		!slices.ContainsFunc(exit.Last().Args, func(v *ir.Value) bool { return inside(v) && !v.Param })
 }
 
-// reduction reports whether a loop's parameter is only ever combined with other values, by one operation.
-func reduction(loop *ir.Instr, param int) (combine abi.Combine, ok bool) {
-	carries := map[*ir.Value]bool{loop.Params[param]: true}
-	op, ok := ir.Invalid, true
-	var walk func(r *ir.Region)
-	walk = func(r *ir.Region) {
-		for _, in := range r.Instrs {
-			for _, inner := range in.Regions {
-				walk(inner)
-			}
-			for i, result := range in.Results {
-				if len(in.Jumps) > 0 {
-					carries[result] = carries[in.Jumps[0].Args[i]]
-					ok = ok && !slices.ContainsFunc(in.Jumps, func(j *ir.Instr) bool { return carries[j.Args[i]] != carries[result] })
-				}
-			}
-			first := slices.IndexFunc(in.Args, func(v *ir.Value) bool { return carries[v] })
-			switch {
-			case first < 0, in.Op == ir.Break:
-			case in.Op == ir.Continue:
-				ok = ok && first == param && !slices.ContainsFunc(in.Args[param+1:], func(v *ir.Value) bool { return carries[v] })
-			case in.Op == ir.Select:
-				ok, carries[in.Result()] = ok && first == 1 && carries[in.Args[2]], true
-			default:
-				step := combiningOp(in, first)
-				if ok = ok && step != ir.Invalid && (op == ir.Invalid || op == step) && (first == 1 || !carries[in.Args[1]]); ok {
-					op, carries[in.Result()] = step, true
-				}
-			}
-		}
-	}
-	walk(loop.Regions[0])
-	ok = ok && op != ir.Invalid && carries[loop.Regions[0].Last().Args[param]] && !loop.Params[param].Type.IsBool()
-	return abi.Combine(slices.Index(combineOps[:], op)), ok
-}
-
-// combiningOp returns the associative operation by which an instruction changes its operand, or Invalid.
-func combiningOp(in *ir.Instr, operand int) ir.Op {
-	op := in.Op
-	switch {
-	case op == ir.Sub && operand == 0:
-		op = ir.Add
-	case op == ir.FSub && operand == 0:
-		op = ir.FAdd
-	}
-	if !slices.Contains(combineOps[:], op) || op == ir.FAdd && in.Flags&ir.Approx == 0 {
-		return ir.Invalid
-	}
-	return op
-}
-
 // analyseRow finds the shapes that a row's values will have in its span.
 func analyseRow(r *row) *divergence {
 	d := newDivergence(r.loop, r.lanes)

@@ -104,11 +104,17 @@ func (t *taskFormer) chunk(loop *ir.Instr, extents []*ir.Value, tiled bool) {
 	index := loop.Params[len(extents)-1]
 	lanes := t.lanesFor(loop.Regions[0], analyseAlong(loop, index, someLanes), index.Range.Max, false)
 	rows := func(flags ir.Flags) {
-		if !tiled {
-			t.rows(loop, lo, hi, nil, lanes, flags)
-			return
+		inLanes := func(lo, hi []*ir.Value) { t.rows(loop, lo, hi, nil, lanes, flags) }
+		switch last := len(extents) - 1; {
+		case tiled:
+			inStrips(t.Builder, lo, hi, inLanes)
+		case last > 0 && lanes > 1 && flags == 0 && isLight(loop.Regions[0]):
+			// Rows of a few light iterations are over before a vector loop has begun.
+			t.If(t.Op(ir.SLt, extents[last], t.I64(shortestRow)),
+				do(func() { t.rows(loop, lo, hi, nil, 1, ir.Edge) }), do(func() { inLanes(lo, hi) }))
+		default:
+			inLanes(lo, hi)
 		}
-		inStrips(t.Builder, lo, hi, func(lo, hi []*ir.Value) { t.rows(loop, lo, hi, nil, lanes, flags) })
 	}
 	if len(t.private) > 0 && t.atomics.dense {
 		// The usual case gets code of its own, with no test before each update.
@@ -120,6 +126,13 @@ func (t *taskFormer) chunk(loop *ir.Instr, extents []*ir.Value, tiled bool) {
 	for i, total := range t.totals {
 		t.Store(partials, t.I64(8*int64(i)), total.get())
 	}
+}
+
+// lightBody is the most instructions in a body that isLight.
+const lightBody = 48
+
+func isLight(body *ir.Region) bool {
+	return body.Size() <= lightBody && !contains(body, func(in *ir.Instr) bool { return in.Op == ir.Loop })
 }
 
 func (t *taskFormer) rows(loop *ir.Instr, lo, hi, indices []*ir.Value, lanes int64, flags ir.Flags) {

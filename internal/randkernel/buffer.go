@@ -203,7 +203,8 @@ func (g *generator) freeIndex(b *buffer) string {
 	case 0:
 		return fmt.Sprintf("min(max(%s%+d, 0), %s-1)", flat, small-3, length)
 	case 1:
-		return pick(g, fmt.Sprintf("(%s+%d)%%%s", flat, small, length), fmt.Sprintf("(%s+%s-1)%%%[2]s", flat, length))
+		return pick(g, fmt.Sprintf("min((%s%+d)&63, %s-1)", flat, small-3, length), fmt.Sprintf("(%s+%d)%%%s", flat, small, length),
+			fmt.Sprintf("(%s+%s-1)%%%[2]s", flat, length))
 	case 2:
 		narrow := pick(g, "uint8", "uint16", "int32", "uint32")
 		return pick(g, fmt.Sprintf("%s(%s)", narrow, flat), fmt.Sprintf("min(int(%s(%s+250)), %s-1)", narrow, flat, length))

@@ -1,6 +1,8 @@
 package conformance
 
 import (
+	"fmt"
+	"math"
 	"math/bits"
 	"testing"
 
@@ -66,6 +68,29 @@ func releasedByAdd(x, lock []int32) {
 	})
 }
 
+// looseExtremes is exact in spite of fastmath, as long as no zeros tie. A NaN counts only as the first value.
+//
+//kiln:kernel fastmath
+func looseExtremes(x, out []float32) {
+	kiln.For(len(out)/2, func(y int) {
+		least, most := x[y], x[y]
+		for _, v := range x[y:] {
+			if v < least {
+				least = v
+			}
+			if v > most {
+				most = v
+			}
+		}
+		out[2*y], out[2*y+1] = least, most
+	})
+}
+
+//kiln:kernel
+func maskedWrap(x, out []int32, shift int) {
+	kiln.For(len(out), func(i int) { out[i] = x[(i+shift)&255] - x[(i-1)&127] })
+}
+
 // TestAssumptions has kernels at the limits of what an optimisation may assume.
 func TestAssumptions(t *testing.T) {
 	t.Parallel()
@@ -77,6 +102,20 @@ func TestAssumptions(t *testing.T) {
 	compare(t, "nil bins", optionalBins, optionalBinsOn, func(d *data) args { return args{noise[int32](d, d.n), (*[4]int32)(nil)} })
 	compare(t, "bins", optionalBins, optionalBinsOn, func(d *data) args { return args{noise[int32](d, d.n), new([4]int32)} })
 	compare(t, "varying length", varyingLength, varyingLengthOn, with(1<<40), at(1, 64, 1003), faultsAt("varying length"))
+	compare(t, "row extremes", looseExtremes, looseExtremesOn, func(d *data) args {
+		x := zeros[float32](d, d.n)
+		for i, v := range integers[int32](d, d.n, -500, 500) {
+			if x[i] = float32(v) + 0.5; v%16 == 0 {
+				x[i] = float32(math.NaN())
+			}
+		}
+		return args{x, zeros[float32](d, d.n)}
+	}, short)
+	for _, shift := range []int{1, -300, math.MaxInt - 40} {
+		compare(t, fmt.Sprint("masked wrap by ", shift), maskedWrap, maskedWrapOn, func(d *data) args {
+			return args{noise[int32](d, 256), zeros[int32](d, d.n), shift}
+		})
+	}
 	compare(t, "released by add", releasedByAdd, releasedByAddOn, func(d *data) args {
 		return args{noise[int32](d, d.n), zeros[int32](d, 1)}
 	}, at(0, 1, 33, 1003))
