@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "7e4f05258929147833e5145389878861"
+const Value = "840eb47cf28b8a1324787bf398ca77cf"

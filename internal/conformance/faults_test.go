@@ -35,7 +35,7 @@ var provoked = []string{
 	"high bound", "negative high bound", "crossed bounds", "negative low bound", "array bound",
 	"max bound", "crossed max", "crossed of three", "to array", "to array pointer",
 	"division", "remainder", "shift", "nil load", "nil store", "nil member", "nil array", "atomic",
-	"panic", "unused load", "unused division", "first of two", "inner loop", "wide division",
+	"panic", "unused load", "unused division", "first of two", "inner loop", "wide division", "generic range",
 }
 
 // provoke faults if bad is one, and not if it is zero. The slice x has length 4 and capacity 6.
@@ -122,8 +122,18 @@ func provokeMore(kind, bad int, x []int32, own *[4]int32, cell *counter) int32 {
 	case 30:
 		quotient, _ := bits.Div64(0, 9, uint64(1-bad)) // fault: wide division
 		return int32(quotient)
+	case 31:
+		return countOf(own)
 	}
 	return 0
+}
+
+// countOf evaluates its operand, as the length of a type parameter is not a constant.
+func countOf[A ~[4]int32](p *A) (n int32) {
+	for range *p { // fault: generic range
+		n++
+	}
+	return n
 }
 
 //kiln:kernel

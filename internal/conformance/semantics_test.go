@@ -306,6 +306,15 @@ const nearTie = 1 + 0x1p-24 + 0x1p-90
 
 func roundings[T kiln.Float](one T) (bool, bool) { return one*nearTie == 1, T(nearTie) == 1 }
 
+// negated hides a method that its underlying type promotes.
+type negated struct{ tally }
+
+func (n negated) value() int { return -n.n }
+
+type numbers []int
+
+func (n numbers) count() int { return len(n) }
+
 //kiln:kernel
 func promotions(in []int, out []trail) {
 	kiln.For(len(in), func(i int) {
@@ -317,6 +326,7 @@ func promotions(in []int, out []trail) {
 		a := [2]int{in[i], 1}
 		t.note(boxedLocally[uint8](in[i]), boxedLocally[int32](in[i]), firstOf(a), firstOf(a[:]), a[0])
 		t.test(roundings[float32](1))
+		t.note(negated.value(struct{ tally }{tally{in[i]}}), numbers.count(in), numbers.count(nil))
 		var optional func() int
 		t.test(optional == nil)
 		optional, up = up, old

@@ -120,7 +120,7 @@ func (l *lowerer) call(fn *function, args []value) []value {
 		l.insist(l.b.Bool(false), nilFault)
 		return nil
 	case fn.selector != nil:
-		return l.call(l.bindMethod(args[0], fn.selector), args[1:])
+		return l.call(l.bindMethod(l.as(args[0], fn.owner), fn.selector), args[1:])
 	case fn.receiver != nil:
 		args = append([]value{*fn.receiver}, args...)
 	}

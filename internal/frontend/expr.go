@@ -121,7 +121,7 @@ func (l *lowerer) selector(e *ast.SelectorExpr) value {
 	case sel == nil:
 		return l.named(e.Sel)
 	case sel.Kind() == types.MethodExpr:
-		return l.functionValue(&function{selector: sel.Obj().(*types.Func)})
+		return l.functionValue(&function{selector: sel.Obj().(*types.Func), owner: l.typeOf(e.X)})
 	}
 	v := l.operand(e.X)
 	l.moveTo(e.X.End())

@@ -18,8 +18,9 @@ type function struct {
 	literal  *ast.FuncLit
 	captured *frame
 
-	// Or a method expression, which looks this up in its first argument:
+	// Or a method expression, which looks this up in its first argument, as a value of the type that it names:
 	selector *types.Func
+	owner    *typ
 }
 
 func sameFunction(f, g *function) bool { return f == g || f != nil && g != nil && *f == *g }

@@ -93,12 +93,13 @@ func (l *lowerer) rangeOperand(e ast.Expr, elements bool) (count, list value) {
 	t := l.typeOf(e)
 	l.moveTo(e.Pos())
 	l.requireUsable(t)
+	_, generic := types.Unalias(l.in.Info.TypeOf(e)).(*types.TypeParam)
 	switch {
 	case t.kind == funcKind:
 		l.refuse("call the function with the loop's body as a closure", "range over a function is not supported in kernels")
 	case t.kind == intKind:
 		return l.whole(e), value{}
-	case t.kind != sliceKind && !elements && !l.hasCall(e):
+	case t.kind != sliceKind && !elements && !generic && !l.hasCall(e):
 		// The length is a constant, so the operand is not evaluated.
 		return l.integer(l.length(value{t: t})), value{}
 	}
