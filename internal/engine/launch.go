@@ -62,6 +62,11 @@ func (p *Program) launch(in *instance, args unsafe.Pointer, constKey []byte, con
 	}
 	v, isNew := p.variants.acquire(in, constKey)
 	defer v.release()
+	return p.run(v, isNew, args, contexts, asGo)
+}
+
+// run is apart from launch because Go's defers are slow in a function with many returns.
+func (p *Program) run(v *variant, isNew bool, args unsafe.Pointer, contexts []context.Context, asGo func()) error {
 	if !v.ready.Load() {
 		if err := p.prepare(v, isNew, contexts); err != nil {
 			return err
@@ -73,13 +78,13 @@ func (p *Program) launch(in *instance, args unsafe.Pointer, constKey []byte, con
 		return v.err
 	case v.code == nil:
 		if caught := parallel.Catch(asGo); caught != nil {
-			return p.config.FaultError(faultOfPanic(in, caught))
+			return p.config.FaultError(faultOfPanic(v.instance, caught))
 		}
 		return nil
 	}
 	err := p.pool.Run(&v.kernel, args, contexts)
 	if fault, ok := err.(*cpu.Fault); ok {
-		return p.config.FaultError(faultOfCode(in, fault))
+		return p.config.FaultError(faultOfCode(v.instance, fault))
 	}
 	return err
 }

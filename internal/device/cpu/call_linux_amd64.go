@@ -2,13 +2,25 @@
 
 package cpu
 
-import "github.com/ebitengine/purego"
+import (
+	"unsafe"
+
+	_ "github.com/ebitengine/purego" // sets the runtime up for calls of C without cgo
+)
 
 // Supported tells whether this platform can run machine code.
 const Supported = true
 
-// call runs a compiled function. The arguments are in a slice on the heap, which saves an allocation.
-func call(function uintptr, arguments []uintptr) int32 {
-	status, _, _ := purego.SyscallN(function, arguments...)
-	return int32(status)
+// cgocall is what purego.SyscallN ends in. The way there is a third of a small launch's time.
+//
+//go:linkname cgocall runtime.cgocall
+func cgocall(function uintptr, argument unsafe.Pointer) int32
+
+// trampoline is the address of a C function that makes the call which its argument describes.
+var trampoline uintptr
+
+// run calls a compiled function.
+func (c *call) run(function uintptr) int32 {
+	c.function = function
+	return cgocall(trampoline, unsafe.Pointer(c))
 }

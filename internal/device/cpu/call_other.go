@@ -5,4 +5,4 @@ package cpu
 // Supported tells whether this platform can run machine code.
 const Supported = false
 
-func call(uintptr, []uintptr) int32 { panic("kiln: machine code cannot run on this platform") }
+func (*call) run(uintptr) int32 { panic("kiln: machine code cannot run on this platform") }

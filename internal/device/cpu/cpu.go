@@ -96,11 +96,14 @@ type launch struct {
 	failure  atomic.Pointer[error]
 }
 
+// call is a function of package abi's kind, with its arguments.
+type call struct{ function, frame, worker uintptr }
+
 // seat is the memory of one thread that takes part in a launch.
 type seat struct {
-	worker    *abi.Worker
-	arguments [2]uintptr
-	memory    buffer
+	worker *abi.Worker
+	call   call
+	memory buffer
 	// private holds the seat's copies of scatter targets, if filled is set.
 	private buffer
 	filled  bool
@@ -123,7 +126,7 @@ func (s *seat) yield() {
 
 func (s *seat) prepare(l *launch) {
 	s.worker = (*abi.Worker)(s.memory.reserve(max(l.kernel.Plan.WorkerSize, int64(unsafe.Sizeof(*s.worker)))))
-	s.arguments = [2]uintptr{uintptr(unsafe.Pointer(l.frame)), uintptr(unsafe.Pointer(s.worker))}
+	s.call.frame, s.call.worker = uintptr(unsafe.Pointer(l.frame)), uintptr(unsafe.Pointer(s.worker))
 }
 
 func (l *launch) drive() error {
@@ -134,7 +137,7 @@ func (l *launch) drive() error {
 			return err
 		}
 		l.frame.Budget = longestChunk
-		status := call(k.Serial, caller.arguments[:])
+		status := caller.call.run(k.Serial)
 		task := int(status) - abi.FirstTask
 		switch {
 		case status == abi.Done:
@@ -167,9 +170,11 @@ type buffer struct {
 // reserve returns at least size bytes with any content, aligned to abi.Align.
 func (b *buffer) reserve(size int64) unsafe.Pointer {
 	if size > b.size {
-		// The slack at the end keeps other data off the last cache line.
-		start := unsafe.Pointer(unsafe.SliceData(make([]byte, size+2*abi.Align)))
-		b.start, b.size = unsafe.Add(start, -uintptr(start)%abi.Align), size
+		// Whole pages, since a core's prefetcher would take other threads' lines from a shared one.
+		const page = 4096
+		size = ceilDiv(size, page) * page
+		start := unsafe.Pointer(unsafe.SliceData(make([]byte, size+page)))
+		b.start, b.size = unsafe.Add(start, -uintptr(start)%page), size
 	}
 	return b.start
 }
