@@ -90,3 +90,20 @@ func TestGiganticRangesHaveShortChunks(t *testing.T) {
 		}
 	}
 }
+
+func TestMirroringReversesEachShare(t *testing.T) {
+	for pieces := 1; pieces <= 40; pieces++ {
+		for seats := 1; seats <= pieces; seats++ {
+			var j job
+			j.deal(pieces, seats)
+			for seat := range j.shares {
+				lo, hi := unpack(j.shares[seat].bounds.Load())
+				for k := range hi - lo {
+					if got := j.mirror(lo + k); got != hi-1-k {
+						t.Fatalf("%d pieces, %d seats: %d mirrors to %d, want %d", pieces, seats, lo+k, got, hi-1-k)
+					}
+				}
+			}
+		}
+	}
+}

@@ -92,8 +92,10 @@ type launch struct {
 	partials []uint64 // a word per chunk and reduction
 	copies   copies
 	merging  bool // the job is the merge of the copies, not the task itself
-	job      job
-	failure  atomic.Pointer[error]
+	// backwards holds for every other task, so that a thread starts on what the last one left in its cache.
+	backwards bool
+	job       job
+	failure   atomic.Pointer[error]
 }
 
 // call is a function of package abi's kind, with its arguments.

@@ -13,6 +13,7 @@ import (
 // reads nothing but state until it has joined, and then serves whatever the job is now.
 type job struct {
 	launch *launch
+	pieces int
 	shares []share
 	// state counts the helpers at work, and above them holds callerAsleep and the number of open seats.
 	state atomic.Uint64
@@ -40,10 +41,17 @@ func (j *job) deal(pieces, seats int) {
 	if seats > cap(j.shares) {
 		j.shares = make([]share, seats)
 	}
-	j.shares = j.shares[:seats]
+	j.pieces, j.shares = pieces, j.shares[:seats]
 	for seat := range j.shares {
 		j.shares[seat].bounds.Store(pack(pieces*seat/seats, pieces*(seat+1)/seats))
 	}
+}
+
+// mirror returns the piece that is as far from the end of the share that it was dealt to as this one is from the start.
+func (j *job) mirror(piece int) int {
+	seats := len(j.shares)
+	seat := ((piece+1)*seats - 1) / j.pieces
+	return j.pieces*seat/seats + j.pieces*(seat+1)/seats - 1 - piece
 }
 
 // next returns a piece from the seat's own share, or else steals the back half of another's.

@@ -39,7 +39,7 @@ func (l *launch) runShared(slab box) error {
 	count := l.grid.count()
 	threads := min(l.pool.threads, count)
 	l.begin(&slab, count, threads)
-	l.merging = false
+	l.merging, l.backwards = false, !l.backwards && !l.kernel.Plan.Prints
 	l.pool.share(&l.job, count, threads)
 	if err := l.failure.Swap(nil); err != nil {
 		return *err
@@ -111,6 +111,9 @@ func (l *launch) work(index int) {
 			return
 		}
 		s.yield()
+		if l.backwards {
+			piece = l.job.mirror(piece)
+		}
 		b := l.grid.box(piece)
 		if status := l.runChunk(s, &b, piece); status != abi.Done {
 			l.fail(l.fault(s, status))
