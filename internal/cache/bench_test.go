@@ -31,15 +31,20 @@ func BenchmarkScale(b *testing.B) {
 					}
 				}
 			})
-			b.Run("hit", func(b *testing.B) {
-				for b.Loop() {
-					c := Open(cfg)
-					r, _ := c.Quick(numberedKey(rand.IntN(entries)))
-					if _, ok := c.Get(r.Exact); !ok {
-						b.Fatal("missed")
+			hitAmong := func(keys int) func(*testing.B) {
+				return func(b *testing.B) {
+					for b.Loop() {
+						c := Open(cfg)
+						r, _ := c.Quick(numberedKey(rand.IntN(keys) * (entries / keys)))
+						if _, ok := c.Get(r.Exact); !ok {
+							b.Fatal("missed")
+						}
 					}
 				}
-			})
+			}
+			b.Run("hit", hitAmong(10))
+			// This one also measures how little of a large cache the processor's caches hold.
+			b.Run("hit-any", hitAmong(entries))
 			next := entries
 			store := func(cfg Config) Key {
 				c, e := Open(cfg), numbered(next, objectSize)
