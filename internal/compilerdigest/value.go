@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "840eb47cf28b8a1324787bf398ca77cf"
+const Value = "0ff7d40ad6f69cd24f31e70ea9bfdbbd"

@@ -136,14 +136,15 @@ func (f *function) extreme(in *ir.Instr, x, y operand) operand {
 		return f.compare("fcmp olt", t, a, b)
 	}
 	if c := in.Args[1]; c.IsConst() && !math.IsNaN(c.Float()) {
-		if c.Float() != 0 || math.Signbit(c.Float()) != isMin {
-			return f.choose(beats(y, x), y, x)
+		best := f.choose(beats(y, x), y, x)
+		switch {
+		case c.Float() != 0 || math.Signbit(c.Float()) != isMin:
+			return best
+		// The constant is the zero that wins a tie. LLVM 15 would turn a test of <= into one of <.
+		case isMin:
+			return f.emit(x.typ, "fneg ", f.binary("fsub", constant(t, 0), best).String())
 		}
-		// The constant is the zero that wins a tie.
-		if isMin {
-			return f.choose(f.compare("fcmp oge", t, x, y), y, x)
-		}
-		return f.choose(f.compare("fcmp ole", t, x, y), y, x)
+		return f.binary("fadd", best, y)
 	}
 	bits := ir.IntType(t.Bits()).Like(t)
 	one := f.cast("bitcast", f.choose(beats(x, y), x, y), plainName(bits))
