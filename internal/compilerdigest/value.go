@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "0ff7d40ad6f69cd24f31e70ea9bfdbbd"
+const Value = "0e93e707dec9af150863c47cf4abce9b"

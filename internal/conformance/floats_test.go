@@ -61,13 +61,21 @@ func foldedFloatOperators[T kiln.Float](out *[floatConstantCount][floatConstantC
 // halfFoldedFloatOperators tempts a compiler with identities, such as x+0 and x*0, that floats do not have.
 //
 //kiln:kernel
-func halfFoldedFloatOperators[T kiln.Float](a []T, out *[floatConstantCount][floatOperatorCount + 2][64]T) {
+func halfFoldedFloatOperators[T kiln.Float](a []T, out *[floatConstantCount][floatOperatorCount + 4][64]T) {
 	kiln.For(len(a), func(i int) {
 		x, lane := a[i], i&63
 		eachFloatConstant(func(j int, c T) {
 			applyFloatOperators(x, c, func(k int, v T) { out[j][k][lane] = v })
 			out[j][floatOperatorCount][lane] = c - x
 			out[j][floatOperatorCount+1][lane] = c / x
+			low, high := x, x
+			if x < 0 {
+				low = c
+			}
+			if x >= 0 {
+				high = c
+			}
+			out[j][floatOperatorCount+2][lane], out[j][floatOperatorCount+3][lane] = low, high
 		})
 	})
 }
@@ -99,7 +107,7 @@ func testFloatOperators[T kiln.Float](t *testing.T) {
 	}, at(0))
 	compare(t, "half folded", halfFoldedFloatOperators[T], halfFoldedFloatOperatorsOn[T], func(d *data) args {
 		a, _ := pairs(d, edges)
-		return args{a, new([floatConstantCount][floatOperatorCount + 2][64]T)}
+		return args{a, new([floatConstantCount][floatOperatorCount + 4][64]T)}
 	}, at(1, 33, 64))
 }
 

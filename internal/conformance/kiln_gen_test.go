@@ -729,11 +729,11 @@ func guardedTailOn(t kiln.Target, divisors []int32, index []int32, out []int32) 
 var kilnTestKernel_guardedTail = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "guardedTail"}
 
 // halfFoldedFloatOperatorsOn launches the kernel halfFoldedFloatOperators on t.
-func halfFoldedFloatOperatorsOn[T kiln.Float](t kiln.Target, a []T, out *[floatConstantCount][floatOperatorCount + 2][64]T) error {
+func halfFoldedFloatOperatorsOn[T kiln.Float](t kiln.Target, a []T, out *[floatConstantCount][floatOperatorCount + 4][64]T) error {
 	type args struct {
 		_   [0]*T
 		in0 []T
-		in1 *[floatConstantCount][floatOperatorCount + 2][64]T
+		in1 *[floatConstantCount][floatOperatorCount + 4][64]T
 	}
 	_, err := kilnimpl.Launch(t, &kilnTestKernel_halfFoldedFloatOperators, args{in0: a, in1: out}, func(a_ *args) {
 		halfFoldedFloatOperators[T](a_.in0, a_.in1)

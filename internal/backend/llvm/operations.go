@@ -65,13 +65,13 @@ func (f *function) operation(in *ir.Instr) operand {
 	case ir.TrailingZeros:
 		return f.call(typ, "cttz"+suffix(t), args[0], integer("i1", 0))
 	case ir.FMin, ir.FMax:
-		return f.extreme(in, args[0], args[1])
+		return f.extreme(in, args[0], f.choice(in.Args[1]))
 	case ir.FNeg:
 		return f.emit(typ, "fneg ", args[0].String())
 	case ir.Not:
 		return f.binary("xor", args[0], constant(f.represent(t), math.MaxUint64))
 	case ir.Select:
-		return f.choose(f.condition(in.Args[0]), args[1], args[2])
+		return f.choose(f.condition(in.Args[0]), f.choice(in.Args[1]), f.choice(in.Args[2]))
 	}
 	return f.vectorOperation(in, args)
 }
@@ -126,6 +126,20 @@ func (f *function) divide(in *ir.Instr, x, y operand) operand {
 	return f.choose(negates, f.binary("sub", constant(t, 0), x), result)
 }
 
+// choice returns a value for a select to choose. It hides the constant -0, since
+// LLVM 15 takes "x < 0 ? -0 : x" for a max in which the sign of zero does not count.
+func (f *function) choice(v *ir.Value) operand {
+	if !v.IsConst() || !v.Type.IsFloat() || v.Float() != 0 || !math.Signbit(v.Float()) {
+		return f.value(v)
+	}
+	scalar := plainName(v.Type.Scalar())
+	zero := f.emit(scalar, "fneg ", f.emit(scalar, "load volatile ", scalar, ", ptr @zero").String())
+	if v.Type.IsVector() {
+		return f.splat(v.Type, zero)
+	}
+	return zero
+}
+
 // extreme is Go's min or max. x86's own give their second operand for NaN and for equal zeros.
 func (f *function) extreme(in *ir.Instr, x, y operand) operand {
 	t, isMin := in.Result().Type, in.Op == ir.FMin
@@ -136,15 +150,14 @@ func (f *function) extreme(in *ir.Instr, x, y operand) operand {
 		return f.compare("fcmp olt", t, a, b)
 	}
 	if c := in.Args[1]; c.IsConst() && !math.IsNaN(c.Float()) {
-		best := f.choose(beats(y, x), y, x)
-		switch {
-		case c.Float() != 0 || math.Signbit(c.Float()) != isMin:
-			return best
-		// The constant is the zero that wins a tie. LLVM 15 would turn a test of <= into one of <.
-		case isMin:
-			return f.emit(x.typ, "fneg ", f.binary("fsub", constant(t, 0), best).String())
+		if c.Float() != 0 || math.Signbit(c.Float()) != isMin {
+			return f.choose(beats(y, x), y, x)
 		}
-		return f.binary("fadd", best, y)
+		// The constant is the zero that wins a tie.
+		if isMin {
+			return f.choose(f.compare("fcmp oge", t, x, y), y, x)
+		}
+		return f.choose(f.compare("fcmp ole", t, x, y), y, x)
 	}
 	bits := ir.IntType(t.Bits()).Like(t)
 	one := f.cast("bitcast", f.choose(beats(x, y), x, y), plainName(bits))
@@ -163,9 +176,7 @@ func (f *function) vectorOperation(in *ir.Instr, args []operand) operand {
 	typ := f.typeName(t)
 	switch in.Op {
 	case ir.Splat:
-		x := f.cast("sext", args[0], plainName(f.represent(t).Scalar()))
-		first := f.emit(typ, "insertelement ", typ, " undef, ", x.String(), ", i64 0")
-		return f.shuffle(first, first, typ, constant(ir.I32.Like(t), 0))
+		return f.splat(t, f.cast("sext", args[0], plainName(f.represent(t).Scalar())))
 	case ir.Iota:
 		return numbers(t, func(i int) int { return i })
 	case ir.Extract:
@@ -182,6 +193,12 @@ func (f *function) vectorOperation(in *ir.Instr, args []operand) operand {
 		return f.rsqrt(t, args[0])
 	}
 	panic("no LLVM text for " + in.Op.String())
+}
+
+func (f *function) splat(t ir.Type, x operand) operand {
+	typ := f.typeName(t)
+	first := f.emit(typ, "insertelement ", typ, " undef, ", x.String(), ", i64 0")
+	return f.shuffle(first, first, typ, constant(ir.I32.Like(t), 0))
 }
 
 func (f *function) shuffle(x, y operand, typ string, picks operand) operand {
