@@ -126,6 +126,16 @@ func TestOptimisationsFire(t *testing.T) {
 		},
 		{"rows that turn out short", "", floats, `kiln.For2(h, w, func(y, x int) { a[y*w+x] = 1 })`, `slt %\d+, i64:6\n`, slow},
 		{"aligned stores", "", floats, `kiln.For(w, func(i int) { a[i] += 1 })`, `i64 = bitcast`, slow},
+		{"a test of parity", "", "a []int", `kiln.For(len(a), func(i int) { if a[i]%2 == 0 { a[i]++ } })`, `= and %\d+, i\d+x\d+:1\n`, "srem"},
+		{"to an int and back", "", floats, `kiln.For(w, func(i int) { a[i] = float32(int(b[i])) })`, "= ftrunc", "= stof"},
+		{
+			"a constant starts a sum of products", "fastmath", floats,
+			`kiln.For(w, func(i int) { a[i] = a[i]*a[i] + b[i]*b[i] + 7 })`, `= fadd %\d+, f32x\d+:7 .*\n.*= fadd `, slow,
+		},
+		{
+			"a tiny scalar loop is unrolled", "", "a []uint8, t *[256]uint8",
+			`kiln.For(len(a), func(i int) { a[i] = t[a[i]] })`, `(?s)(i8 = load.*){16}`, "gather",
+		},
 		{"a lock is not taken by lanes", "", "l *int32", `kiln.For(9, func(int) { for !kiln.AtomicCAS(l, 0, 1) {}; *l = 0 })`, "not vectorised", `x\d`},
 	} {
 		for _, level := range []isa.Level{isa.V3, isa.V4} {
