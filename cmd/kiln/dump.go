@@ -96,7 +96,7 @@ func sections(dump, pass string) (text string, passes []string) {
 	return kept.String(), passes
 }
 
-var levels = []string{string(isa.V1), string(isa.V2), string(isa.V3), string(isa.V4)}
+var levels = []string{string(isa.V1), string(isa.V2), string(isa.V3), string(isa.V4), string(isa.ARM64)}
 
 // levelFlag is a flag that takes any ISA level, whether or not this machine has it.
 type levelFlag isa.Level

@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "0e93e707dec9af150863c47cf4abce9b"
+const Value = "c8ceb050679a0bb55aa203b4b9a4f574"

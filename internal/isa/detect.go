@@ -1,11 +1,18 @@
 package isa
 
-import "golang.org/x/sys/cpu"
+import (
+	"runtime"
+
+	"golang.org/x/sys/cpu"
+)
 
 // Supported returns the levels that this processor and operating system can
-// run, lowest first. It is empty on other architectures than x86. Settings
+// run, lowest first. It is empty on other architectures than x86 and arm64. Settings
 // such as GODEBUG=cpu.avx512f=off shorten it.
 func Supported() []Level {
+	if runtime.GOARCH == "arm64" {
+		return []Level{ARM64}
+	}
 	// HasAVX and HasAVX512 include the operating system's support for their registers.
 	x := &cpu.X86
 	present := []bool{

@@ -122,7 +122,7 @@ func (l *legaliser) laneByLane(op ir.Op, t ir.Type, operands ...*ir.Value) *ir.V
 	})
 }
 
-// toFloat and toInt go through 32 bits where they can: only AVX-512 converts 64-bit vectors.
+// toFloat and toInt go through 32 bits where they can: only AVX-512 and NEON convert 64-bit vectors.
 func (l *legaliser) toFloat(in *ir.Instr, x *ir.Value, t ir.Type) *ir.Value {
 	op, old := in.Op, in.Args[0]
 	if x.Type.Size() < 8 {
@@ -132,7 +132,8 @@ func (l *legaliser) toFloat(in *ir.Instr, x *ir.Value, t ir.Type) *ir.Value {
 		// There and back only drops the fraction, and the sign of zero.
 		return l.Op(ir.FAdd, l.Op(ir.FTrunc, l.Value(old.Arg(0))), l.Zero(t))
 	}
-	if l.ISA.HasMasks() {
+	// For NEON, LLVM would get to a float32 by way of a float64, and so round twice.
+	if l.ISA.HasMasks() || l.ISA == isa.ARM64 && t.Size() == 8 {
 		return nil
 	}
 	fits := l.small(x, 1<<31, 32)
@@ -145,7 +146,7 @@ func (l *legaliser) toFloat(in *ir.Instr, x *ir.Value, t ir.Type) *ir.Value {
 }
 
 func (l *legaliser) toInt(x *ir.Value, t ir.Type) *ir.Value {
-	if l.ISA.HasMasks() || t.Size() < 8 {
+	if l.ISA.HasMasks() || l.ISA == isa.ARM64 || t.Size() < 8 {
 		return nil
 	}
 	return l.either(l.all(l.Op(ir.FLt, l.Op(ir.FAbs, x), l.Float(x.Type, 1<<31))),
@@ -158,6 +159,9 @@ func (l *legaliser) approximate(flags ir.Flags, x, root *ir.Value) *ir.Value {
 	t := x.Type
 	if flags&ir.Approx == 0 || root.Op() != ir.Sqrt || t.Kind != ir.F32.Kind || byteSize(t) < 16 {
 		return nil
+	}
+	if l.ISA == isa.ARM64 {
+		return nil // NEON's estimate needs two steps, which take as long as the division
 	}
 	mul := func(a, b *ir.Value) *ir.Value { return l.OpWith(ir.FMul, ir.Fuse, a, b) }
 	estimate := l.Emit(ir.Instr{Op: ir.Rsqrt, Args: []*ir.Value{root.Arg(0)}}, t)

@@ -1,4 +1,4 @@
-//go:build !linux || !amd64 || android
+//go:build !linux || !(amd64 || arm64) || android || kiln_static
 
 package libllvm
 
@@ -10,8 +10,8 @@ import (
 
 type api struct{}
 
-var errPlatform = fmt.Errorf("loading LLVM on %s/%s: %w", runtime.GOOS, runtime.GOARCH, errors.ErrUnsupported)
+var errPlatform = fmt.Errorf("this build for %s/%s cannot load LLVM: %w", runtime.GOOS, runtime.GOARCH, errors.ErrUnsupported)
 
 func open(string) (*Library, error) { return nil, errPlatform }
 
-func (*api) compile(_, _, _ string, _ bool) (*Object, error) { return nil, errPlatform }
+func (*api) compile(string, target, string, bool) (*Object, error) { return nil, errPlatform }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -29,8 +30,9 @@ type Library struct {
 	// Version is like "19.1.7", or just "15", which cannot tell more.
 	Version string
 
-	major int
-	api   api
+	major    int
+	backEnds []string
+	api      api
 }
 
 // Object is a compiled module.
@@ -67,8 +69,12 @@ func Open(setting string) (*Library, error) {
 }
 
 // Compile verifies the module in text, runs the passes of pipeline, which is
-// in LLVM 15's spelling, and generates code for cpu.
-func (l *Library) Compile(text string, cpu isa.Level, pipeline string, keepIR bool) (*Object, error) {
+// in LLVM 15's spelling, and generates code for the level.
+func (l *Library) Compile(text string, level isa.Level, pipeline string, keepIR bool) (*Object, error) {
+	t := targetOf(level)
+	if !slices.Contains(l.backEnds, t.backEnd) {
+		return nil, fmt.Errorf("%w for %s: %s was built without %s; %s", ErrUnavailable, level, l.Path, t.backEnd, advice)
+	}
 	if l.major > 15 {
 		// Later versions abort where one round of instcombine leaves anything to do.
 		pipeline = strings.NewReplacer(
@@ -77,7 +83,7 @@ func (l *Library) Compile(text string, cpu isa.Level, pipeline string, keepIR bo
 			"instcombine", "instcombine<no-verify-fixpoint>",
 		).Replace(pipeline)
 	}
-	object, err := l.api.compile(text, string(cpu), pipeline, keepIR)
+	object, err := l.api.compile(text, t, pipeline, keepIR)
 	if err != nil {
 		return nil, fmt.Errorf("LLVM %s: %w", l.Version, err)
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,6 +46,9 @@ func search() (*Library, error) {
 	return nil, fmt.Errorf("%w%s: %s, or set %s to its path", ErrUnavailable, &failures, advice, Variable)
 }
 
+// multiarch holds Debian's folder of libraries for each architecture.
+var multiarch = map[string]string{"amd64": "/usr/lib/x86_64-linux-gnu", "arm64": "/usr/lib/aarch64-linux-gnu"}
+
 // directories returns where the package managers put libLLVM. It leaves out
 // relative paths, so that the working directory never supplies code.
 func directories() []string {
@@ -52,7 +56,7 @@ func directories() []string {
 	if prefix := os.Getenv("CONDA_PREFIX"); prefix != "" {
 		dirs = append(dirs, filepath.Join(prefix, "lib"))
 	}
-	dirs = append(dirs, "/usr/local/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib")
+	dirs = append(dirs, "/usr/local/lib", multiarch[runtime.GOARCH], "/usr/lib64", "/usr/lib")
 	for _, pattern := range []string{"/usr/lib/llvm*/lib", "/usr/lib64/llvm*/lib*", "/usr/lib/llvm/*/lib64"} {
 		matches, _ := filepath.Glob(pattern) // it fails only for a malformed pattern
 		dirs = append(dirs, matches...)

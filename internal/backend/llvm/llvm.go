@@ -19,23 +19,30 @@ import (
 // symbol names them: -1 is the serial function.
 func Emit(f *ir.Func, plan *abi.Plan, level isa.Level, symbol func(task int) string) string {
 	m := &module{plan: plan, level: level, symbol: symbol, declarations: map[string]bool{}}
-	m.text.WriteString(`target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-f80:128-n8:16:32:64-S128"
-target triple = "x86_64-unknown-linux-gnu"
-
-@zero = private unnamed_addr constant i64 0
-`)
+	header, attributes := describe(level)
+	m.text.WriteString(header + "\n@zero = private unnamed_addr constant i64 0\n")
 	m.function(symbol(-1), f.Body, nil)
 	for _, declaration := range slices.Sorted(maps.Keys(m.declarations)) {
 		m.text.WriteString(declaration)
 	}
-	// The generic processor of each level would hold back its widest vectors.
 	fmt.Fprintf(&m.text, `
-attributes #0 = { nounwind "no-builtins" "target-cpu"=%q "prefer-vector-width"="%[2]d" "min-legal-vector-width"="%[2]d" }
+attributes #0 = { nounwind "no-builtins" %s }
 !0 = !{}
 !1 = !{!"branch_weights", i32 100000, i32 1}
 !2 = !{i32 1}
-`, level, 8*level.VectorBytes())
+`, attributes)
 	return m.text.String()
+}
+
+// describe returns the first lines of a module for the level, and the attributes of its functions.
+func describe(level isa.Level) (header, attributes string) {
+	const format = "target datalayout = %q\ntarget triple = %q\n"
+	if level == isa.ARM64 {
+		return fmt.Sprintf(format, "e-m:e-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128", "aarch64-unknown-linux-gnu"), `"target-features"="+neon"`
+	}
+	// The generic processor of each level would hold back its widest vectors.
+	return fmt.Sprintf(format, "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-f80:128-n8:16:32:64-S128", "x86_64-unknown-linux-gnu"),
+		fmt.Sprintf(`"target-cpu"=%q "prefer-vector-width"="%[2]d" "min-legal-vector-width"="%[2]d"`, level, 8*level.VectorBytes())
 }
 
 type module struct {
@@ -55,7 +62,7 @@ type function struct {
 	names   int
 	name    string
 	owner   *ir.Instr // the task or piece
-	streams bool      // some store bypasses the caches
+	streams bool      // some store bypasses the caches, and x86 needs a fence for that
 	// incoming holds, for each construct, the ways out of it so far.
 	incoming map[*ir.Instr][]edge
 	resumes  []string // the cases of the serial function's first switch
@@ -74,7 +81,7 @@ func (m *module) function(name string, body *ir.Region, owner *ir.Instr) {
 	linkage, worker := "hidden", "ptr noalias %worker"
 	if owner != nil && owner.Op == ir.Piece {
 		linkage, worker = "internal", "ptr %worker"
-	} else if owner != nil {
+	} else if owner != nil && m.level != isa.ARM64 {
 		body.Walk(func(in *ir.Instr) { f.streams = f.streams || in.Flags&ir.Stream != 0 })
 	}
 	f.label("start")

@@ -51,7 +51,7 @@ func (f *function) memory(in *ir.Instr, args []operand) operand {
 			f.store(args[2], address)
 		}
 		return operand{}
-	case ir.Atomic, ir.Reduce: // on x86 a weaker order would be no faster
+	case ir.Atomic, ir.Reduce: // a reduction is ordered too, since it may be what frees a lock
 		return f.emit(args[2].typ, "atomicrmw ", atomicNames[abi.Combine(in.Imm)], " ", address.String(), ", ", args[2].String(), " seq_cst")
 	case ir.CAS:
 		pair := f.emit("{"+args[2].typ+", i1}", "cmpxchg ", address.String(), ", ", args[2].String(), ", ", args[3].String(), " seq_cst seq_cst")

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/kiln/kiln/internal/ir"
+	"github.com/kiln/kiln/internal/isa"
 )
 
 // No operation below gives poison for any input: the lanes that are off hold
@@ -65,6 +66,9 @@ func (f *function) operation(in *ir.Instr) operand {
 	case ir.TrailingZeros:
 		return f.call(typ, "cttz"+suffix(t), args[0], integer("i1", 0))
 	case ir.FMin, ir.FMax:
+		if f.level == isa.ARM64 {
+			return f.call(typ, neonExtremes[in.Op]+suffix(t), args...)
+		}
 		return f.extreme(in, args[0], f.choice(in.Args[1]))
 	case ir.FNeg:
 		return f.emit(typ, "fneg ", args[0].String())
@@ -188,6 +192,9 @@ func (f *function) vectorOperation(in *ir.Instr, args []operand) operand {
 	case ir.Any:
 		return f.any(in.Args[0])
 	case ir.MaskBits:
+		if f.level == isa.ARM64 {
+			return f.cast("zext", f.neonBits(in.Args[0]), typ)
+		}
 		return f.cast("zext", f.bits(f.condition(in.Args[0]), in.Args[0].Type), typ)
 	case ir.Rsqrt:
 		return f.rsqrt(t, args[0])
@@ -226,6 +233,9 @@ func (f *function) any(mask *ir.Value) operand {
 			var high operand
 			t, x, high = f.halves(t, x)
 			x = f.binary("or", x, high)
+		}
+		if f.level == isa.ARM64 {
+			return f.neonAny(t, x)
 		}
 		x = f.compare("icmp slt", t, x, constant(t, 0))
 	}

@@ -1,4 +1,4 @@
-//go:build !android
+//go:build (amd64 || arm64) && !android && !kiln_static
 
 package libllvm
 
@@ -10,8 +10,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const triple = "x86_64-unknown-linux-gnu"
-
 // Values of the C API's enumerations.
 const (
 	returnStatusAction  = 2
@@ -22,18 +20,18 @@ const (
 )
 
 // run compiles in a context of its own, so that compiles share nothing.
-func (s *session) run(text, cpu, pipeline string, keepIR bool) (*Object, error) {
+func (s *session) run(text string, t target, pipeline string, keepIR bool) (*Object, error) {
 	context := s.contextCreate()
 	defer s.contextDispose(context)
 	s.contextSetDiagnosticHandler(context, diagnosticHandler(), 0)
 
-	var target, module, code ref
+	var backEnd, module, code ref
 	if err := s.try("finding the target", func(message **byte) int32 {
-		return s.getTargetFromTriple(triple, &target, message)
+		return s.getTargetFromTriple(t.triple, &backEnd, message)
 	}); err != nil {
 		return nil, err
 	}
-	machine := s.createTargetMachine(target, triple, cpu, "", codeGenLevelDefault, relocPIC, codeModelSmall)
+	machine := s.createTargetMachine(backEnd, t.triple, t.cpu, t.features, codeGenLevelDefault, relocPIC, codeModelSmall)
 	defer s.disposeTargetMachine(machine)
 	layout := s.createTargetDataLayout(machine)
 	defer s.disposeTargetData(layout)
@@ -46,7 +44,7 @@ func (s *session) run(text, cpu, pipeline string, keepIR bool) (*Object, error) 
 		return nil, err
 	}
 	defer s.disposeModule(module)
-	s.setTarget(module, triple)
+	s.setTarget(module, t.triple)
 	s.setModuleDataLayout(module, layout)
 
 	if err := s.try("verifying", func(message **byte) int32 {

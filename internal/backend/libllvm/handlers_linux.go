@@ -1,4 +1,4 @@
-//go:build !android
+//go:build (amd64 || arm64) && !android && !kiln_static
 
 package libllvm
 
@@ -30,14 +30,14 @@ var (
 	starting sync.Mutex
 )
 
-func (a *api) compile(text, cpu, pipeline string, keepIR bool) (*Object, error) {
+func (a *api) compile(text string, t target, pipeline string, keepIR bool) (*Object, error) {
 	s := &session{api: a, outcome: make(chan outcome, 1)}
 	go func() {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		sessions.Store(unix.Gettid(), s)
 		defer sessions.Delete(unix.Gettid())
-		object, err := s.run(text, cpu, pipeline, keepIR)
+		object, err := s.run(text, t, pipeline, keepIR)
 		s.outcome <- outcome{object, err}
 	}()
 	o := <-s.outcome

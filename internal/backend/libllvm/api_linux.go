@@ -1,4 +1,4 @@
-//go:build !android
+//go:build (amd64 || arm64) && !android && !kiln_static
 
 package libllvm
 
@@ -56,7 +56,7 @@ func open(path string) (*Library, error) {
 	}
 	l := &Library{Path: path}
 	if missing := l.start(handle); missing != "" {
-		return nil, fmt.Errorf("%s is too old, or no libLLVM for x86: it lacks %s", path, missing)
+		return nil, fmt.Errorf("%s is too old, or no libLLVM: it lacks %s", path, missing)
 	}
 	return l, nil
 }
@@ -115,12 +115,6 @@ func (l *Library) start(handle uintptr) (missing string) {
 
 	var installFatalErrorHandler func(handler uintptr)
 	bind(&installFatalErrorHandler, "InstallFatalErrorHandler")
-	// The assembly parser is for inline assembly.
-	parts := []string{"TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser"}
-	initialisers := make([]func(), len(parts))
-	for i, part := range parts {
-		bind(&initialisers[i], "InitializeX86"+part)
-	}
 	if missing != "" {
 		return missing
 	}
@@ -129,10 +123,25 @@ func (l *Library) start(handle uintptr) (missing string) {
 	starting.Lock()
 	defer starting.Unlock()
 	installFatalErrorHandler(fatalHandler())
-	for _, initialise := range initialisers {
-		initialise()
+	// All at once, since LLVM's list of targets must not grow while a compile reads it.
+	for _, backEnd := range []string{"X86", "AArch64", "NVPTX"} {
+		if initialise(handle, backEnd) {
+			l.backEnds = append(l.backEnds, backEnd)
+		}
 	}
 	return ""
+}
+
+// initialise readies a back end, and reports whether the library was built with it.
+func initialise(handle uintptr, backEnd string) (found bool) {
+	// The assembly parser is for inline assembly. NVPTX has none.
+	for _, part := range []string{"TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser"} {
+		if address, err := purego.Dlsym(handle, "LLVMInitialize"+backEnd+part); err == nil {
+			purego.SyscallN(address)
+			found = true
+		}
+	}
+	return found
 }
 
 // takeMessage copies and frees a string of LLVM's, which may be nil.
