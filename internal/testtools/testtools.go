@@ -1,0 +1,59 @@
+// Package testtools finds, for tests, the programs and drivers that "make test" installs from conda-forge.
+package testtools
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Program returns the path of a program, such as spirv-val.
+func Program(name string) (string, error) { return find("bin/" + name) }
+
+// UseLavapipe makes Mesa's software device the only one that Vulkan offers to this process and
+// its children. It does nothing if VK_DRIVER_FILES names a driver already, such as a real GPU's.
+func UseLavapipe() error {
+	if os.Getenv("VK_DRIVER_FILES") != "" {
+		return nil
+	}
+	manifest, err := find("share/vulkan/icd.d/lvp_icd.*.json")
+	if err != nil {
+		return err
+	}
+	// Mesa would otherwise keep what it compiles in the user's cache folder.
+	return errors.Join(os.Setenv("VK_DRIVER_FILES", manifest), os.Setenv("MESA_SHADER_CACHE_DISABLE", "true"))
+}
+
+func find(pattern string) (string, error) {
+	folder, err := folder()
+	if err != nil {
+		return "", err
+	}
+	matches, err := fs.Glob(os.DirFS(folder), pattern)
+	if err != nil {
+		return "", err
+	}
+	if len(matches) == 0 {
+		return "", fmt.Errorf("%s has no %s: run make test, which installs it, or set KILN_TOOLS", folder, pattern)
+	}
+	return filepath.Join(folder, matches[0]), nil
+}
+
+// folder is where .ci/conda installs.
+func folder() (string, error) {
+	if folder := os.Getenv("KILN_TOOLS"); folder != "" {
+		return filepath.Abs(folder)
+	}
+	start, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	for root := start; root != filepath.Dir(root); root = filepath.Dir(root) {
+		if _, err := os.Stat(filepath.Join(root, ".ci", "conda")); err == nil {
+			return filepath.Join(root, "bin", "conda"), nil
+		}
+	}
+	return "", fmt.Errorf("%s is outside kiln's checkout: set KILN_TOOLS", start)
+}
