@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "c8ceb050679a0bb55aa203b4b9a4f574"
+const Value = "fb91600a24f219ad96eacb611693b490"
