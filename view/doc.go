@@ -1,0 +1,7 @@
+// Package view makes pictures of kiln's results.
+//
+// [Field], [RGB] and [Cells] turn a field into an image. A [Canvas] takes dots and lines.
+// [SavePNG] and [GIF] write any image to a file.
+//
+// Nothing here is for use inside a kernel.
+package view

@@ -1,0 +1,46 @@
+package view
+
+import (
+	"image"
+	"image/color"
+
+	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/num"
+	"github.com/kiln/kiln/vec"
+)
+
+// Field is [Cells] for a field of numbers: lo gets the first colour of m, and hi the last.
+// If they are equal, that value gets the middle colour.
+func Field[T kiln.Number](f *kiln.Field2[T], lo, hi float64, m ColorMap) *image.RGBA {
+	return Cells(f, func(v T) color.RGBA {
+		if lo == hi && float64(v) == lo {
+			return m.At(0.5)
+		}
+		return m.At((float64(v) - lo) / (hi - lo))
+	})
+}
+
+// RGB is [Cells] for a field of red, green and blue, each clamped to the range from 0 to 1.
+// It applies no gamma. A cell that holds a NaN is magenta.
+func RGB[T kiln.Float](f *kiln.Field2[vec.Vec3[T]]) *image.RGBA {
+	level := func(x T) uint8 { return uint8(num.Clamp(x, 0, 1)*255 + 0.5) }
+	return Cells(f, func(v vec.Vec3[T]) color.RGBA {
+		if v != v {
+			return notANumber
+		}
+		return color.RGBA{level(v.X), level(v.Y), level(v.Z), 255}
+	})
+}
+
+// Cells returns a new picture of f with one pixel for each cell, in the colour that paint gives it.
+// As in a matrix, cell (i, j) is in row i from the top and column j from the left.
+func Cells[T any](f *kiln.Field2[T], paint func(cell T) color.RGBA) *image.RGBA {
+	rows, columns := f.Shape()
+	img := image.NewRGBA(image.Rect(0, 0, columns, rows))
+	for i := range rows {
+		for j := range columns {
+			img.SetRGBA(j, i, paint(f.At(i, j)))
+		}
+	}
+	return img
+}
