@@ -4,7 +4,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
 # The packages that launch from several goroutines at once, or share state between them.
-RACE_PACKAGES := . ./internal/engine/... ./internal/device/... ./internal/cache/... ./internal/parallel/... ./internal/backend/libllvm/...
+RACE_PACKAGES := . ./internal/engine/... ./internal/device/... ./internal/cache/... ./internal/parallel/... ./internal/backend/libllvm/... ./view
 OTHER_PLATFORMS := linux/arm64 darwin/arm64 windows/amd64 js/wasm
 
 .PHONY: run test lint bench
@@ -16,7 +16,7 @@ run:
 # A machine may have several versions of LLVM, so each run names the one that it means.
 # Go does not see that KILN_LLVM matters, and would answer from its cache but for -count=1.
 test:
-	@.ci/install libllvm15 libllvm19 libllvm22 gcc libc6-dev
+	@.ci/install libllvm15 libllvm19 libllvm22 gcc libc6-dev chromium
 	KILN_LLVM=libLLVM.so.19.1 go test -count=1 ./...
 	KILN_LLVM=libLLVM.so.19.1 CGO_ENABLED=1 go test -race $(RACE_PACKAGES)
 	KILN_LLVM=libLLVM-15.so.1 go test -count=1 ./internal/conformance
