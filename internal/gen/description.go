@@ -2,10 +2,8 @@ package gen
 
 import (
 	"cmp"
-	"go/constant"
 	"go/types"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -131,7 +129,7 @@ func (o *output) foreigns() (map[string]*foreign, error) {
 func (o *output) pass(f *foreign, object types.Object) {
 	name := object.Name()
 	if !stub.CanMirror(object) {
-		sample := sampleArguments(object)
+		_, sample := stub.SampleArguments(object)
 		if sample == "" {
 			return
 		}
@@ -148,63 +146,20 @@ func (o *output) pass(f *foreign, object types.Object) {
 	}
 }
 
-// sampleArguments returns predeclared type arguments for a generic type, such as "[float32]", or "" if there are none.
-func sampleArguments(object types.Object) string {
-	generic, ok := object.Type().(interface{ TypeParams() *types.TypeParamList })
-	if _, isType := object.(*types.TypeName); !ok || !isType || generic.TypeParams().Len() == 0 || types.IsInterface(object.Type()) {
-		return ""
-	}
-	var args []types.Type
-	var names []string
-	for param := range generic.TypeParams().TypeParams() {
-		i := slices.IndexFunc(sampleKinds, func(kind types.BasicKind) bool {
-			return types.Satisfies(types.Typ[kind], param.Underlying().(*types.Interface))
-		})
-		if i < 0 {
-			return ""
+// constantFields returns the fields of a constant's entry.
+func constantFields(expr string, c *types.Const) (fields []string) {
+	passing := stub.Pass(c)
+	if passing.Type != nil {
+		if passing.Converted {
+			expr = passing.Type.Name() + "(" + expr + ")"
 		}
-		args, names = append(args, types.Typ[sampleKinds[i]]), append(names, types.Typ[sampleKinds[i]].Name())
+		fields = append(fields, "Value: "+expr)
 	}
-	if _, err := types.Instantiate(nil, object.Type(), args, true); err != nil {
-		return ""
+	if passing.Untyped {
+		fields = append(fields, "Untyped: true")
 	}
-	return bracket(names)
-}
-
-// sampleKinds starts with types that are unlikely to be written out in a generic type, so that a change shows.
-var sampleKinds = []types.BasicKind{
-	types.Int16, types.Uint16, types.Float32, types.Float64, types.Complex64, types.Complex128, types.Int, types.Int8,
-	types.Int32, types.Int64, types.Uint, types.Uint8, types.Uint32, types.Uint64, types.Bool, types.String,
-}
-
-// constantFields passes a constant in a type that holds it on every platform.
-func constantFields(expr string, c *types.Const) []string {
-	basic := c.Type().Underlying().(*types.Basic)
-	if basic.Info()&types.IsUntyped == 0 {
-		return []string{"Value: " + expr}
+	if passing.Exact != "" {
+		fields = append(fields, "Exact: "+strconv.Quote(passing.Exact))
 	}
-	const untyped = "Untyped: true"
-	if basic.Info()&types.IsNumeric == 0 {
-		return []string{"Value: " + expr, untyped}
-	}
-	if basic.Info()&types.IsInteger != 0 {
-		signed, isSigned := constant.Int64Val(c.Val())
-		_, isUnsigned := constant.Uint64Val(c.Val())
-		switch {
-		case isSigned && signed == int64(int32(signed)):
-			return []string{"Value: " + expr, untyped}
-		case isSigned:
-			return []string{"Value: int64(" + expr + ")", untyped}
-		case isUnsigned:
-			return []string{"Value: uint64(" + expr + ")", untyped}
-		}
-		expr = "float64(" + expr + ")"
-	}
-	exact := "Exact: " + strconv.Quote(stub.Constant(c.Val(), basic.Kind()))
-	re, _ := constant.Float64Val(constant.Real(c.Val()))
-	im, _ := constant.Float64Val(constant.Imag(c.Val()))
-	if math.IsInf(re, 0) || math.IsInf(im, 0) {
-		return []string{untyped, exact}
-	}
-	return []string{"Value: " + expr, untyped, exact}
+	return fields
 }
