@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "fb91600a24f219ad96eacb611693b490"
+const Value = "48b00b76bf6bbaa0118b2dc89d27c396"

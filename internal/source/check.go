@@ -124,7 +124,7 @@ func (l *linked) check(root *decl, args reflect.Type, argTypes []reflect.Type) (
 		m.alias(m.file(argumentsPath, "arguments"), names[i], t)
 	}
 	var err error
-	if l.mirrors, err = m.indexes(); err != nil {
+	if l.mirrors, err = m.indexes(l.parsed); err != nil {
 		return nil, nil, err
 	}
 	s := newSelection(l)
@@ -136,17 +136,8 @@ func (l *linked) check(root *decl, args reflect.Type, argTypes []reflect.Type) (
 	if err != nil {
 		return nil, nil, err
 	}
-	var typeArgs []types.Type
-	r := c.newReach()
-	for _, name := range names {
-		d := l.mirrors[argumentsPath].lookup(name)
-		r.decl(d, token.NoPos)
-		typeArgs = append(typeArgs, types.Unalias(c.object(d).Type()))
-	}
-	if r.finish(); r.err != nil {
-		return nil, nil, r.err
-	}
-	return c, typeArgs, nil
+	typeArgs, err := c.typeArguments(names)
+	return c, typeArgs, err
 }
 
 // matchesBinary compares a variable, or the stub of a generic type, with what the generated code has for it.

@@ -227,8 +227,11 @@ func (d *Draft) stubs(path string) ([]*index, error) {
 	return []*index{x}, nil
 }
 
+// stubName ends the file name of a stub or a mirror.
+const stubName = "/(declarations)"
+
 func (p *parsed) stub(path, name, text string) (*index, error) {
-	return p.declarations(path+"/(declarations)", "package "+name+"\n"+text, stubFile)
+	return p.declarations(path+stubName, "package "+name+"\n"+text, stubFile)
 }
 
 // IsForeign reports whether kernels know a package-level name by a stub alone.

@@ -80,7 +80,7 @@ func (d *Draft) Check(kernel DraftKernel, needs *Needs) (generic *Instance, inst
 	maps.Copy(needs.Members, r.members)
 
 	for _, typeArgs := range representatives(generic.Func, declared) {
-		in, instanceErr := c.instantiated(root, options, typeArgs)
+		in, _, instanceErr := c.instantiated(root, options, typeArgs)
 		if err = cmp.Or(err, instanceErr); instanceErr == nil {
 			instances = append(instances, in)
 		}
@@ -105,25 +105,31 @@ func (d *Draft) Instantiate(kernel DraftKernel, typeNames []string) (*Instance, 
 		}
 		typeArgs = append(typeArgs, types.Unalias(object.Type()))
 	}
-	return c.instantiated(root, options, typeArgs)
+	in, _, err := c.instantiated(root, options, typeArgs)
+	return in, err
 }
 
-func (c *checked) instantiated(root *decl, options Options, typeArgs []types.Type) (*Instance, error) {
-	in, _, err := c.instance(root, options, typeArgs)
+func (c *checked) instantiated(root *decl, options Options, typeArgs []types.Type) (*Instance, *reach, error) {
+	in, r, err := c.instance(root, options, typeArgs)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	signature, err := instantiate(in.Func, typeArgs)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if err := in.checkConst(signature); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return in, nil
+	return in, r, nil
 }
 
-func (d *Draft) check(kernel DraftKernel) (c *checked, root *decl, options Options, err error) {
+func (d *Draft) check(kernel DraftKernel) (*checked, *decl, Options, error) {
+	return d.checkWith(kernel, d, nil)
+}
+
+// checkWith also checks some names of the package at argumentsPath, which p must then provide.
+func (d *Draft) checkWith(kernel DraftKernel, p provider, arguments []string) (c *checked, root *decl, options Options, err error) {
 	fn := kernel.Syntax
 	refusal := &Error{Pos: d.Position(fn.Name.Pos())}
 	root = d.index.lookup(kernel.Name)
@@ -143,9 +149,12 @@ func (d *Draft) check(kernel DraftKernel) (c *checked, root *decl, options Optio
 	if options, err = parseOptions(d.parsed.fset, fn); err != nil {
 		return nil, nil, Options{}, err
 	}
-	s := newSelection(d)
+	s := newSelection(p)
 	u := s.unit(d.path)
 	s.add(u, root)
+	for _, name := range arguments {
+		s.want(s.unit(argumentsPath), name, false)
+	}
 	if countTypeParams(fn) > 0 {
 		s.hasComplex = true // a type argument may be
 		for _, other := range d.index.all {

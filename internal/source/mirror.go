@@ -95,11 +95,11 @@ func (m *mirror) file(path, name string) *mirrorFile {
 }
 
 // indexes parses the declarations.
-func (m *mirror) indexes() (map[string]*index, error) {
+func (m *mirror) indexes(p *parsed) (map[string]*index, error) {
 	indexes := map[string]*index{}
 	for _, f := range m.files {
 		if f.body.Len() > 0 && m.err == nil {
-			indexes[f.path], m.err = m.linked.parsed.stub(f.path, f.name, f.head.String()+f.body.String())
+			indexes[f.path], m.err = p.stub(f.path, f.name, f.head.String()+f.body.String())
 		}
 	}
 	return indexes, m.err

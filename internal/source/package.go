@@ -22,6 +22,9 @@ type Package struct {
 	once   sync.Once
 	survey survey
 	parsed *parsed
+
+	textOnce sync.Once
+	text     [32]byte
 }
 
 // Foreign is what a Package uses of a package that has no source in the binary.
