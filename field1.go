@@ -11,24 +11,24 @@ import (
 // Kernels can call all its methods but Slice and Destroy. Outside kernels
 // misuse panics, as with slices.
 type Field1[T any] struct {
-	_     [0]*T // shows T to reflection, and forbids conversions between cell types
-	dense *layout.Dense
+	_       [0]*T // shows T to reflection, and forbids conversions between cell types
+	storage *layout.Storage
 }
 
 // NewField1 returns a dense field of zeroed cells.
 func NewField1[T any](n0 int, opts ...FieldOption) *Field1[T] {
-	return &Field1[T]{dense: newDense[T](opts, n0)}
+	return &Field1[T]{storage: newDense[T](opts, n0)}
 }
 
 // Wrap1 returns a field whose cells are data, with no copy.
 // The length of data must be n0.
 func Wrap1[T any](data []T, n0 int, opts ...FieldOption) *Field1[T] {
-	return &Field1[T]{dense: wrapDense(data, opts, n0)}
+	return &Field1[T]{storage: wrapDense(data, opts, n0)}
 }
 
 // Shape returns the number of cells.
 func (f *Field1[T]) Shape() (n0 int) {
-	d := f.dense.Live()
+	d := f.storage.Live()
 	return d.Shape[0]
 }
 
@@ -61,16 +61,16 @@ func (f *Field1[T]) For(body func(i int)) {
 }
 
 // Fill sets every cell to v.
-func (f *Field1[T]) Fill(v T) { layout.Fill(f.dense, 1, v) }
+func (f *Field1[T]) Fill(v T) { layout.Fill(f.storage, 1, v) }
 
 // Slice returns the cells, with no copy.
-func (f *Field1[T]) Slice() []T { return layout.Cells[T](f.dense, 1) }
+func (f *Field1[T]) Slice() []T { return layout.Cells[T](f.storage, 1) }
 
 // Destroy lets go of the field's memory. Any later use is an error in a
 // launch, and a panic outside one. No launch may be using the field.
-func (f *Field1[T]) Destroy() { f.dense.Destroy() }
+func (f *Field1[T]) Destroy() { f.storage.Destroy() }
 
 func (f *Field1[T]) cell(i int) *T {
-	d := f.dense.Live()
+	d := f.storage.Live()
 	return layout.Cell[T](d, d.Step(0, i))
 }

@@ -7,24 +7,24 @@ import (
 
 // Field3 is a three-dimensional array of cells. It is otherwise like a [Field1].
 type Field3[T any] struct {
-	_     [0]*T // shows T to reflection, and forbids conversions between cell types
-	dense *layout.Dense
+	_       [0]*T // shows T to reflection, and forbids conversions between cell types
+	storage *layout.Storage
 }
 
 // NewField3 returns a dense, row-major field of zeroed cells.
 func NewField3[T any](n0, n1, n2 int, opts ...FieldOption) *Field3[T] {
-	return &Field3[T]{dense: newDense[T](opts, n0, n1, n2)}
+	return &Field3[T]{storage: newDense[T](opts, n0, n1, n2)}
 }
 
 // Wrap3 returns a row-major field whose cells are data, with no copy.
 // The length of data must be n0*n1*n2, unless a [Stride] is given.
 func Wrap3[T any](data []T, n0, n1, n2 int, opts ...FieldOption) *Field3[T] {
-	return &Field3[T]{dense: wrapDense(data, opts, n0, n1, n2)}
+	return &Field3[T]{storage: wrapDense(data, opts, n0, n1, n2)}
 }
 
 // Shape returns the number of cells along each axis.
 func (f *Field3[T]) Shape() (n0, n1, n2 int) {
-	d := f.dense.Live()
+	d := f.storage.Live()
 	return d.Shape[0], d.Shape[1], d.Shape[2]
 }
 
@@ -57,17 +57,17 @@ func (f *Field3[T]) For(body func(i, j, k int)) {
 }
 
 // Fill sets every cell to v.
-func (f *Field3[T]) Fill(v T) { layout.Fill(f.dense, 3, v) }
+func (f *Field3[T]) Fill(v T) { layout.Fill(f.storage, 3, v) }
 
 // Slice returns the cells in row-major order, with no copy.
 // With a [Stride] it includes the gaps between rows.
-func (f *Field3[T]) Slice() []T { return layout.Cells[T](f.dense, 3) }
+func (f *Field3[T]) Slice() []T { return layout.Cells[T](f.storage, 3) }
 
 // Destroy lets go of the field's memory. Any later use is an error in a
 // launch, and a panic outside one. No launch may be using the field.
-func (f *Field3[T]) Destroy() { f.dense.Destroy() }
+func (f *Field3[T]) Destroy() { f.storage.Destroy() }
 
 func (f *Field3[T]) cell(i, j, k int) *T {
-	d := f.dense.Live()
+	d := f.storage.Live()
 	return layout.Cell[T](d, d.Step(0, i)+d.Step(1, j)+d.Step(2, k))
 }

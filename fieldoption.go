@@ -15,7 +15,7 @@ func Stride(n int) FieldOption { return FieldOption{strided: true, stride: n} }
 
 const misplacedStride = "kiln: Stride is an option of Wrap2, Wrap3 and Wrap4 only"
 
-func newDense[T any](opts []FieldOption, shape ...int) *layout.Dense {
+func newDense[T any](opts []FieldOption, shape ...int) *layout.Storage {
 	for _, opt := range opts {
 		if opt.strided {
 			panic(misplacedStride)
@@ -24,7 +24,7 @@ func newDense[T any](opts []FieldOption, shape ...int) *layout.Dense {
 	return layout.New[T](shape...)
 }
 
-func wrapDense[T any](data []T, opts []FieldOption, shape ...int) *layout.Dense {
+func wrapDense[T any](data []T, opts []FieldOption, shape ...int) *layout.Storage {
 	stride := shape[len(shape)-1]
 	for _, opt := range opts {
 		if opt.strided {

@@ -64,11 +64,11 @@ gathers, scatters, atomics and checks remain in the code that runs most.`,
 func dump(out io.Writer, kernel string, f *ir.Func, target compiler.Target, pass string) error {
 	name := func(task int) string { return symbol.Name(kernel, task, [32]byte{}) }
 	if pass == "" {
-		_, err := compiler.Compile(f, target, name, out)
+		_, err := compiler.Compile(compiler.Request{Func: f, Target: target, Symbol: name, Dump: out})
 		return err
 	}
 	var all strings.Builder
-	if _, err := compiler.Compile(f, target, name, &all); err != nil {
+	if _, err := compiler.Compile(compiler.Request{Func: f, Target: target, Symbol: name, Dump: &all}); err != nil {
 		return err
 	}
 	text, passes := sections(all.String(), pass)

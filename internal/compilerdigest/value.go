@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "48b00b76bf6bbaa0118b2dc89d27c396"
+const Value = "f6601ab8595134d4a2e8fdbf36748900"

@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/kiln/kiln/internal/device/cpu"
+	"github.com/kiln/kiln/internal/device"
 	"github.com/kiln/kiln/internal/parallel"
 	"github.com/kiln/kiln/internal/source"
 )
@@ -19,7 +19,7 @@ type Fault struct {
 	Message string
 }
 
-func faultOfCode(in *instance, f *cpu.Fault) Fault {
+func faultOfCode(in *instance, f *device.Fault) Fault {
 	return Fault{in.source.FullName(), path.Base(f.Site.File), f.Site.Line, f.Error()}
 }
 

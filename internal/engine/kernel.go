@@ -29,7 +29,7 @@ type instance struct {
 	constRuns  []run
 	constBytes int
 
-	parcels sync.Pool // *parcel[A]
+	parcels sync.Pool // *typedParcel[A]
 }
 
 // run is some bytes to copy.
@@ -39,6 +39,13 @@ var (
 	instancesLock sync.Mutex
 	instanceCount int
 )
+
+func (k *Kernel) instanceFor(args reflect.Type) *instance {
+	if in := k.findInstance(args); in != nil {
+		return in
+	}
+	return k.addInstance(args)
+}
 
 func (k *Kernel) findInstance(args reflect.Type) *instance {
 	in := k.instances.Load()

@@ -1,111 +1,97 @@
 package engine
 
 import (
-	"context"
-	"reflect"
-	"unsafe"
+	"errors"
+	"fmt"
+	"slices"
 
-	"github.com/kiln/kiln/internal/device/cpu"
+	"github.com/kiln/kiln/internal/device"
 	"github.com/kiln/kiln/internal/parallel"
 )
 
-// parcel holds a launch's arguments on the heap, where no growing stack moves them under machine code.
-type parcel[A any] struct {
-	args     A
-	constKey []byte
-}
-
-// Launch runs a kernel on an args struct, and returns the struct with its
-// results filled in. The function asGo does the same as ordinary Go. After an
-// error the struct is zero.
-func Launch[A any](t Target, k *Kernel, args A, asGo func(*A)) (A, error) {
-	var zero A
-	if t == nil {
-		return zero, errNoProgram
-	}
-	h := t.handle()
-	if h.program == nil {
-		return zero, errNoProgram
-	}
-	in := k.findInstance(reflect.TypeFor[A]())
-	if in == nil {
-		in = k.addInstance(reflect.TypeFor[A]())
-	}
-
-	box, ok := in.parcels.Get().(*parcel[A])
-	if !ok {
-		box = &parcel[A]{constKey: make([]byte, in.constBytes)}
-	}
-	box.args = args
-	err := h.program.launch(in, unsafe.Pointer(&box.args), box.constKey, h.contexts, func() { asGo(&box.args) })
-	args, box.args = box.args, zero
-	in.parcels.Put(box)
-	if err != nil {
-		return zero, err
-	}
-	return args, nil
-}
-
-func (p *Program) launch(in *instance, args unsafe.Pointer, constKey []byte, contexts []context.Context, asGo func()) error {
+func (p *Program) launch(c *Call) error {
 	if !p.enter() {
 		return ErrClosed
 	}
 	defer p.leave()
-	if err := cpu.Cancelled(contexts); err != nil {
-		return err
-	}
-
-	if p.config.AsGo {
-		constKey = nil // the values make no difference to Go
-	} else {
-		in.writeConstKey(constKey, args)
-	}
-	v, isNew := p.variants.acquire(in, constKey)
-	defer v.release()
-	return p.run(v, isNew, args, contexts, asGo)
+	err := p.run(c)
+	c.forget()
+	return err
 }
 
 // run is apart from launch because Go's defers are slow in a function with many returns.
-func (p *Program) run(v *variant, isNew bool, args unsafe.Pointer, contexts []context.Context, asGo func()) error {
-	if !v.ready.Load() {
-		if err := p.prepare(v, isNew, contexts); err != nil {
+func (p *Program) run(c *Call) error {
+	if err := device.Cancelled(c.Contexts); err != nil {
+		return err
+	}
+	o, err := p.outline(c)
+	if err != nil {
+		return err
+	}
+	c.launch.Args, c.launch.Vars, c.launch.Contexts = c.Args(), c.Vars(o), c.Contexts
+	if o.Reach.Classes > 0 {
+		if err := c.findFields(o); err != nil {
 			return err
 		}
 	}
-
-	switch {
-	case v.err != nil:
-		return v.err
-	case v.code == nil:
-		if caught := parallel.Catch(asGo); caught != nil {
-			return p.config.FaultError(faultOfPanic(v.instance, caught))
-		}
-		return nil
+	if p.config.AsGo {
+		return p.runAsGo(c)
 	}
-	err := p.pool.Run(&v.kernel, args, contexts)
-	if fault, ok := err.(*cpu.Fault); ok {
-		return p.config.FaultError(faultOfCode(v.instance, fault))
+
+	code, isNew := p.codes.acquire(c.slot(), c.key)
+	if !code.ready.Load() {
+		b, layouts := p.newBuilder(c), slices.Clone(c.layouts)
+		err = prepare(b, code, isNew, c.Contexts, func() (device.Kernel, error) { return b.obtainCode(o, layouts) })
+	}
+	if err == nil {
+		err = p.runCode(c, code)
+	}
+	code.release()
+	return err
+}
+
+// outline returns the call's outline, and leaves its constant key in c.key.
+func (p *Program) outline(c *Call) (*Outline, error) {
+	c.key = c.key[:0]
+	if in := c.instance; in.constBytes > 0 && !p.config.AsGo { // the values make no difference to Go
+		c.key = append(c.key, make([]byte, in.constBytes)...)
+		in.writeConstKey(c.key, c.Args())
+	}
+	o, isNew := p.outlines.acquire(c.slot(), c.key)
+	defer o.release()
+	if !o.ready.Load() {
+		b := p.newBuilder(c)
+		if err := prepare(b, o, isNew, c.Contexts, b.obtainOutline); err != nil {
+			return nil, err
+		}
+	}
+	return o.value, o.err
+}
+
+func (p *Program) runCode(c *Call, code *item[device.Kernel]) error {
+	if missing, ok := code.err.(noCodeError); ok && p.config.Fallback && c.Mode == Plain && c.parcel.runAsGo() != nil {
+		p.noteFallback(missing.cause)
+		return p.runAsGo(c)
+	} else if code.err != nil {
+		return code.err
+	}
+	err := code.value.Run(&c.launch)
+	if fault, ok := err.(*device.Fault); ok {
+		return p.config.FaultError(faultOfCode(c.instance, fault))
 	}
 	return err
 }
 
-// prepare builds a new variant, or waits for the launch that does.
-func (p *Program) prepare(v *variant, isNew bool, contexts []context.Context) error {
-	switch {
-	case isNew && len(contexts) == 0:
-		p.build(v)
-	case isNew:
-		// A compile cannot be interrupted, and others may want it, so it goes on if this launch gives up.
-		p.busy.Add(1)
-		v.retain()
-		go func() {
-			defer p.leave()
-			defer v.release()
-			p.build(v)
-		}()
+func (p *Program) runAsGo(c *Call) error {
+	run := c.parcel.runAsGo()
+	if run == nil || c.Mode != Plain {
+		return fmt.Errorf("kiln: kernel %s: this needs machine code, and the Program runs kernels as Go: %w", c.Name(), errors.ErrUnsupported)
 	}
-	if err := await(v.done, contexts); err != nil {
-		return err
+	if p.config.AsGo && p.config.Fallback {
+		p.noteFallback(errNoBackEnd)
 	}
-	return cpu.Cancelled(contexts)
+	if caught := parallel.Catch(run); caught != nil {
+		return p.config.FaultError(faultOfPanic(c.instance, caught))
+	}
+	return nil
 }

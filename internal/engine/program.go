@@ -12,7 +12,8 @@ import (
 	"time"
 
 	"github.com/kiln/kiln/internal/cache"
-	"github.com/kiln/kiln/internal/device/cpu"
+	"github.com/kiln/kiln/internal/compiler"
+	"github.com/kiln/kiln/internal/device"
 )
 
 // ErrClosed is the error of a launch on a closed Program.
@@ -45,10 +46,9 @@ type Stats struct {
 type Program struct {
 	config    Config
 	toolchain toolchain
-	pool      *cpu.Pool
-	variants  *table
+	*resources
 
-	notice, perfMapWarning sync.Once
+	notice sync.Once
 
 	// busy counts the launches and builds in progress, and holds closedBit.
 	busy    atomic.Int64
@@ -59,25 +59,34 @@ type Program struct {
 	stats     Stats
 }
 
+// resources is what a Program must give back, whether it is closed or dropped.
+type resources struct {
+	device   device.Device
+	outlines table[*Outline]
+	codes    table[device.Kernel]
+	release  func() error
+}
+
 const closedBit = 1 << 62
 
 // Open returns a Program. It touches no file and starts no goroutine.
 func Open(config Config) *Program {
+	r := &resources{device: openDevice(config)}
+	r.release = sync.OnceValue(func() error { return errors.Join(r.outlines.release(), r.codes.release(), r.device.Close()) })
 	p := &Program{
 		config:    config,
-		toolchain: newToolchain(&config),
-		pool:      cpu.NewPool(config.Threads),
-		variants:  new(table),
+		toolchain: toolchain{target: compiler.Target{ISA: r.device.Level()}, cache: openCache(&config)},
+		resources: r,
 		drained:   make(chan struct{}, 1),
 	}
 	p.close = sync.OnceValue(func() error {
 		if p.busy.Add(closedBit) != closedBit {
 			<-p.drained
 		}
-		return p.variants.release()
+		return r.release()
 	})
 	// Nobody is left to hear of a failure to unmap a dropped Program's code.
-	runtime.AddCleanup(p, func(t *table) { _ = t.release() }, p.variants)
+	runtime.AddCleanup(p, func(r *resources) { _ = r.release() }, r)
 	return p
 }
 

@@ -11,10 +11,31 @@ type Target interface {
 	handle() *Handle
 }
 
-// Handle is a Program together with the contexts that can cancel a launch on it.
+// Handle is a Program together with what a launch passes on its way there, and the contexts that can cancel it.
 type Handle struct {
-	program  *Program
-	contexts []context.Context
+	program      *Program
+	interceptors []Interceptor // from the outermost
+	contexts     []context.Context
+}
+
+// Interceptor is what makes a Target that wraps another.
+type Interceptor interface {
+	// Launch gets each call, which it must not use after it returns. It runs the call with Next, now or after Keep.
+	Launch(c *Call) error
+}
+
+// Intercept returns a Handle whose launches go to i, and from there to t.
+func Intercept(t Target, i Interceptor) Handle {
+	h := handleOf(t)
+	h.interceptors = append([]Interceptor{i}, h.interceptors...)
+	return h
+}
+
+func handleOf(t Target) Handle {
+	if t == nil {
+		return Handle{}
+	}
+	return *t.handle()
 }
 
 func (h *Handle) handle() *Handle { return h }
@@ -29,11 +50,9 @@ func WithContext(ctx context.Context, t Target) Target {
 	if ctx == nil {
 		panic("kiln: WithContext needs a context, not nil")
 	}
-	if t == nil {
-		return &Handle{}
-	}
-	h := t.handle()
-	return &Handle{h.program, append(slices.Clip(h.contexts), ctx)}
+	h := handleOf(t)
+	h.contexts = append(slices.Clip(h.contexts), ctx)
+	return &h
 }
 
 // await waits until done is closed, or returns the error of a context that ends first.

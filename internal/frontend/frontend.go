@@ -14,6 +14,7 @@ import (
 
 	"github.com/kiln/kiln/internal/abi"
 	"github.com/kiln/kiln/internal/ir"
+	"github.com/kiln/kiln/internal/reach"
 	"github.com/kiln/kiln/internal/source"
 )
 
@@ -30,6 +31,7 @@ type Result struct {
 	Func      *ir.Func
 	Sites     []abi.Site
 	Vars      []source.Var // the table of abi.Frame.Vars
+	Reach     reach.Map
 	Signature string
 	// Parts has a digest of each reached function, constant and type of the user's, to explain a cache miss.
 	Parts map[string]string
@@ -60,8 +62,9 @@ func Lower(in *source.Instance, opt Options) (result *Result, err error) {
 	}()
 	signature := l.kernel(opt.Const)
 	f := l.b.Finish()
-	l.checkWrites(f)
-	return &Result{Func: f, Sites: l.sites, Vars: l.vars, Signature: signature, Parts: l.parts()}, nil
+	pointers := l.analysePointers(f)
+	l.checkWrites(pointers)
+	return &Result{Func: f, Sites: l.sites, Vars: l.vars, Reach: pointers.reach(f), Signature: signature, Parts: l.parts()}, nil
 }
 
 // lowerer is the state of one call of Lower.
@@ -81,9 +84,12 @@ type lowerer struct {
 	methods  map[methodKey]method
 	sites    []abi.Site
 	vars     []source.Var
+	varTypes []*typ
 	varIndex map[source.Var]int
+	args     *shape
 	locals   map[*ir.Value]*object
 	writes   []write
+	resliced []*ir.Value // the elements of slices that may grow past their length
 
 	steps, regions int
 	localBytes     int64

@@ -56,6 +56,10 @@ func (l *lowerer) element(list value, i *ir.Value) value {
 	case list.isZeroFill():
 		return l.zero(elem)
 	}
+	if elem.pointers && list.t.length > 0 {
+		// The bound tells the analysis of pointers that this is no neighbour of the array.
+		i = l.b.Op(ir.UMin, i, l.b.I64(list.t.length-1))
+	}
 	list = l.inMemory(list)
 	at := l.displace(list.at, l.scaled(i, elem))
 	at.flags &^= ir.Member
@@ -88,6 +92,9 @@ func (l *lowerer) sliceExpr(e *ast.SliceExpr) value {
 	if list.t.kind == arrayKind {
 		list = l.wholeSlice(t, list.at, list.t.length)
 		highFault, maxFault = highPastLength, maxPastLength
+	}
+	if e.High != nil {
+		l.resliced = append(l.resliced, list.parts[0])
 	}
 	for i, whole := range []*ir.Value{b.I64(0), list.parts[1], list.parts[2]} {
 		if bounds[i].Value == nil {

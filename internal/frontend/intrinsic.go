@@ -138,6 +138,7 @@ func (l *lowerer) fieldMethod(name string, receiver value, args []value) []value
 		return &place{query(ir.Cell, cell.size, ir.Ptr, indices...), b.I64(0), 0}
 	}
 	l.checkNotNil(storage)
+	storage = query(ir.Field, 0, ir.Ptr) // it gets its class once it is known where pointers lead
 	l.insist(query(ir.Live, 0, ir.Bool), abi.Site{Format: fields.DestroyedMessage})
 	extents, shape := make([]*ir.Value, rank), make([]value, rank)
 	for axis := range rank {

@@ -30,9 +30,10 @@ func (l *lowerer) kernel(constants map[string][]byte) string {
 	}
 	first := len(block.members)
 	for i, v := range slices.Concat(params, results) {
-		block.members = append(block.members, member{t: l.boundaryType(v, i >= len(params))})
+		block.members = append(block.members, member{name: v.Name(), t: l.boundaryType(v, i >= len(params))})
 	}
 	block.layOut()
+	l.args = block
 	inputs, outputs := block.members[first:first+len(params)], block.members[first+len(params):]
 
 	root := l.b.Root(ir.Args, block.size)

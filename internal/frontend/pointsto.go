@@ -1,36 +1,60 @@
 package frontend
 
-import "github.com/kiln/kiln/internal/ir"
+import (
+	"github.com/kiln/kiln/internal/ir"
+	"github.com/kiln/kiln/internal/reach"
+)
 
 // object is memory that pointers can lead to: one variable of the kernel, one
-// package variable, or all the rest.
+// place in the caller's memory, or all of that.
 type object struct {
 	name   string
 	scope  *scope // of a variable of the kernel
 	whole  *typ   // the type of a declared one
 	global bool
+	*outside
 
-	// The pointers that a variable of the kernel holds, by their offsets.
-	slots map[int64]*node
-	// smeared has what is stored at unknown offsets, and all has everything.
-	smeared, all *node
+	// The pointers that a variable of the kernel holds. Accesses at offsets that are not constant are in spread too.
+	slots       map[access]*node
+	all, spread []access
 }
 
-// anywhere is an offset that is not a constant.
-const anywhere = -1 << 63
+// access is the offsets of a load or store. At a single offset the two are the same.
+type access struct {
+	offsets
+	store bool
+}
 
-func addOffsets(a, b int64) int64 {
-	if a == anywhere || b == anywhere {
-		return anywhere
+// period returns the distance between offsets that are as good as the same, or 0.
+func (o *object) period() int64 {
+	if o.outside != nil && o.Kind == reach.Slice {
+		return o.Size
 	}
-	return a + b
+	return 0
 }
 
-// node is the set of places that a pointer may point at. It has one offset per
-// object, so that each entry changes twice at most.
+// holdsPointers tells whether the offsets of pointers into o matter.
+func (o *object) holdsPointers() bool {
+	return o.scope != nil || o.outside != nil && o.holds != nil && o.holds.pointers
+}
+
+// displace adds a number of bytes, which may be nil, to offsets in o.
+func (o *object) displace(at offsets, bytes *ir.Value) offsets {
+	if bytes == nil || !o.holdsPointers() {
+		return at
+	}
+	at = at.plus(offsetsOf(bytes, o.period()))
+	if o.period() != 0 {
+		return at.wrapped(o.period())
+	}
+	return at
+}
+
+// node is the set of places that a pointer may point at. It has one run of
+// offsets per object, so that each entry changes only a few times.
 type node struct {
 	objects []*object // in order of arrival, so that refusals are deterministic
-	offsets map[*object]int64
+	offsets map[*object]offsets
 
 	flows, loads, stores []edge
 }
@@ -38,14 +62,17 @@ type node struct {
 // edge ties a pointer, with an offset added, to another.
 type edge struct {
 	other  *node
-	offset int64
+	offset *ir.Value
+	load   *ir.Instr
 }
 
 // pointsTo is an inclusion-based analysis that ignores the order of instructions.
 type pointsTo struct {
 	l        *lowerer
 	nodes    map[*ir.Value]*node
-	external *object
+	external *object // stands for all places at once
+	places   []*object
+	args     *object
 	globals  map[int64]*object
 	pending  []arrival
 	work     int
@@ -58,6 +85,7 @@ type arrival struct {
 
 func (l *lowerer) analysePointers(f *ir.Func) *pointsTo {
 	p := &pointsTo{l: l, nodes: map[*ir.Value]*node{}, external: &object{}, globals: map[int64]*object{}}
+	p.args = p.newOutside(reach.Place{Kind: reach.Args}, nil, l.args)
 	f.Body.Walk(p.constrain)
 	for len(p.pending) > 0 {
 		next := p.pending[0]
@@ -74,110 +102,123 @@ func (p *pointsTo) of(v *ir.Value) *node {
 	return p.nodes[v]
 }
 
-func staticOffset(v *ir.Value) int64 {
-	if v.IsConst() {
-		return v.Int()
-	}
-	return anywhere
-}
-
 func (p *pointsTo) constrain(in *ir.Instr) {
 	switch in.Op {
 	case ir.Local:
-		p.add(p.of(in.Result()), p.l.locals[in.Result()], 0)
-	case ir.Args, ir.Cell:
-		p.add(p.of(in.Result()), p.external, anywhere)
+		p.add(p.of(in.Result()), p.l.locals[in.Result()], exactly(0))
+	case ir.Args:
+		p.add(p.of(in.Result()), p.args, exactly(0))
 	case ir.Global:
 		number := in.Args[0].Int()
 		if p.globals[number] == nil {
-			p.globals[number] = &object{name: p.l.vars[number].Name, global: true}
+			name := p.l.vars[number].Name
+			o := p.newOutside(reach.Place{Kind: reach.Var, Name: name, Parent: int(number)}, nil, p.l.varTypes[number].shape)
+			o.name, o.global, p.globals[number] = name, true, o
 		}
-		p.add(p.of(in.Result()), p.globals[number], anywhere)
+		p.add(p.of(in.Result()), p.globals[number], exactly(0))
+	case ir.Field, ir.Cell:
+		p.flow(p.of(in.Args[0]), p.of(in.Result()), nil)
 	case ir.PtrAdd:
-		p.flow(p.of(in.Args[0]), p.of(in.Result()), staticOffset(in.Args[1]))
+		p.flow(p.of(in.Args[0]), p.of(in.Result()), in.Args[1])
 	case ir.Break:
 		for i, v := range in.Args {
 			if v.Type.IsPtr() {
-				p.flow(p.of(v), p.of(in.Target.Results[i]), 0)
+				p.flow(p.of(v), p.of(in.Target.Results[i]), nil)
 			}
 		}
 	case ir.Load:
 		if v := in.Result(); v.Type.IsPtr() {
 			from := p.of(in.Args[0])
-			from.loads = append(from.loads, edge{p.of(v), staticOffset(in.Args[1])})
+			from.loads = append(from.loads, edge{p.of(v), in.Args[1], in})
 		}
 	case ir.Store:
 		if v := in.Args[2]; v.Type.IsPtr() {
 			to := p.of(in.Args[0])
-			to.stores = append(to.stores, edge{p.of(v), staticOffset(in.Args[1])})
+			to.stores = append(to.stores, edge{other: p.of(v), offset: in.Args[1]})
 		}
 	}
 }
 
-func (p *pointsTo) add(n *node, o *object, offset int64) {
+func (p *pointsTo) spend() {
 	if p.work++; p.work > maxSteps {
 		p.l.at = p.l.in.Func.Pos()
 		p.l.refuse("use fewer pointers to local variables, or split the kernel", "the kernel is too large: its pointers cannot be traced")
 	}
-	old, known := n.offsets[o]
-	switch {
-	case known && (old == offset || old == anywhere):
-		return
-	case known:
-		offset = anywhere
-	case n.offsets == nil:
-		n.offsets = map[*object]int64{}
-		fallthrough
-	default:
+}
+
+func (p *pointsTo) add(n *node, o *object, at offsets) {
+	p.spend()
+	if old, known := n.offsets[o]; known {
+		if at = old.join(at); at == old {
+			return
+		}
+	} else {
+		if n.offsets == nil {
+			n.offsets = map[*object]offsets{}
+		}
 		n.objects = append(n.objects, o)
 	}
-	n.offsets[o] = offset
+	n.offsets[o] = at
 	p.pending = append(p.pending, arrival{n, o})
 }
 
-func (p *pointsTo) flow(from, to *node, offset int64) {
-	p.work++
-	from.flows = append(from.flows, edge{to, offset})
+func (p *pointsTo) flow(from, to *node, offset *ir.Value) {
+	p.spend()
+	from.flows = append(from.flows, edge{other: to, offset: offset})
 	for _, o := range from.objects {
-		p.add(to, o, addOffsets(from.offsets[o], offset))
+		p.add(to, o, o.displace(from.offsets[o], offset))
 	}
 }
 
 func (p *pointsTo) propagate(n *node, o *object) {
-	offset := n.offsets[o]
+	at := n.offsets[o]
 	for _, e := range n.flows {
-		p.add(e.other, o, addOffsets(offset, e.offset))
+		p.add(e.other, o, o.displace(at, e.offset))
 	}
 	if o.scope == nil {
 		// Storing a pointer here is refused, so none leads to a variable of the kernel.
 		for _, e := range n.loads {
-			p.add(e.other, p.external, anywhere)
+			p.add(e.other, p.external, exactly(0))
+			if o.holdsPointers() {
+				p.followPointers(o, o.displace(at, e.offset), e.load, func(to *object) { p.add(e.other, to, exactly(0)) })
+			}
 		}
 		return
 	}
 	for _, e := range n.loads {
-		p.flow(p.slot(o, addOffsets(offset, e.offset), false), e.other, 0)
+		p.flow(p.slot(o, access{o.displace(at, e.offset), false}), e.other, nil)
 	}
 	for _, e := range n.stores {
-		p.flow(e.other, p.slot(o, addOffsets(offset, e.offset), true), 0)
+		p.flow(e.other, p.slot(o, access{o.displace(at, e.offset), true}), nil)
 	}
 }
 
 // slot returns the node that a load reads from, or that a store adds to.
-func (p *pointsTo) slot(o *object, offset int64, store bool) *node {
+func (p *pointsTo) slot(o *object, a access) *node {
+	single, others := a.step == 0, o.all
+	if single {
+		a.store, others = false, o.spread
+	}
+	if n := o.slots[a]; n != nil {
+		return n
+	}
 	if o.slots == nil {
-		o.slots, o.smeared, o.all = map[int64]*node{}, &node{}, &node{}
-		p.flow(o.smeared, o.all, 0)
+		o.slots = map[access]*node{}
 	}
-	switch {
-	case offset == anywhere && store:
-		return o.smeared
-	case offset == anywhere:
-		return o.all
-	case o.slots[offset] == nil:
-		o.slots[offset] = &node{}
-		p.flow(o.smeared, o.slots[offset], 0)
-		p.flow(o.slots[offset], o.all, 0)
+	n := &node{}
+	for _, other := range others {
+		p.spend()
+		switch {
+		case !a.meets(other.offsets):
+		case a.store && !other.store, single && !other.store:
+			p.flow(n, o.slots[other], nil)
+		case !a.store && (other.store || other.step == 0):
+			p.flow(o.slots[other], n, nil)
+		}
 	}
-	return o.slots[offset]
+	o.slots[a], o.all = n, append(o.all, a)
+	if !single {
+		o.spread = append(o.spread, a)
+	}
+	return n
 }

@@ -97,7 +97,7 @@ func (l *lowerer) variableValue(obj *types.Var) value {
 	if !known {
 		number = len(l.vars)
 		l.varIndex[name] = number
-		l.vars = append(l.vars, name)
+		l.vars, l.varTypes = append(l.vars, name), append(l.varTypes, t)
 	}
 	root := l.b.Emit(ir.Instr{Op: ir.Global, Args: []*ir.Value{l.b.I64(int64(number))}, Imm: t.size}, ir.Ptr)
 	return value{t: t, at: &place{root, l.b.I64(0), ir.Member}}

@@ -41,8 +41,7 @@ func (l *lowerer) noteReturn(parts []*ir.Value) {
 }
 
 // checkWrites makes the refusals that syntax alone cannot.
-func (l *lowerer) checkWrites(f *ir.Func) {
-	p := l.analysePointers(f)
+func (l *lowerer) checkWrites(p *pointsTo) {
 	for _, w := range l.writes {
 		l.at = w.at
 		var innermost *object

@@ -80,7 +80,8 @@ const (
 	Check // unless the condition holds, fault at site # with up to two more operands, both i64
 	Print // at site #, with an i64 for each word
 
-	// A field is the pointer that a kiln.FieldN holds, once it is known not to be nil.
+	// Only loads, stores and atomics use a cell, so its address need not be a real one.
+	Field  // the pointer that a kiln.FieldN holds, which is not nil; the field, whose layout is that of class #
 	Live   // field; tells that it is not destroyed
 	Extent // field; its size along axis #
 	Cell   // field, one index in range per axis; the address of that cell, which has # bytes
@@ -162,7 +163,7 @@ var ops = [numOps]struct {
 	Load: {"load", reads}, Store: {"store", writes},
 	Atomic: {"atomic", reads | writes}, Reduce: {"reduce", reads | writes}, CAS: {"cas", reads | writes},
 	Check: {"check", 0}, Print: {"print", 0},
-	Live: {"live", 0}, Extent: {"extent", 0}, Cell: {"cell", 0},
+	Field: {"field", pure}, Live: {"live", 0}, Extent: {"extent", 0}, Cell: {"cell", 0},
 
 	Block: {"block", 0}, If: {"if", 0}, Loop: {"loop", 0}, For: {"for", 0},
 	Break: {"break", terminates}, Continue: {"continue", terminates},

@@ -194,6 +194,8 @@ func wellTyped(in *Instr) bool {
 		return x == Bool && len(args) <= 3 && allI64(args[1:])
 	case Print:
 		return allI64(args)
+	case Field:
+		return takes(Ptr) && t == Ptr
 	case Live:
 		return takes(Ptr) && t == Bool
 	case Extent:

@@ -8,7 +8,7 @@ import (
 )
 
 // New returns zeroed storage. It panics if the shape or T is unfit for a field.
-func New[T any](shape ...int) *Dense {
+func New[T any](shape ...int) *Storage {
 	d, cells := describe[T](shape, shape[len(shape)-1])
 	d.Data = bytesOf(make([]T, cells))
 	return d
@@ -16,7 +16,7 @@ func New[T any](shape ...int) *Dense {
 
 // Wrap returns storage in data, whose rows start rowStride cells apart. The
 // gap after the last row may be missing. It panics if the sizes disagree.
-func Wrap[T any](data []T, rowStride int, shape ...int) *Dense {
+func Wrap[T any](data []T, rowStride int, shape ...int) *Storage {
 	d, most := describe[T](shape, rowStride)
 	least := usedCells(d, len(shape))
 	switch {
@@ -31,8 +31,8 @@ func Wrap[T any](data []T, rowStride int, shape ...int) *Dense {
 	return d
 }
 
-// describe returns a Dense without memory, and its number of cells, gaps included.
-func describe[T any](shape []int, rowStride int) (*Dense, int) {
+// describe returns a Storage without memory, and its number of cells, gaps included.
+func describe[T any](shape []int, rowStride int) (*Storage, int) {
 	cell := reflect.TypeFor[T]()
 	if hasPointers(cell) {
 		panic(fmt.Sprintf("kiln: a field's cells cannot hold pointers, as %v does", cell))
@@ -46,7 +46,7 @@ func describe[T any](shape []int, rowStride int) (*Dense, int) {
 	if rowStride < shape[last] {
 		panic(fmt.Sprintf("kiln: stride %d is less than a row of a field of shape %v", rowStride, shape))
 	}
-	d := new(Dense)
+	d := new(Storage)
 	copy(d.Shape[:], shape)
 	cells := 1
 	for axis := last; axis >= 0; axis-- {
@@ -64,7 +64,7 @@ func describe[T any](shape []int, rowStride int) (*Dense, int) {
 }
 
 // usedCells returns the distance from the first cell to just past the last.
-func usedCells(d *Dense, rank int) int {
+func usedCells(d *Storage, rank int) int {
 	cells := 1
 	for axis, n := range d.Shape[:rank] {
 		if n == 0 {
@@ -97,7 +97,7 @@ func bytesOf[T any](cells []T) []byte {
 }
 
 // Live returns d, and panics if it is nil or destroyed.
-func (d *Dense) Live() *Dense {
+func (d *Storage) Live() *Storage {
 	if d.Destroyed {
 		panic(DestroyedMessage)
 	}
@@ -105,27 +105,27 @@ func (d *Dense) Live() *Dense {
 }
 
 // Step returns how many cells lie before index i of an axis. It panics as a slice does if i is out of range.
-func (d *Dense) Step(axis, i int) int {
+func (d *Storage) Step(axis, i int) int {
 	_ = unsafe.Slice(&struct{}{}, d.Shape[axis])[i]
 	return i * d.Stride[axis]
 }
 
 // Destroy drops the memory, and makes every later use panic.
-func (d *Dense) Destroy() { *d = Dense{Destroyed: true} }
+func (d *Storage) Destroy() { *d = Storage{Destroyed: true} }
 
 // Cell returns the cell at a sum of Steps, one for each axis.
-func Cell[T any](d *Dense, steps int) *T {
+func Cell[T any](d *Storage, steps int) *T {
 	var cell T
 	return (*T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(d.Data)), uintptr(steps)*unsafe.Sizeof(cell)))
 }
 
 // Cells returns the memory from the first cell to the last, with any gaps between rows.
-func Cells[T any](d *Dense, rank int) []T {
+func Cells[T any](d *Storage, rank int) []T {
 	return unsafe.Slice(Cell[T](d.Live(), 0), usedCells(d, rank))
 }
 
 // Fill sets every cell to v, and leaves the gaps between rows alone.
-func Fill[T any](d *Dense, rank int, v T) {
+func Fill[T any](d *Storage, rank int, v T) {
 	cells := Cells[T](d, rank)
 	length, stride := len(cells), len(cells)
 	if rank > 1 {

@@ -9,14 +9,16 @@ import (
 	"github.com/kiln/kiln/internal/abi"
 	"github.com/kiln/kiln/internal/ir"
 	"github.com/kiln/kiln/internal/isa"
+	"github.com/kiln/kiln/internal/layout"
 )
 
 // Options say what to compile for.
 type Options struct {
 	ISA       isa.Level
-	ForceSIMD bool      // for tests: vectorise even where that is slower, and cut shorter functions
-	Verify    bool      // verify the IR after every pass
-	Dump      io.Writer // gets the IR after every pass
+	Layouts   []*layout.Description // by class of field; nil, or no element, is dense and row-major
+	ForceSIMD bool                  // for tests: vectorise even where that is slower, and cut shorter functions
+	Verify    bool                  // verify the IR after every pass
+	Dump      io.Writer             // gets the IR after every pass
 	// Remark is told what became of the code at an ir.Instr's Pos.
 	Remark func(pos int, text string)
 }

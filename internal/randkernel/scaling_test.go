@@ -89,10 +89,6 @@ func compile(library *libllvm.Library, text string) error {
 		return err
 	}
 	symbol := func(task int) string { return fmt.Sprintf("long.%d", task+1) }
-	output, err := compiler.Compile(lowered.Func, compiler.Target{ISA: isa.Best()}, symbol, nil)
-	if err != nil {
-		return err
-	}
-	_, err = library.Compile(output.LLVM, isa.Best(), compiler.Pipeline, false)
+	_, err = compiler.Build(compiler.Request{Func: lowered.Func, Target: compiler.Target{ISA: isa.Best()}, Symbol: symbol, LLVM: library.Path})
 	return err
 }

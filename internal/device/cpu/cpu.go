@@ -3,7 +3,6 @@
 package cpu
 
 import (
-	"context"
 	"fmt"
 	"runtime"
 	"sync"
@@ -12,6 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/kiln/kiln/internal/abi"
+	"github.com/kiln/kiln/internal/device"
 )
 
 // Kernel is machine code in memory, ready to run.
@@ -21,26 +21,14 @@ type Kernel struct {
 	// Serial and Tasks are the addresses of its functions.
 	Serial uintptr
 	Tasks  []uintptr
-	// Vars holds the address of each package variable.
-	Vars []unsafe.Pointer
 }
 
-// Fault is the error of a kernel that stopped where Go would panic.
-type Fault struct {
-	Site     *abi.Site
-	Operands [2]int64
-}
-
-func (f *Fault) Error() string { return f.Site.Message(f.Operands) }
-
-// Run runs k to its end on the struct at args, which must be on the heap. The
-// error is a *Fault, or that of a context. When Run returns, nothing touches
-// the arguments any more.
-func (p *Pool) Run(k *Kernel, args unsafe.Pointer, contexts []context.Context) error {
+// Run runs k as device.Kernel does.
+func (p *Pool) Run(k *Kernel, run *device.Launch) error {
 	l := launches.Get().(*launch)
-	l.pool, l.kernel, l.args, l.contexts = p, k, args, contexts
+	l.pool, l.kernel, l.Launch = p, k, run
 	l.frame = (*abi.Frame)(l.frameMemory.reserve(max(k.Plan.FrameSize, int64(unsafe.Sizeof(*l.frame)))))
-	*l.frame = abi.Frame{Args: uintptr(args), Vars: uintptr(unsafe.Pointer(unsafe.SliceData(k.Vars)))}
+	*l.frame = abi.Frame{Args: uintptr(run.Args), Vars: uintptr(unsafe.Pointer(unsafe.SliceData(run.Vars)))}
 
 	var err error
 	if k.Plan.Prints {
@@ -52,19 +40,9 @@ func (p *Pool) Run(k *Kernel, args unsafe.Pointer, contexts []context.Context) e
 		err = l.drive()
 	}
 
-	l.pool, l.kernel, l.args, l.contexts, l.task = nil, nil, nil, nil, nil
+	l.pool, l.kernel, l.Launch, l.task = nil, nil, nil, nil
 	launches.Put(l)
 	return err
-}
-
-// Cancelled returns the error of the first context that is done, or nil.
-func Cancelled(contexts []context.Context) error {
-	for _, ctx := range contexts {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // launches is shared by all kernels, so its memory is that of the largest and not their sum.
@@ -76,10 +54,9 @@ var launches = sync.Pool{New: func() any {
 
 // launch is the state of one run of a kernel, and memory to reuse in later ones.
 type launch struct {
-	pool     *Pool
-	kernel   *Kernel
-	args     unsafe.Pointer // keeps the arguments alive
-	contexts []context.Context
+	pool   *Pool
+	kernel *Kernel
+	*device.Launch
 
 	frame       *abi.Frame
 	frameMemory buffer
@@ -135,10 +112,12 @@ func (l *launch) drive() error {
 	k, caller := l.kernel, l.seats[0]
 	caller.prepare(l)
 	for {
-		if err := Cancelled(l.contexts); err != nil {
+		if err := device.Cancelled(l.Contexts); err != nil {
 			return err
 		}
-		l.frame.Budget = longestChunk
+		if l.Timer == nil { // or else every task must come here to be timed
+			l.frame.Budget = longestChunk
+		}
 		status := caller.call.run(k.Serial)
 		task := int(status) - abi.FirstTask
 		switch {
@@ -148,10 +127,20 @@ func (l *launch) drive() error {
 			return l.fault(caller, status)
 		}
 		l.task, l.function = &k.Plan.Tasks[task], k.Tasks[task]
-		if err := l.runTask(); err != nil {
+		if err := l.timeTask(task); err != nil {
 			return err
 		}
 	}
+}
+
+func (l *launch) timeTask(task int) error {
+	if l.Timer == nil {
+		return l.runTask()
+	}
+	start := time.Now()
+	err := l.runTask()
+	l.Timer.Task(task, start, time.Since(start))
+	return err
 }
 
 // fault explains a status other than those expected.
@@ -160,7 +149,7 @@ func (l *launch) fault(s *seat, status int32) error {
 	if status != abi.Faulted || site < 0 || site >= int64(len(l.kernel.Sites)) {
 		return fmt.Errorf("compiler bug: machine code returned status %d at site %d", status, site)
 	}
-	return &Fault{&l.kernel.Sites[site], s.worker.Operands}
+	return &device.Fault{Site: &l.kernel.Sites[site], Operands: s.worker.Operands}
 }
 
 // buffer is memory without pointers that only grows.

@@ -14,6 +14,7 @@ import (
 	"github.com/ebitengine/purego"
 
 	"github.com/kiln/kiln/internal/abi"
+	"github.com/kiln/kiln/internal/device"
 )
 
 // frame is that of the tests' kernels, in which Go callbacks stand in for machine code.
@@ -58,7 +59,7 @@ func kernel(t abi.Task) *Kernel {
 }
 
 func (s *script) run(p *Pool, t abi.Task, contexts ...context.Context) error {
-	return p.Run(kernel(t), unsafe.Pointer(s), contexts)
+	return p.Run(kernel(t), &device.Launch{Args: unsafe.Pointer(s), Contexts: contexts})
 }
 
 // heavy has a chunk for every iteration.
@@ -187,7 +188,7 @@ func TestAFaultOrCancellationStopsAGiganticRange(t *testing.T) {
 		}
 		err := s.run(p, abi.Task{Rank: 3, Lanes: 8, Cost: 1000}, t.Context(), ctx)
 		cancel()
-		if fault, _ := errors.AsType[*Fault](err); cancelling && err != context.Canceled || !cancelling && (fault == nil || err.Error() != "bad 7") {
+		if fault, _ := errors.AsType[*device.Fault](err); cancelling && err != context.Canceled || !cancelling && (fault == nil || err.Error() != "bad 7") {
 			t.Errorf("cancelling: %v, error: %v", cancelling, err)
 		}
 		if running.Load() != 0 {
@@ -205,7 +206,7 @@ func TestAnUnknownSiteIsAnError(t *testing.T) {
 		w.Site = 99
 		return abi.Faulted
 	}}
-	if err := s.run(NewPool(1), heavy); err == nil || errors.As(err, new(*Fault)) {
+	if err := s.run(NewPool(1), heavy); err == nil || errors.As(err, new(*device.Fault)) {
 		t.Errorf("got %v", err)
 	}
 }

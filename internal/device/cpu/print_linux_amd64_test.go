@@ -13,6 +13,7 @@ import (
 	"unsafe"
 
 	"github.com/kiln/kiln/internal/abi"
+	"github.com/kiln/kiln/internal/device"
 )
 
 // printedLines is enough for each launch to go round its ring.
@@ -49,7 +50,7 @@ func printThroughRings(t *testing.T) {
 	p := NewPool(3)
 	for range 2 {
 		wg.Go(func() {
-			if err := p.Run(k, unsafe.Pointer(s), nil); err != nil {
+			if err := p.Run(k, &device.Launch{Args: unsafe.Pointer(s)}); err != nil {
 				t.Error(err)
 			}
 		})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kiln/kiln/internal/abi"
 	"github.com/kiln/kiln/internal/atomics"
+	"github.com/kiln/kiln/internal/device"
 )
 
 func spanOf[T any](s []T) abi.Span {
@@ -143,7 +144,7 @@ func BenchmarkMerge(b *testing.B) {
 		},
 	}
 	for p := NewPool(int(threads)); b.Loop(); {
-		if err := p.Run(k, unsafe.Pointer(s), nil); err != nil {
+		if err := p.Run(k, &device.Launch{Args: unsafe.Pointer(s)}); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/kiln/kiln/internal/abi"
+	"github.com/kiln/kiln/internal/device"
 )
 
 // runTask runs the For that the serial function asked for.
@@ -106,7 +107,7 @@ func (l *launch) work(index int) {
 	s.prepare(l)
 	l.enter(s)
 	for ; ok && l.failure.Load() == nil; piece, ok = l.job.next(index) {
-		if err := Cancelled(l.contexts); err != nil {
+		if err := device.Cancelled(l.Contexts); err != nil {
 			l.fail(err)
 			return
 		}

@@ -45,14 +45,16 @@ func TestEveryFieldIsInTheKey(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	b := &builder{Program: new(Program), variant: new(variant)}
-	if b.lowered, err = frontend.Lower(checked, frontend.Options{}); err != nil {
+	b, l := &builder{Program: new(Program)}, new(lowering)
+	if l.Result, err = frontend.Lower(checked, frontend.Options{}); err != nil {
 		t.Fatal(err)
 	}
-	wantEveryFieldInKey(t, "options", reflect.ValueOf(&b.options).Elem(), b.exactKey)
-	wantEveryFieldInKey(t, "target", reflect.ValueOf(&b.toolchain.target).Elem(), b.exactKey)
-	wantEveryFieldInKey(t, "debug", reflect.ValueOf(&b.config.Debug).Elem(), b.exactKey)
-	wantEveryFieldInKey(t, "signature", reflect.ValueOf(&b.lowered.Signature).Elem(), b.exactKey)
+	exact := func() cache.Key { return b.exactKey(l) }
+	wantEveryFieldInKey(t, "options", reflect.ValueOf(&l.options).Elem(), exact)
+	wantEveryFieldInKey(t, "target", reflect.ValueOf(&b.toolchain.target).Elem(), exact)
+	wantEveryFieldInKey(t, "debug", reflect.ValueOf(&b.config.Debug).Elem(), exact)
+	wantEveryFieldInKey(t, "mode", reflect.ValueOf(&b.mode).Elem(), exact)
+	wantEveryFieldInKey(t, "signature", reflect.ValueOf(&l.Signature).Elem(), exact)
 }
 
 func TestUnsignedConstantsAreDecimal(t *testing.T) {

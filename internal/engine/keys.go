@@ -11,10 +11,10 @@ import (
 	"unsafe"
 
 	"github.com/kiln/kiln/internal/cache"
-	"github.com/kiln/kiln/internal/cache/wire"
 	"github.com/kiln/kiln/internal/compiler"
 	"github.com/kiln/kiln/internal/compilerdigest"
-	"github.com/kiln/kiln/internal/source"
+	"github.com/kiln/kiln/internal/layout"
+	"github.com/kiln/kiln/internal/reach"
 )
 
 // recipe is all that decides a variant's code, apart from its source. It is
@@ -23,6 +23,7 @@ type recipe struct {
 	Compiler  string
 	Kernel    string
 	Const     string
+	Mode      Mode
 	Debug     bool
 	Unchecked bool
 	Target    compiler.Target
@@ -33,59 +34,59 @@ func (r recipe) key(source ...string) cache.Key {
 }
 
 func (b *builder) recipe() recipe {
-	return recipe{compilerdigest.Value, b.name, b.variant.constKey, b.config.Debug, b.toolchain.unchecked, b.toolchain.target}
+	return recipe{compilerdigest.Value, b.name, b.constKey, b.mode, b.config.Debug, b.toolchain.unchecked, b.toolchain.target}
 }
 
 // quickKey hashes the embedded source as it is. It has the Go version too,
 // because go/types stands between that source and the code.
 func (b *builder) quickKey() (cache.Key, error) {
-	in := b.variant.instance
+	in := b.instance
 	digest, err := in.source.Digest(in.args)
 	return b.recipe().key(recordFormat, runtime.Version(), string(digest[:])), err
 }
 
 // exactKey hashes what the compiler consumes, which has no comments or positions.
-func (b *builder) exactKey() cache.Key {
-	return b.recipe().key("exact", fmt.Sprintf("%#v", b.options), b.lowered.Signature, b.lowered.Func.String())
+func (b *builder) exactKey(l *lowering) cache.Key {
+	return b.recipe().key("exact", fmt.Sprintf("%#v", l.options), l.Signature, l.Func.String())
 }
 
-// recordFormat must change with encodeRecord.
-const recordFormat = "quick 1"
-
-// encodeRecord keeps what a launch needs of the front end's results, beside the code.
-func (b *builder) encodeRecord() []byte {
-	var w wire.Writer
-	w.Sites(b.sites)
-	wire.WriteList(&w, b.vars, func(v source.Var) {
-		w.Text(v.Pkg)
-		w.Text(v.Name)
-	})
-	return w.Data
-}
-
-func (b *builder) decodeRecord(payload []byte) error {
-	r := wire.NewReader(payload)
-	b.sites = r.Sites()
-	b.vars = wire.ReadList(r, func() source.Var { return source.Var{Pkg: r.Text(), Name: r.Text()} })
-	return r.Finish()
+// keyWithLayouts returns the exact key of a variant, given that of its dense form.
+func keyWithLayouts(dense cache.Key, layouts []*layout.Description) cache.Key {
+	if len(layouts) == 0 {
+		return dense
+	}
+	parts := []string{"layouts", string(dense[:])}
+	for _, d := range layouts {
+		parts = append(parts, d.String())
+	}
+	return cache.KeyOf(parts...)
 }
 
 // describe names the parts of the exact key, so that the cache can tell which of them changed.
-func (b *builder) describe(exact cache.Key) cache.Description {
+func (v *variant) describe(l *lowering) cache.Description {
 	parts := map[string]string{
-		"option debug":     strconv.FormatBool(b.config.Debug),
-		"option fastmath":  strconv.FormatBool(b.options.FastMath),
-		"option unchecked": strconv.FormatBool(b.options.Unchecked),
+		"option debug":     strconv.FormatBool(v.config.Debug),
+		"option fastmath":  strconv.FormatBool(l.options.FastMath),
+		"option unchecked": strconv.FormatBool(l.options.Unchecked),
 	}
-	maps.Copy(parts, b.lowered.Parts)
-	for name, value := range b.consts {
+	maps.Copy(parts, l.Parts)
+	for name, value := range l.consts {
 		parts["const="+name] = value.String()
 	}
-	target := string(b.toolchain.target.ISA)
-	if b.toolchain.target != (compiler.Target{ISA: b.toolchain.target.ISA}) {
-		target = fmt.Sprintf("%+v", b.toolchain.target)
+	for _, place := range l.Reach.Places {
+		if place.Kind == reach.Field {
+			var d *layout.Description
+			if len(v.layouts) > 0 {
+				d = v.layouts[place.Class]
+			}
+			parts["layout of "+place.Name] = d.String()
+		}
 	}
-	return cache.Description{Key: exact, Kernel: b.name, Arguments: b.lowered.Signature, Target: target, Parts: parts}
+	target := string(v.toolchain.target.ISA)
+	if v.toolchain.target != (compiler.Target{ISA: v.toolchain.target.ISA}) {
+		target = fmt.Sprintf("%+v", v.toolchain.target)
+	}
+	return cache.Description{Key: v.key, Kernel: v.name, Arguments: l.Signature, Target: target, Parts: parts}
 }
 
 // constant is the value of a const= parameter.

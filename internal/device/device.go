@@ -1,0 +1,73 @@
+// Package device is what a launch needs of the place where code runs.
+package device
+
+import (
+	"context"
+	"time"
+	"unsafe"
+
+	"github.com/kiln/kiln/internal/abi"
+	"github.com/kiln/kiln/internal/isa"
+	"github.com/kiln/kiln/internal/reach"
+)
+
+// Device loads code. It and its kernels are safe for concurrent use.
+type Device interface {
+	// Level names what code must be compiled for.
+	Level() isa.Level
+	Load(code *Code) (Kernel, error)
+	// Close is called once all kernels are closed.
+	Close() error
+}
+
+// Code is a compiled kernel.
+type Code struct {
+	Object []byte
+	Plan   abi.Plan
+	// Symbols names the serial function, and then each task.
+	Symbols []string
+	Sites   []abi.Site
+	Reach   *reach.Map
+}
+
+// Kernel is code that is ready to run.
+type Kernel interface {
+	// Run runs the kernel to its end, after which nothing touches the
+	// arguments any more. Where Go would panic, the error is a *Fault.
+	Run(l *Launch) error
+	Close() error
+}
+
+// Launch is one run of a kernel.
+type Launch struct {
+	// Args is the struct of arguments and results, on the heap.
+	Args unsafe.Pointer
+	// Vars has the address of each package variable.
+	Vars     []unsafe.Pointer
+	Contexts []context.Context
+	// Timer is nil unless the launch is profiled.
+	Timer Timer
+}
+
+// Timer is told how long each run of a task took, by the device's own clock.
+type Timer interface {
+	Task(task int, start time.Time, length time.Duration)
+}
+
+// Fault is the error of a kernel that stopped where Go would panic.
+type Fault struct {
+	Site     *abi.Site
+	Operands [2]int64
+}
+
+func (f *Fault) Error() string { return f.Site.Message(f.Operands) }
+
+// Cancelled returns the error of the first context that is done, or nil.
+func Cancelled(contexts []context.Context) error {
+	for _, ctx := range contexts {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,173 @@
+package engine
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"unsafe"
+
+	"github.com/kiln/kiln/internal/device"
+	"github.com/kiln/kiln/internal/layout"
+)
+
+// Mode says whether a launch runs the kernel itself, or something derived from it.
+type Mode uint8
+
+// The modes. Each has outlines and code of its own.
+const (
+	Plain Mode = iota
+	numModes
+)
+
+// Call is a launch on its way through Interceptors to a Program. It is not safe for concurrent use.
+type Call struct {
+	Mode Mode
+	// Extra follows the kernel's own package variables in the table that code reads.
+	Extra    []unsafe.Pointer
+	Contexts []context.Context
+
+	program  *Program
+	rest     []Interceptor
+	instance *instance
+	parcel   parcel
+
+	// Memory that each run uses again.
+	launch  device.Launch
+	key     []byte // the constant key, and then the layouts' IDs unless all are dense
+	vars    []unsafe.Pointer
+	fields  []ReachedField
+	layouts []*layout.Description
+}
+
+// parcel holds a launch's arguments on the heap, where no growing stack moves them under machine code.
+type parcel interface {
+	address() unsafe.Pointer
+	// runAsGo is nil where there is no Go function.
+	runAsGo() func()
+	clone() parcel
+}
+
+type typedParcel[A any] struct {
+	call Call
+	args A
+	asGo func(*A)
+}
+
+func (p *typedParcel[A]) address() unsafe.Pointer { return unsafe.Pointer(&p.args) }
+func (p *typedParcel[A]) runAsGo() func()         { return func() { p.asGo(&p.args) } }
+func (p *typedParcel[A]) clone() parcel           { return &typedParcel[A]{args: p.args, asGo: p.asGo} }
+
+// valueParcel points at an args struct that was made by reflection.
+type valueParcel struct{ pointer reflect.Value }
+
+func (p valueParcel) address() unsafe.Pointer { return p.pointer.UnsafePointer() }
+func (valueParcel) runAsGo() func()           { return nil }
+
+func (p valueParcel) clone() parcel {
+	pointer := reflect.New(p.pointer.Type().Elem())
+	pointer.Elem().Set(p.pointer.Elem())
+	return valueParcel{pointer}
+}
+
+// Launch runs a kernel on an args struct, and returns the struct with its
+// results filled in. The function asGo does the same as ordinary Go. After an
+// error the struct is zero.
+func Launch[A any](t Target, k *Kernel, args A, asGo func(*A)) (A, error) {
+	return LaunchGeneric(t, k, args, func() func(*A) { return asGo })
+}
+
+// LaunchGeneric is Launch for a generic kernel, whose asGo is a closure: it is seldom asked for, so a launch need not allocate it.
+func LaunchGeneric[A any](t Target, k *Kernel, args A, asGo func() func(*A)) (A, error) {
+	var zero A
+	in := k.instanceFor(reflect.TypeFor[A]())
+	box, ok := in.parcels.Get().(*typedParcel[A])
+	if !ok {
+		box = &typedParcel[A]{asGo: asGo()}
+		box.call.instance, box.call.parcel = in, box
+	}
+	box.args = args
+	err := box.call.start(t)
+	args, box.args = box.args, zero
+	in.parcels.Put(box)
+	if err != nil {
+		return zero, err
+	}
+	return args, nil
+}
+
+// LaunchValue is Launch for a kernel that has no Go function. args points at the struct, on the heap.
+func LaunchValue(t Target, k *Kernel, args reflect.Value) error {
+	c := &Call{instance: k.instanceFor(args.Type().Elem()), parcel: valueParcel{args}}
+	return c.start(t)
+}
+
+func (c *Call) start(t Target) error {
+	if t == nil {
+		return errNoProgram
+	}
+	h := t.handle()
+	if h.program == nil {
+		return errNoProgram
+	}
+	c.program, c.Contexts, c.rest = h.program, h.contexts, h.interceptors
+	err := c.Next()
+	c.program, c.Contexts, c.rest, c.Mode, c.Extra = nil, nil, nil, Plain, nil
+	return err
+}
+
+// Next passes the call on to the Target that the Interceptor wraps. It can do so any number of times.
+func (c *Call) Next() error {
+	rest := c.rest
+	if len(rest) == 0 {
+		return c.program.launch(c)
+	}
+	c.rest = rest[1:]
+	err := rest[0].Launch(c)
+	c.rest = rest
+	return err
+}
+
+// Keep returns a call with a copy of the args struct, for use after the Interceptor has returned.
+func (c *Call) Keep() *Call {
+	return &Call{
+		Mode: c.Mode, Extra: slices.Clone(c.Extra), Contexts: c.Contexts,
+		program: c.program, rest: c.rest, instance: c.instance, parcel: c.parcel.clone(),
+	}
+}
+
+// Name returns the kernel's full name.
+func (c *Call) Name() string { return c.instance.source.FullName() }
+
+// Args returns the address of the args struct.
+func (c *Call) Args() unsafe.Pointer { return c.parcel.address() }
+
+// Outline returns the kernel's outline in the call's Mode.
+func (c *Call) Outline() (*Outline, error) {
+	if !c.program.enter() {
+		return nil, ErrClosed
+	}
+	defer c.program.leave()
+	return c.program.outline(c)
+}
+
+// Vars returns the table of variables for a run with that outline, which is good until the call's next use.
+func (c *Call) Vars(o *Outline) []unsafe.Pointer {
+	if len(c.Extra) == 0 {
+		return o.addresses
+	}
+	c.vars = append(append(c.vars[:0], o.addresses...), c.Extra...)
+	return c.vars
+}
+
+// slot is where a Program's tables keep what belongs to the call's instance and Mode.
+func (c *Call) slot() int { return c.instance.id*int(numModes) + int(c.Mode) }
+
+// forget lets go of the caller's memory after a run.
+func (c *Call) forget() {
+	c.launch = device.Launch{}
+	if len(c.vars)+len(c.fields)+len(c.layouts) > 0 {
+		clear(c.vars)
+		clear(c.fields)
+		c.vars, c.fields, c.layouts = c.vars[:0], c.fields[:0], c.layouts[:0]
+	}
+}

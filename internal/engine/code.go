@@ -1,0 +1,158 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/kiln/kiln/internal/backend/libllvm"
+	"github.com/kiln/kiln/internal/cache"
+	"github.com/kiln/kiln/internal/compiler"
+	"github.com/kiln/kiln/internal/compilerdigest"
+	"github.com/kiln/kiln/internal/device"
+	"github.com/kiln/kiln/internal/layout"
+	"github.com/kiln/kiln/internal/symbol"
+)
+
+// openCache returns nil where there is to be none. A dump needs a compile, so it bypasses the cache.
+func openCache(config *Config) *cache.Cache {
+	if config.Cache == nil || config.Dump != nil || config.AsGo {
+		return nil
+	}
+	settings := *config.Cache
+	settings.Compiler, settings.Logger = compilerdigest.Value, config.Logger
+	return cache.Open(settings)
+}
+
+// variant is an outline with a layout for each class of its fields, or with none if all are dense.
+type variant struct {
+	*builder
+	outline *Outline
+	layouts []*layout.Description
+	key     cache.Key
+}
+
+// obtainCode loads a variant's code from the cache, or compiles it.
+func (b *builder) obtainCode(o *Outline, layouts []*layout.Description) (device.Kernel, error) {
+	v := &variant{b, o, layouts, keyWithLayouts(o.exact, layouts)}
+	l := o.lowered.Swap(nil)
+	if kernel := v.loadCached(); kernel != nil {
+		return kernel, nil
+	}
+	b.preloadLLVM()
+	if l == nil {
+		var err error
+		if l, err = b.lower(); err != nil {
+			return nil, err
+		}
+	}
+	return v.compileOnce(l)
+}
+
+// loadCached returns the code in the variant's entry, or nil.
+func (v *variant) loadCached() device.Kernel {
+	entry, ok := v.toolchain.cache.Get(v.key)
+	if !ok || v.canAddIR(entry) {
+		return nil
+	}
+	kernel, err := v.load(entry)
+	if err != nil {
+		v.toolchain.cache.Warn(fmt.Errorf("entry %s of %s: %w", v.key, v.name, err))
+		return nil
+	}
+	v.count(Stats{Loaded: 1})
+	v.config.Logger.Debug("kiln: cache hit", "kernel", v.name, "key", v.key.String(), "by", v.outline.foundBy)
+	return kernel
+}
+
+// canAddIR reports whether KeepIR asks for more than the entry has, and a compile could store it.
+func (b *builder) canAddIR(entry *cache.Entry) bool {
+	if !b.config.KeepIR || entry.IR != "" || b.config.Cache.ReadOnly {
+		return false
+	}
+	_, err := libllvm.Open(b.config.LLVM)
+	return err == nil
+}
+
+// compileOnce compiles and stores an entry, unless another process gets there first.
+func (v *variant) compileOnce(l *lowering) (device.Kernel, error) {
+	disk := v.toolchain.cache
+	// No launch's context applies, since other launches may be waiting for this variant.
+	defer disk.Lock(context.Background(), v.key)()
+	if kernel := v.loadCached(); kernel != nil {
+		return kernel, nil
+	}
+
+	entry := &cache.Entry{Description: v.describe(l)}
+	entry.Why = v.explainMiss(&entry.Description)
+	v.config.Logger.Debug("kiln: cache miss", "kernel", v.name, "key", v.key.String(), "why", strings.Join(entry.Why, "; "))
+
+	start := time.Now()
+	if err := v.compile(l, entry); err != nil {
+		return nil, err
+	}
+	kernel, err := v.load(entry)
+	if err != nil {
+		return nil, fmt.Errorf("loading its code: %w", err)
+	}
+	v.count(Stats{Compiled: 1, CompileTime: l.time + time.Since(start)})
+	disk.Put(entry)
+	return kernel, nil
+}
+
+func (b *builder) explainMiss(d *cache.Description) []string {
+	if b.config.KeepIR {
+		if old, ok := b.toolchain.cache.Get(d.Key); ok && old.IR == "" {
+			return []string{"KeepIR is set, and the entry has no IR"}
+		}
+	}
+	return b.toolchain.cache.Explain(d)
+}
+
+// preloadLLVM hides the tens of milliseconds that loading takes behind other work.
+func (b *builder) preloadLLVM() {
+	setting := b.config.LLVM
+	go func() { _, _ = libllvm.Open(setting) }() // the compiler's own call gets the same result
+}
+
+// compile gives an entry, whose Key is set, its code.
+func (v *variant) compile(l *lowering, entry *cache.Entry) error {
+	request := compiler.Request{
+		Func: l.Func, Layouts: v.layouts, Target: v.toolchain.target, LLVM: v.config.LLVM, KeepIR: v.config.KeepIR,
+		Symbol: func(task int) string { return symbol.Name(v.name, task, entry.Key) },
+	}
+	if v.config.Dump != nil {
+		text := new(bytes.Buffer)
+		defer v.writeDump(text)
+		request.Dump = text
+	}
+	object, err := compiler.Build(request)
+	if err != nil {
+		return err
+	}
+	entry.LLVM, entry.Plan = object.LLVM, object.Plan
+	entry.Object, entry.IR, entry.Bitcode = object.Code, object.Text, object.Bitcode
+	return nil
+}
+
+// dumping is shared by all Programs, since they may share a writer.
+var dumping sync.Mutex
+
+// writeDump writes one variant's dump in one piece.
+func (b *builder) writeDump(text *bytes.Buffer) {
+	dumping.Lock()
+	defer dumping.Unlock()
+	if _, err := text.WriteTo(b.config.Dump); err != nil {
+		b.config.Logger.Warn("kiln: cannot write the dump", "kernel", b.name, "error", err)
+	}
+}
+
+func (v *variant) load(entry *cache.Entry) (device.Kernel, error) {
+	return v.device.Load(&device.Code{
+		Object: entry.Object, Plan: entry.Plan, Symbols: symbol.Names(v.name, len(entry.Plan.Tasks), entry.Key),
+		Sites: v.outline.Sites, Reach: &v.outline.Reach,
+	})
+}

@@ -1,0 +1,57 @@
+package engine
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/kiln/kiln/internal/layout"
+	"github.com/kiln/kiln/internal/reach"
+)
+
+// ReachedField is a field that a launch can get at.
+type ReachedField struct {
+	Storage *layout.Storage
+	Place   *reach.Place
+}
+
+// findFields lists the fields that the call reaches, and notes the layout of each class.
+func (c *Call) findFields(o *Outline) error {
+	o.fields.Walk(c.launch.Args, c.launch.Vars, func(object reach.Object) {
+		if place := &o.Reach.Places[object.Place]; place.Kind == reach.Field {
+			c.fields = append(c.fields, ReachedField{(*layout.Storage)(object.Start), place})
+		}
+	})
+	c.layouts = append(c.layouts, make([]*layout.Description, o.Reach.Classes)...)
+	dense := true
+	for _, f := range c.fields {
+		if f.Storage.Layout != nil && !f.Storage.Destroyed {
+			c.layouts[f.Place.Class], dense = f.Storage.Layout, false
+		}
+	}
+	if dense {
+		c.layouts = c.layouts[:0]
+		return nil
+	}
+	for _, f := range c.fields {
+		if f.Storage.Layout != c.layouts[f.Place.Class] && !f.Storage.Destroyed {
+			return c.mixedLayouts(f)
+		}
+	}
+	for _, d := range c.layouts {
+		c.key = binary.LittleEndian.AppendUint32(c.key, d.ID())
+	}
+	return nil
+}
+
+func (c *Call) mixedLayouts(odd ReachedField) error {
+	other := c.fields[slices.IndexFunc(c.fields, func(f ReachedField) bool {
+		return f.Place.Class == odd.Place.Class && f.Storage.Layout == c.layouts[odd.Place.Class]
+	})]
+	names := "the fields in " + odd.Place.Name
+	if other.Place != odd.Place {
+		names = "the fields " + odd.Place.Name + " and " + other.Place.Name
+	}
+	return fmt.Errorf("kiln: kernel %s: %s can meet in one variable or slice, so they must share a layout, but one is %v and another %v",
+		c.Name(), names, odd.Storage.Layout, other.Storage.Layout)
+}

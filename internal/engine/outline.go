@@ -1,0 +1,162 @@
+package engine
+
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/kiln/kiln/internal/abi"
+	"github.com/kiln/kiln/internal/cache"
+	"github.com/kiln/kiln/internal/cache/wire"
+	"github.com/kiln/kiln/internal/frontend"
+	"github.com/kiln/kiln/internal/reach"
+	"github.com/kiln/kiln/internal/source"
+)
+
+// Outline is what a launch needs of the front end's results. It holds for all layouts.
+type Outline struct {
+	Sites      []abi.Site
+	Vars       []source.Var
+	Reach      reach.Map
+	HasResults bool
+
+	// exact is the exact key for dense layouts, from which the others follow.
+	exact cache.Key
+	// foundBy names the key that led to it.
+	foundBy   string
+	addresses []unsafe.Pointer // of Vars
+	fields    *reach.Walker
+	// lowered is kept for the first code that is made from the outline.
+	lowered atomic.Pointer[lowering]
+}
+
+// lowering is the front end's results in full.
+type lowering struct {
+	*frontend.Result
+	options source.Options
+	consts  map[string]constant
+	results int
+	time    time.Duration
+}
+
+// obtainOutline reads the outline under the quick key, or else runs the front end.
+func (b *builder) obtainOutline() (*Outline, error) {
+	if b.config.AsGo {
+		// Every Arch refuses the same kernels.
+		l, err := b.lower()
+		if err != nil {
+			return nil, err
+		}
+		return b.link(l.outline())
+	}
+
+	disk := b.toolchain.cache
+	quick, err := b.quickKey()
+	if err != nil {
+		return nil, err
+	}
+	if record, ok := disk.Quick(quick); ok {
+		o := &Outline{exact: record.Exact, foundBy: "quick"}
+		err := o.decode(record.Payload)
+		if err == nil {
+			return b.link(o)
+		}
+		disk.Warn(fmt.Errorf("the record of %s: %w", b.name, err))
+	}
+
+	if !disk.Knows(b.name) { // then the exact key will miss too
+		b.preloadLLVM()
+	}
+	l, err := b.lower()
+	if err != nil {
+		return nil, err
+	}
+	o := l.outline()
+	o.exact, o.foundBy = b.exactKey(l), "exact"
+	o.lowered.Store(l)
+	disk.PutQuick(quick, cache.Record{Exact: o.exact, Payload: o.encode()})
+	return b.link(o)
+}
+
+func (l *lowering) outline() *Outline {
+	return &Outline{Sites: l.Sites, Vars: l.Vars, Reach: l.Reach, HasResults: l.results > 0}
+}
+
+// link ties an outline to this process.
+func (b *builder) link(o *Outline) (*Outline, error) {
+	o.addresses = make([]unsafe.Pointer, len(o.Vars))
+	for i, v := range o.Vars {
+		var err error
+		if o.addresses[i], err = b.instance.source.Package.Address(v); err != nil {
+			return nil, err
+		}
+	}
+	o.fields = o.Reach.Walker(func(p *reach.Place) bool { return p.Kind == reach.Field })
+	return o, nil
+}
+
+// lower runs the front end.
+func (b *builder) lower() (*lowering, error) {
+	start, in := time.Now(), b.instance
+	checked, err := in.source.Check(in.args)
+	if err != nil {
+		return nil, err
+	}
+	checked.Options.Unchecked = checked.Options.Unchecked || b.toolchain.unchecked
+	l := &lowering{options: checked.Options, results: checked.Func.Signature().Results().Len()}
+	options := frontend.Options{Debug: b.config.Debug}
+	if !b.config.AsGo {
+		l.consts, options.Const = b.constValues(checked), map[string][]byte{}
+		for name, c := range l.consts {
+			options.Const[name] = c.memory
+		}
+	}
+	if l.Result, err = frontend.Lower(checked, options); err != nil {
+		return nil, err
+	}
+	l.time = time.Since(start)
+	return l, nil
+}
+
+// constValues splits the constant key by parameter name.
+func (b *builder) constValues(checked *source.Instance) map[string]constant {
+	in, signature := b.instance, checked.Func.Signature()
+	firstParameter := len(checked.TypeArgs)
+	if signature.Recv() != nil {
+		firstParameter++
+	}
+	values, key := map[string]constant{}, []byte(b.constKey)
+	for _, index := range in.source.Const {
+		parameter, typ := signature.Recv(), in.args.Field(index).Type
+		if index >= firstParameter {
+			parameter = signature.Params().At(index - firstParameter)
+		}
+		values[parameter.Name()], key = constant{typ, key[:typ.Size()]}, key[typ.Size():]
+	}
+	return values
+}
+
+// recordFormat must change with encode.
+const recordFormat = "quick 2"
+
+func (o *Outline) encode() []byte {
+	var w wire.Writer
+	w.Sites(o.Sites)
+	wire.WriteList(&w, o.Vars, func(v source.Var) {
+		w.Text(v.Pkg)
+		w.Text(v.Name)
+	})
+	w.Reach(o.Reach)
+	w.Bool(o.HasResults)
+	return w.Data
+}
+
+func (o *Outline) decode(payload []byte) error {
+	r := wire.NewReader(payload)
+	o.Sites = r.Sites()
+	o.Vars = wire.ReadList(r, func() source.Var { return source.Var{Pkg: r.Text(), Name: r.Text()} })
+	o.Reach = r.Reach()
+	o.HasResults = r.Bool()
+	return r.Finish()
+}
