@@ -1,4 +1,4 @@
-//go:build !android
+//go:build !android && !kiln_static
 
 #include "go_asm.h"
 #include "textflag.h"

@@ -1,4 +1,4 @@
-//go:build !linux || !amd64 || android
+//go:build !linux || !(amd64 || arm64) || android || kiln_static
 
 package cpu
 

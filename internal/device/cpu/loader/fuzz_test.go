@@ -1,17 +1,19 @@
 package loader
 
 import (
+	"errors"
 	"math/rand/v2"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
 )
 
-func sample(t testing.TB) []byte {
+func sample(t testing.TB) []byte { return readObject(t, "relocations.o") }
+
+func readObject(t testing.TB, name string) []byte {
 	t.Helper()
-	data, err := os.ReadFile("testdata/relocations.o")
+	data, err := os.ReadFile("testdata/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -25,7 +27,7 @@ func tryLoad(t *testing.T, data []byte) (accepted bool) {
 	}
 	code, err := Load(data)
 	if err != nil {
-		if runtime.GOOS == "linux" && runtime.GOARCH == "amd64" {
+		if !errors.Is(err, errors.ErrUnsupported) {
 			t.Fatalf("Check accepts what Load refuses: %v", err)
 		}
 		return true
@@ -46,6 +48,7 @@ func tryLoad(t *testing.T, data []byte) (accepted bool) {
 
 func FuzzLoad(f *testing.F) {
 	f.Add(sample(f))
+	f.Add(readObject(f, "aarch64.o"))
 	f.Fuzz(func(t *testing.T, data []byte) { tryLoad(t, data) })
 }
 
@@ -91,7 +94,7 @@ func TestMalformedObjects(t *testing.T) {
 	relocation := func(data []byte) []byte { return data[le.Uint64(header(data, typeRelocations)[24:]):] }
 	for want, spoil := range map[string]func(d []byte){
 		"not a relocatable":             func(d []byte) { d[16] = 3 },
-		"ELF machine 183":               func(d []byte) { d[18] = 183 },
+		"ELF machine 243":               func(d []byte) { d[18] = 243 },
 		"section table lies outside":    func(d []byte) { le.PutUint16(d[60:], 0xffff) },
 		"holds writable data":           func(d []byte) { header(d, typeProgram)[8] |= flagWrite },
 		"lies outside the object":       func(d []byte) { le.PutUint64(header(d, typeProgram)[32:], 1<<40) },

@@ -23,9 +23,35 @@ type relocationKind struct {
 	apply func(patch []byte, place, target uint64) bool
 }
 
+var (
+	absolute64     = relocationKind{bytes: 8, apply: putAbsolute64}
+	relative64     = relocationKind{bytes: 8, apply: putRelative64}
+	relative32     = relocationKind{bytes: 4, apply: putRelative32}
+	relativeSlot32 = relocationKind{bytes: 4, indirect: true, apply: putRelative32}
+)
+
+func putAbsolute64(patch []byte, _, target uint64) bool {
+	le.PutUint64(patch, target)
+	return true
+}
+
+func putRelative64(patch []byte, place, target uint64) bool {
+	le.PutUint64(patch, target-place)
+	return true
+}
+
+func putRelative32(patch []byte, place, target uint64) bool {
+	distance := int64(target - place)
+	le.PutUint32(patch, uint32(distance))
+	return distance == int64(int32(distance))
+}
+
 func machineNumbered(number uint16) *machine {
-	if number == elfX8664 {
+	switch number {
+	case elfX8664:
 		return &x8664
+	case elfAArch64:
+		return &aarch64
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-//go:build !linux || !amd64 || android
+//go:build !linux || !(amd64 || arm64) || android || kiln_static
 
 package loader
 
@@ -8,7 +8,7 @@ import (
 	"runtime"
 )
 
-var errPlatform = fmt.Errorf("%s/%s: %w", runtime.GOOS, runtime.GOARCH, errors.ErrUnsupported)
+var errPlatform = fmt.Errorf("this build for %s/%s: %w", runtime.GOOS, runtime.GOARCH, errors.ErrUnsupported)
 
 func mapWritable(*machine, int) ([]byte, error) { return nil, errPlatform }
 func makeExecutable([]byte) error               { return errPlatform }

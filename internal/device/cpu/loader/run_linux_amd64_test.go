@@ -14,30 +14,6 @@ import (
 	"github.com/kiln/kiln/internal/isa"
 )
 
-func mustLoad(t *testing.T, data []byte) *Code {
-	t.Helper()
-	code, err := Load(data)
-	if err != nil {
-		t.Fatal(err)
-	}
-	clear(data) // Load must not have kept it
-	t.Cleanup(func() {
-		if err := code.Close(); err != nil {
-			t.Error(err)
-		}
-	})
-	return code
-}
-
-func address(t *testing.T, code *Code, name string) uintptr {
-	t.Helper()
-	f, ok := code.Symbol(name)
-	if !ok {
-		t.Fatalf("no function %s", name)
-	}
-	return f
-}
-
 func compile(t *testing.T, text string) []byte {
 	t.Helper()
 	llvm, err := libllvm.Load()
@@ -121,14 +97,6 @@ define void @f(ptr %p, ptr %q) nounwind {
 			if *wide != want(x) || float64(*narrow) != want(x) {
 				t.Errorf("%s(%v) = %v and %v, want %v", name, x, *wide, *narrow, want(x))
 			}
-		}
-	}
-}
-
-func TestEveryExternalResolves(t *testing.T) {
-	for _, e := range externals {
-		if found, err := resolve(e); err != nil || found == 0 {
-			t.Errorf("%s: %#x, %v", e.name, found, err)
 		}
 	}
 }

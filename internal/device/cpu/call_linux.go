@@ -1,4 +1,4 @@
-//go:build !android
+//go:build (amd64 || arm64) && !android && !kiln_static
 
 package cpu
 

@@ -1,4 +1,4 @@
-//go:build !android
+//go:build (amd64 || arm64) && !android && !kiln_static
 
 package loader
 
@@ -25,6 +25,7 @@ func mapWritable(m *machine, size int) ([]byte, error) {
 }
 
 func makeExecutable(memory []byte) error {
+	flushInstructions(memory)
 	if err := syscall.Mprotect(memory, syscall.PROT_READ|syscall.PROT_EXEC); err != nil {
 		return fmt.Errorf("making memory executable: %w", err)
 	}

@@ -1,0 +1,8 @@
+//go:build !android && !kiln_static
+
+package loader
+
+// flushInstructions makes code that was written as data visible to every core's instruction cache.
+//
+//go:noescape
+func flushInstructions(code []byte)

@@ -1,0 +1,37 @@
+//go:build amd64 || arm64
+
+package loader
+
+import "testing"
+
+func mustLoad(t *testing.T, data []byte) *Code {
+	t.Helper()
+	code, err := Load(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	clear(data) // Load must not have kept it
+	t.Cleanup(func() {
+		if err := code.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return code
+}
+
+func address(t *testing.T, code *Code, name string) uintptr {
+	t.Helper()
+	f, ok := code.Symbol(name)
+	if !ok {
+		t.Fatalf("no function %s", name)
+	}
+	return f
+}
+
+func TestEveryExternalResolves(t *testing.T) {
+	for _, e := range externals {
+		if found, err := resolve(e); err != nil || found == 0 {
+			t.Errorf("%s: %#x, %v", e.name, found, err)
+		}
+	}
+}
