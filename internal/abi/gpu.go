@@ -1,0 +1,85 @@
+package abi
+
+// On a GPU a kernel is the same state machine, but the driver need not look between
+// the steps. Every entry point gets the address of a GPULaunch and does nothing unless
+// its turn has come. So the driver can submit its guess of what will be asked for, of
+// many launches at once, and go on from wherever they stopped.
+//
+// The serial entry runs on one thread, and follows every task. A task runs on any number of groups.
+
+// The values of GPULaunch.Status. It only grows.
+const (
+	Running = iota
+	Finished
+	Failed // Site and Operands tell why
+)
+
+// The values of GPULaunch.Turn.
+const (
+	SerialTurn = iota
+	TaskTurn
+	Paused // the task has used up its Rounds; to go on, the driver calls Unpause
+)
+
+// GPULaunch is the state of one launch. The driver sets the members up to Rounds, and zeroes the others.
+type GPULaunch struct {
+	Args, Vars uint64 // as in Frame
+	// Before is the address of a Status, which must be Finished for this launch to start.
+	Before uint64
+	// Frame and Scratch are memory with any contents: GPUPlan.FrameSize bytes, and GPUTask.ScratchSize for each thread.
+	Frame, Scratch uint64
+	// Lines is the address of LineWords words for records as in a PrintRing, if the plan Prints.
+	Lines uint64
+	// Log is the address of LogLength int32, if the plan Repeats. Step n notes its task at n modulo that.
+	Log uint64
+	// Rounds is the most iterations that a thread runs before its task pauses.
+	Rounds uint32
+
+	Status, Turn uint32
+	// Asked is one more than the task that may run, or zero. Resume is the same for the task that was asked for last.
+	Asked, Resume uint32
+	Steps         uint32 // counts the tasks asked for, if the plan Repeats
+	// From holds the indices that a task starts at, and Next those that it paused at.
+	From, Next [3]int64
+
+	// Printed counts the words of Lines that were asked for. Spare counts
+	// those at its end that the first line which did not fit left unused.
+	Printed, Spare, LostLines uint32
+
+	Site     uint32
+	Operands [2]int64
+}
+
+// The sizes of a launch's buffers.
+const (
+	LineWords = 1 << 21
+	LogLength = 1 << 10
+)
+
+// Unpause lets a paused task go on.
+func (l *GPULaunch) Unpause() { l.From, l.Turn, l.Asked = l.Next, TaskTurn, l.Resume }
+
+// GPUPlan tells the driver how to run a kernel on a GPU. The entries are the serial one, unless Direct, and then the tasks.
+type GPUPlan struct {
+	FrameSize int64
+	Prints    bool
+	// Direct tells that there is one task, and that each of its threads runs the serial code for itself.
+	Direct bool
+	// Repeats tells that some task is in a loop.
+	Repeats bool
+	Tasks   []GPUTask // in the order of the source
+}
+
+// GPUTask is the body of one For.
+type GPUTask struct {
+	Threads     int // in a group
+	MostGroups  int // that can have work
+	ScratchSize int64
+	// Final tells that nothing follows the task, so that it finishes the launch itself.
+	Final bool
+	// The outermost loop around the task holds those from LoopStart up to LoopEnd, which is zero if there is none.
+	LoopStart, LoopEnd int
+}
+
+// MaxGroups is the most groups that every device can start at once.
+const MaxGroups = 65535
