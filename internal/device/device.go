@@ -38,6 +38,24 @@ type Kernel interface {
 	Close() error
 }
 
+// Batcher is a Device on which many launches at once cost much less than one after another.
+type Batcher interface {
+	// RunAll runs steps in order, up to the first that fails, and returns how many succeeded.
+	// The host's memory is read before the first and written after the last.
+	RunAll(steps []Step) (done int, err error)
+}
+
+// Step is a launch for a Batcher, of a kernel that it has loaded.
+type Step struct {
+	Kernel Kernel
+	Launch *Launch
+	// Trace, unless nil, belongs to this one launch, which is run again and again.
+	Trace *Trace
+}
+
+// Trace is the tasks that a launch ran last time. A device can submit them all at once, on the guess that it will again.
+type Trace struct{ Tasks []int32 }
+
 // Launch is one run of a kernel.
 type Launch struct {
 	// Args is the struct of arguments and results, on the heap.

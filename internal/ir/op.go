@@ -119,6 +119,16 @@ const (
 	Gather      // pointer, signed indices that # scales, mask; the pointer may be a vector
 	Scatter     // pointer, indices, value, mask; the last lane wins
 
+	// These are for GPUs; see Entry. Thread, Group and Groups are i32.
+	Thread     // the thread's number in its group
+	Group      // the group's number
+	Groups     // how many there are
+	Swap       // i32; what the thread whose number differs in the bits # has for it. The whole group runs it together
+	Barrier    // waits for the whole group, and orders all memory among its threads
+	GroupLoad  // i32 index; a word of the group's memory
+	GroupStore // i32 index, i32
+	Exchange   // as CAS, but gives the value that it found
+
 	numOps
 )
 
@@ -176,6 +186,9 @@ var ops = [numOps]struct {
 	Any: {"any", pure}, MaskBits: {"maskbits", pure}, Rsqrt: {"rsqrt", pure},
 	MaskedLoad: {"maskedload", reads}, MaskedStore: {"maskedstore", writes},
 	Gather: {"gather", reads}, Scatter: {"scatter", writes},
+
+	Thread: {"thread", pure}, Group: {"group", pure}, Groups: {"groups", pure}, Swap: {"swap", 0}, Barrier: {"barrier", 0},
+	GroupLoad: {"groupload", 0}, GroupStore: {"groupstore", 0}, Exchange: {"exchange", reads | writes},
 }
 
 // Ops returns every operation.
@@ -211,7 +224,7 @@ func (op Op) IsConversion() bool { return Trunc <= op && op <= Bitcast }
 func (op Op) IsComparison() bool { return Eq <= op && op <= FLe }
 
 // Flags qualify an instruction.
-type Flags uint16
+type Flags uint32
 
 const (
 	// Fuse lets a float multiplication and addition that both have it be rounded once.
@@ -246,11 +259,13 @@ const (
 	Ordered
 	// Stream marks a vector store that bypasses the caches. Its address is a multiple of 64.
 	Stream
+	// Relaxed marks an atomic that need not order other memory, and that no iteration waits on.
+	Relaxed
 )
 
 var flagNames = [...]string{
 	"fuse", "approx", "header", "fixed", "length", "elements", "member", "nonnil",
-	"checked", "guarded", "whole", "long", "edge", "ordered", "stream",
+	"checked", "guarded", "whole", "long", "edge", "ordered", "stream", "relaxed",
 }
 
 // MaxLength is more than any address space holds.

@@ -220,6 +220,16 @@ func wellTyped(in *Instr) bool {
 		return takes(Ptr, y) && !y.IsVector() && in.Args[0].Op() == Local
 	case Prefetch:
 		return takes(Ptr) && len(results) == 0
+	case Thread, Group, Groups:
+		return takes() && t == I32
+	case Swap, GroupLoad:
+		return takes(I32) && t == I32
+	case Barrier:
+		return takes() && len(results) == 0
+	case GroupStore:
+		return takes(I32, I32) && len(results) == 0
+	case Exchange:
+		return takes(Ptr, I64, t, t) && word && t.IsInt()
 	case Splat:
 		return takes(t.Scalar()) && t.IsVector()
 	case Iota:

@@ -61,7 +61,7 @@ func (l *liveness) seed(r *ir.Region, parent *ir.Instr) {
 
 func hasEffect(in *ir.Instr) bool {
 	switch in.Op {
-	case ir.Check, ir.Print, ir.Accumulate, ir.Prefetch, ir.Return, ir.Unreachable, ir.Task:
+	case ir.Check, ir.Print, ir.Accumulate, ir.Prefetch, ir.Return, ir.Unreachable, ir.Task, ir.Barrier, ir.GroupStore:
 		return true
 	case ir.Loop:
 		return !ends(in)

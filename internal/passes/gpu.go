@@ -132,7 +132,9 @@ func (m member) get(b *ir.Builder) *ir.Value {
 	return loadWord(b, m.typ, b.Root(ir.Frame, 0), m.offset, m.flags)
 }
 
-func (m member) is(b *ir.Builder, n int) *ir.Value { return b.Op(ir.Eq, m.get(b), b.Int(m.typ, int64(n))) }
+func (m member) is(b *ir.Builder, n int) *ir.Value {
+	return b.Op(ir.Eq, m.get(b), b.Int(m.typ, int64(n)))
+}
 
 func (m member) set(b *ir.Builder, v *ir.Value) {
 	b.Store(b.Root(ir.Frame, 0), b.I64(int64(m.offset)), v)

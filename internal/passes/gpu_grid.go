@@ -54,14 +54,15 @@ func (f *gridFormer) visit(in *ir.Instr) bool {
 
 func (f *gridFormer) threadsFor(loop *ir.Instr) int {
 	if f.target.API == isa.CUDA {
-		return cmp.Or(f.Options.Block, 256)
+		return cmp.Or(f.GroupSize, 256)
 	}
 	// Vulkan's threads may run in lock step, and then one that waits for another's lock waits for ever.
-	mayWait := func(in *ir.Instr) bool { return in.Op == ir.Loop && !ends(in) && contains(in.Regions[0], synchronises) }
+	awaited := func(in *ir.Instr) bool { return synchronises(in) && in.Flags&ir.Relaxed == 0 }
+	mayWait := func(in *ir.Instr) bool { return in.Op == ir.Loop && !ends(in) && contains(in.Regions[0], awaited) }
 	if contains(loop.Regions[0], mayWait) {
 		return 1
 	}
-	return cmp.Or(f.Options.Block, 128) // which every device allows
+	return cmp.Or(f.GroupSize, 128) // which every device allows
 }
 
 func mostGroups(extents []*ir.Value, threads int) int {

@@ -1,10 +1,11 @@
-// Package passes turns the front end's IR into vector code for a CPU, one pass to a file.
+// Package passes turns the front end's IR into vector code for a CPU or entry points for a GPU, one pass to a file.
 package passes
 
 import (
 	"fmt"
 	"io"
 	"runtime/debug"
+	"slices"
 
 	"github.com/kiln/kiln/internal/abi"
 	"github.com/kiln/kiln/internal/ir"
@@ -16,6 +17,7 @@ import (
 type Options struct {
 	ISA       isa.Level
 	Layouts   []*layout.Description // by class of field; nil, or no element, is dense and row-major
+	GroupSize int                   // the threads in a GPU's group, or zero
 	ForceSIMD bool                  // for tests: vectorise even where that is slower, and cut shorter functions
 	Verify    bool                  // verify the IR after every pass
 	Dump      io.Writer             // gets the IR after every pass
@@ -32,16 +34,23 @@ type unit struct {
 	quiet bool
 }
 
-// table gives the order of the passes. Up to hoist they know nothing of CPUs.
-var table = []struct {
+type pass struct {
 	name string
 	run  func(*unit)
-}{
+}
+
+// commonTable gives the order of the first passes, which know nothing of the target.
+var commonTable = []pass{
+	{"frontend", func(*unit) {}},
 	{"serialise", serialise}, // first, so that the others meet no For inside a For
 	{"scalars", scalars},
 	{"fields", lowerFields}, // after scalars, which finds that two fields are the same one
 	{"forward", forward},
 	{"hoist", hoist}, // before tasks, which needs scatter targets from outside the For
+}
+
+// table gives the order of the rest, for a CPU.
+var table = []pass{
 	{"print", lowerPrint},
 	{"tasks", formTasks},
 	{"promote", promote}, // reductions have left their variables
@@ -60,13 +69,8 @@ var table = []struct {
 // Run takes f through all passes, and returns the result and how to run it. f is not changed.
 func Run(f *ir.Func, opt Options) (*ir.Func, abi.Plan, error) {
 	u := newUnit(f, opt)
-	if err := u.step("frontend", func(*unit) {}); err != nil {
+	if err := u.steps(slices.Concat(commonTable, table)); err != nil {
 		return nil, abi.Plan{}, err
-	}
-	for _, pass := range table {
-		if err := u.step(pass.name, pass.run); err != nil {
-			return nil, abi.Plan{}, err
-		}
 	}
 	return u.fn, u.plan, nil
 }
@@ -75,13 +79,30 @@ func newUnit(f *ir.Func, opt Options) *unit {
 	return &unit{Options: opt, fn: f, plan: abi.Plan{FrameSize: frameHeader, WorkerSize: workerHeader}}
 }
 
-func (u *unit) step(name string, run func(*unit)) (err error) {
+func (u *unit) steps(passes []pass) error {
+	for _, p := range passes {
+		if err := u.step(p.name, p.run); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// attempt runs a pass, and makes an error of its panic.
+func (u *unit) attempt(name string, run func(*unit)) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("compiler bug in pass %s: %v\n%s", name, cause, debug.Stack())
 		}
 	}()
 	run(u)
+	return nil
+}
+
+func (u *unit) step(name string, run func(*unit)) error {
+	if err := u.attempt(name, run); err != nil {
+		return err
+	}
 	if u.Dump != nil {
 		if _, err := fmt.Fprintf(u.Dump, "; after %s\n%s\n", name, u.fn); err != nil {
 			return err

@@ -1,0 +1,161 @@
+// Package resident keeps track of host memory that has copies on devices, and brings it home when the host needs it.
+package resident
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+)
+
+// Memory stands for the cells of a field, or of all fields of a tree. The zero value is
+// at home alone. A nil *Memory is memory that its user can reach directly, and so never
+// stays on a device. Its methods are safe for concurrent use.
+type Memory struct {
+	state atomic.Uint32
+
+	lock   sync.Mutex
+	copies []Copy
+	writer Copy // the copy that is ahead of the host
+}
+
+// The states.
+const (
+	home   = iota // no copy is up to date
+	shared        // the host is, and some copies may be
+	away          // only the writer is
+)
+
+// Copy is a Memory's counterpart on one device. Its methods are called with the Memory locked.
+type Copy interface {
+	// Download writes what the device has changed to the host.
+	Download() error
+	// Invalidate tells that the host's contents have changed.
+	Invalidate()
+	// Free gives back the device's memory.
+	Free()
+}
+
+// Block is host memory that compiled code reaches through a field.
+type Block struct {
+	// Holder is the address of the pointer to Start that code loads. It lies in the field's Storage, or in another Block.
+	Holder, Start unsafe.Pointer
+	Bytes         int64
+	// Memory is nil for a block that is copied at every launch, as one with pointers must be.
+	Memory *Memory
+	// Writes tells that code may write the block.
+	Writes bool
+}
+
+// Read makes the host's contents current. It panics if the device that has them is lost.
+func (m *Memory) Read() {
+	if m != nil && m.state.Load() == away {
+		m.mustFetch(false)
+	}
+}
+
+// Write is Read for a host that is about to change the contents.
+func (m *Memory) Write() {
+	if m != nil && m.state.Load() != home {
+		m.mustFetch(true)
+	}
+}
+
+//go:noinline
+func (m *Memory) mustFetch(write bool) {
+	if err := m.Fetch(write); err != nil {
+		panic(err)
+	}
+}
+
+// Fetch is Read or Write with an error.
+func (m *Memory) Fetch(write bool) error {
+	if m == nil || m.state.Load() == home {
+		return nil
+	}
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	if err := m.download(); err != nil || !write {
+		return err
+	}
+	m.invalidateOthers(nil)
+	m.state.Store(home)
+	return nil
+}
+
+func (m *Memory) download() error {
+	if m.writer == nil {
+		return nil
+	}
+	if err := m.writer.Download(); err != nil {
+		return err
+	}
+	m.writer = nil
+	m.state.Store(shared)
+	return nil
+}
+
+func (m *Memory) invalidateOthers(kept Copy) {
+	for _, c := range m.copies {
+		if c != kept {
+			c.Invalidate()
+		}
+	}
+}
+
+// Lend has update bring c up to date from the host, for a device that is about to read it or write it too.
+func (m *Memory) Lend(c Copy, write bool, update func() error) error {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	if m.writer != c {
+		if err := m.download(); err != nil {
+			return err
+		}
+		m.state.Store(shared)
+	}
+	if !slices.Contains(m.copies, c) {
+		m.copies = append(m.copies, c)
+	}
+	if err := update(); err != nil || !write {
+		return err
+	}
+	m.invalidateOthers(c)
+	m.writer = c
+	m.state.Store(away)
+	return nil
+}
+
+// Recall brings home what only c has, and frees c. If that fails, every later use of m fails too.
+func (m *Memory) Recall(c Copy) (err error) {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	if m.writer == c {
+		if err = m.download(); err != nil {
+			m.writer = lost{err}
+		}
+	}
+	m.copies = slices.DeleteFunc(m.copies, func(other Copy) bool { return other == c })
+	c.Free()
+	return err
+}
+
+// Drop frees all copies, and gives up what only they have.
+func (m *Memory) Drop() {
+	if m == nil {
+		return
+	}
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	for _, c := range m.copies {
+		c.Free()
+	}
+	m.copies, m.writer = nil, nil
+	m.state.Store(home)
+}
+
+// lost stands for a copy that went with its device.
+type lost struct{ err error }
+
+func (l lost) Download() error { return l.err }
+func (lost) Invalidate()       {}
+func (lost) Free()             {}
