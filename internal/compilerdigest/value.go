@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "f6601ab8595134d4a2e8fdbf36748900"
+const Value = "0fd25bdcd04e459063b1063de7709656"

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,7 +19,7 @@ const separator = "; becomes\n"
 
 // Each file in testdata is named for a pass, and holds its input and its output.
 func TestPassesFromTextToText(t *testing.T) {
-	for _, pass := range table {
+	for _, pass := range slices.Concat(commonTable[1:], table) {
 		files, err := filepath.Glob("testdata/" + pass.name + "*.ir")
 		if err != nil || len(files) == 0 {
 			t.Errorf("pass %s has no file in testdata: %v", pass.name, err)

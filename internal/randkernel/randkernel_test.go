@@ -65,7 +65,7 @@ func TestRandomKernelsMatchGo(t *testing.T) {
 		t.Error("no kernel faulted")
 	}
 	for _, op := range ir.Ops() {
-		if !all.operations[op.String()] {
+		if op < ir.Thread && !all.operations[op.String()] { // the rest are for GPUs
 			t.Errorf("no kernel reached the operation %s", op)
 		}
 	}
