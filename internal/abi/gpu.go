@@ -1,5 +1,7 @@
 package abi
 
+import "strconv"
+
 // On a GPU a kernel is the same state machine, but the driver need not look between
 // the steps. Every entry point gets the address of a GPULaunch and does nothing unless
 // its turn has come. So the driver can submit its guess of what will be asked for, of
@@ -68,6 +70,14 @@ type GPUPlan struct {
 	// Repeats tells that some task is in a loop.
 	Repeats bool
 	Tasks   []GPUTask // in the order of the source
+}
+
+// EntryName returns the name of a task's entry point, or for -1 that of the serial one.
+func EntryName(task int) string {
+	if task < 0 {
+		return "serial"
+	}
+	return "task" + strconv.Itoa(task)
 }
 
 // GPUTask is the body of one For.

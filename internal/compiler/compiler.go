@@ -2,7 +2,6 @@
 package compiler
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"runtime"
@@ -10,6 +9,7 @@ import (
 	"github.com/kiln/kiln/internal/abi"
 	"github.com/kiln/kiln/internal/backend/libllvm"
 	"github.com/kiln/kiln/internal/backend/llvm"
+	"github.com/kiln/kiln/internal/cache/wire"
 	"github.com/kiln/kiln/internal/ir"
 	"github.com/kiln/kiln/internal/isa"
 	"github.com/kiln/kiln/internal/layout"
@@ -32,6 +32,7 @@ type Request struct {
 	Func    *ir.Func
 	Layouts []*layout.Description // as in passes.Options
 	Target  Target
+	Block   int // the kernel's option, or zero
 	// Symbol names the functions: -1 is the serial one, and the others are tasks.
 	Symbol func(task int) string
 	// Dump, unless nil, gets the IR after each pass, and the LLVM text.
@@ -40,26 +41,46 @@ type Request struct {
 	KeepIR bool
 }
 
-// Output is a compiled kernel, short of machine code.
+func (r Request) options() passes.Options {
+	t := r.Target
+	return passes.Options{ISA: t.ISA, Layouts: r.Layouts, GroupSize: r.Block, ForceSIMD: t.ForceSIMD, Verify: t.Verify, Dump: r.Dump}
+}
+
+// Output is a compiled kernel, short of what LLVM makes of it.
 type Output struct {
-	LLVM string
-	Plan abi.Plan
+	// A target has one of these.
+	LLVM  string
+	SPIRV []byte
+
+	Plan    abi.Plan
+	GPUPlan *abi.GPUPlan // nil for a CPU
 }
 
 // Compile does the part of Build that needs no LLVM.
 func Compile(r Request) (*Output, error) {
-	t := r.Target
-	f, plan, err := passes.Run(r.Func, passes.Options{ISA: t.ISA, Layouts: r.Layouts, ForceSIMD: t.ForceSIMD, Verify: t.Verify, Dump: r.Dump})
+	compile := compileCPU
+	if _, ok := r.Target.ISA.GPU(); ok {
+		compile = compileGPU
+	}
+	out, err := compile(r)
+	if err == nil && r.Dump != nil && out.LLVM != "" {
+		_, err = fmt.Fprintf(r.Dump, "; after llvm\n%s", out.LLVM)
+	}
+	return out, err
+}
+
+func compileCPU(r Request) (*Output, error) {
+	f, plan, err := passes.Run(r.Func, r.options())
 	if err != nil {
 		return nil, err
 	}
-	out := &Output{LLVM: llvm.Emit(f, &plan, t.ISA, r.Symbol), Plan: plan}
-	if r.Dump != nil {
-		if _, err := fmt.Fprintf(r.Dump, "; after llvm\n%s", out.LLVM); err != nil {
-			return nil, err
-		}
-	}
-	return out, nil
+	return &Output{LLVM: llvm.Emit(f, &plan, r.Target.ISA, r.Symbol), Plan: plan}, nil
+}
+
+// NeedsLLVM reports whether Build does for the target.
+func (t Target) NeedsLLVM() bool {
+	gpu, ok := t.ISA.GPU()
+	return !ok || gpu.API != isa.Vulkan
 }
 
 // Object is a compiled kernel.
@@ -77,16 +98,26 @@ func Build(r Request) (*Object, error) {
 	builds <- struct{}{}
 	defer func() { <-builds }()
 
-	output, compileErr := Compile(r)
-	library, err := libllvm.Open(r.LLVM)
-	if err := cmp.Or(compileErr, err); err != nil {
+	output, err := Compile(r)
+	if err != nil {
 		return nil, err
 	}
-	object, err := library.Compile(output.LLVM, r.Target.ISA, pipeline, r.KeepIR)
-	if err != nil {
-		return nil, fmt.Errorf("compiler bug: %w", err)
+	object := &Object{Object: libllvm.Object{Code: output.SPIRV}, Plan: output.Plan}
+	if r.Target.NeedsLLVM() {
+		library, err := libllvm.Open(r.LLVM)
+		if err != nil {
+			return nil, err
+		}
+		compiled, err := library.Compile(output.LLVM, r.Target.ISA, pipeline, r.KeepIR)
+		if err != nil {
+			return nil, fmt.Errorf("compiler bug: %w", err)
+		}
+		object.Object, object.LLVM = *compiled, library.Version
 	}
-	return &Object{*object, output.Plan, library.Version}, nil
+	if output.GPUPlan != nil {
+		object.Code = wire.EncodeGPU(output.GPUPlan, object.Code)
+	}
+	return object, nil
 }
 
 // Remarks tells, for places in the source as ir.Instr.Pos has them, what was

@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "0fd25bdcd04e459063b1063de7709656"
+const Value = "24d84b0befb94c26ef5ccf25d94b2c2a"

@@ -2,7 +2,6 @@ package passes
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/kiln/kiln/internal/abi"
 	"github.com/kiln/kiln/internal/ir"
@@ -17,13 +16,13 @@ func splitEntries(g *gpuUnit) {
 	s.dropDeadTasks()
 	plan := &g.gpuPlan
 	if plan.Direct = len(s.tasks) == 1 && plan.Tasks[0].Final && onlyLooks(g.fn.Body); plan.Direct {
-		g.entries = []ir.Entry{{Name: "task0", Func: s.direct(), Threads: plan.Tasks[0].Threads}}
+		g.entries = []ir.Entry{{Name: abi.EntryName(0), Func: s.direct(), Threads: plan.Tasks[0].Threads}}
 		return
 	}
 	s.findCrossings(g.fn.Body)
-	g.entries = []ir.Entry{{Name: "serial", Func: s.serial(), Threads: 1}}
+	g.entries = []ir.Entry{{Name: abi.EntryName(-1), Func: s.serial(), Threads: 1}}
 	for i, task := range s.tasks {
-		g.entries = append(g.entries, ir.Entry{Name: "task" + strconv.Itoa(i), Func: s.task(i, task), Threads: plan.Tasks[i].Threads})
+		g.entries = append(g.entries, ir.Entry{Name: abi.EntryName(i), Func: s.task(i, task), Threads: plan.Tasks[i].Threads})
 	}
 }
 

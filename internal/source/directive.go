@@ -6,13 +6,15 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+	"strconv"
 	"strings"
 )
 
 const (
 	directivePrefix = "//kiln:"
 	kernelDirective = "//kiln:kernel"
-	optionsAdvice   = "the options are fastmath, unchecked and const=name,name"
+	optionsAdvice   = "the options are fastmath, unchecked, block=N and const=name,name"
+	maxBlock        = 1024 // no GPU has larger groups
 )
 
 // directiveWords splits a comment into words, up to a comment within it.
@@ -48,6 +50,15 @@ func parseOptions(fset *token.FileSet, fn *ast.FuncDecl) (Options, error) {
 			options.FastMath = true
 		case word == "unchecked":
 			options.Unchecked = true
+		case strings.HasPrefix(word, "block="):
+			n, err := strconv.ParseUint(word[len("block="):], 10, 16)
+			if err != nil || n < 1 || n > maxBlock {
+				return refuse(fmt.Sprintf("%q is no size for a GPU's groups of threads", word), fmt.Sprintf("give a number from 1 to %d", maxBlock))
+			}
+			if options.Block != 0 {
+				return refuse("block= is given twice", "give it once")
+			}
+			options.Block = int(n)
 		case !isConst:
 			return refuse(fmt.Sprintf("unknown option %q", word), optionsAdvice)
 		}
@@ -166,6 +177,6 @@ func isSpacedDirective(words []string) bool {
 		return false
 	}
 	return !slices.ContainsFunc(words[2:], func(word string) bool {
-		return word != "fastmath" && word != "unchecked" && !strings.HasPrefix(word, "const=")
+		return word != "fastmath" && word != "unchecked" && !strings.HasPrefix(word, "const=") && !strings.HasPrefix(word, "block=")
 	})
 }

@@ -48,6 +48,7 @@ type Instance struct {
 type Options struct {
 	FastMath, Unchecked bool
 	Const               []string // parameters whose values are compiled in
+	Block               int      // the threads in a GPU's group, or zero
 }
 
 // Var names a package-level variable.
