@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"reflect"
 
+	"github.com/kiln/kiln/internal/bundle"
 	"github.com/kiln/kiln/internal/source"
 )
 
@@ -11,6 +12,8 @@ import (
 type Description struct {
 	// Files holds the Go files that the kernels reach.
 	Files fs.FS
+	// Bundle points at the file that kiln build wrote, if there is one.
+	Bundle *string
 	// Imports lists the packages that they reach and that call Register.
 	Imports []string
 	// Shadows lists what other files declare and Files could mistake for
@@ -66,6 +69,9 @@ func (p *Package) load() *source.Package {
 		}
 		d := p.Describer.Describe()
 		p.source.Files, p.source.Imports, p.source.Shadows, p.source.Vars = d.Files, d.Imports, d.Shadows, variables(d.Vars)
+		if d.Bundle != nil {
+			p.bundle = bundle.Embed(p.source.Path, *d.Bundle)
+		}
 		for _, foreign := range d.Foreign {
 			p.source.Foreign = append(p.source.Foreign, foreign.convert())
 		}

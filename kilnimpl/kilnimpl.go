@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/bundle"
 	"github.com/kiln/kiln/internal/engine"
 	"github.com/kiln/kiln/internal/source"
 )
@@ -27,6 +28,7 @@ type Package struct {
 
 	once   sync.Once
 	source *source.Package
+	bundle *bundle.Embedded
 }
 
 // Describer hides a Description from the analysis that orders initialisation.
@@ -50,6 +52,16 @@ type Kernel struct {
 // Register offers the source of p to the kernels of other packages.
 func Register(p *Package) { source.Register(p.path(), p.load) }
 
+// RegisterBundle offers the bundle of p to the kernels of other packages. It has a
+// result so that a variable's initialiser can call it, before any init function runs.
+func RegisterBundle(p *Package) struct{} {
+	bundle.Register(func() *bundle.Embedded {
+		p.load()
+		return p.bundle
+	})
+	return struct{}{}
+}
+
 // Launch runs k on t, and returns args with its results filled in.
 //
 // A is a struct. It has a [0]*T for each type parameter, and then the receiver,
@@ -69,6 +81,7 @@ func (p *Package) tooNew() error {
 func (k *Kernel) load() *engine.Kernel {
 	k.once.Do(func() {
 		k.engine.Source = source.Kernel{Package: k.Package.load(), Name: k.Name, Const: k.Const}
+		k.engine.Bundle = k.Package.bundle
 	})
 	return &k.engine
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kiln/kiln/internal/bundle"
 	"github.com/kiln/kiln/internal/source"
 	"github.com/kiln/kiln/internal/source/stub"
 )
@@ -32,10 +33,20 @@ func (o *output) writeDescription(packageVar string) error {
 		o.line("//go:embed ", embedPattern(name))
 	}
 	o.line("var ", filesVar, " ", o.use("embed", "embed"), ".FS\n")
+	bundleVar := ""
+	if o.hasBundle() {
+		bundleVar = o.private("Bundle")
+		o.line("//go:embed ", bundle.FileName)
+		o.line("var ", bundleVar, " string\n")
+		o.line("var _ = ", impl, ".RegisterBundle(&", packageVar, ")\n")
+	}
 	o.line("type ", describer, " struct{}\n")
 	o.line("func (", describer, ") Describe() ", impl, ".Description {")
 	o.line("return ", impl, ".Description{")
 	o.line("Files: ", filesVar, ",")
+	if bundleVar != "" {
+		o.line("Bundle: &", bundleVar, ",")
+	}
 	o.list("Imports", "string", quoted(slices.Sorted(maps.Keys(o.needs.Imports))))
 	o.list("Shadows", "string", quoted(o.draft.Shadows(o.needs)))
 	var vars []string

@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/mod/module"
 
+	"github.com/kiln/kiln/internal/bundle"
 	"github.com/kiln/kiln/internal/source"
 )
 
@@ -43,6 +44,7 @@ type directory struct {
 	generated map[string][]byte
 	// hasDirective and directiveAll tell of a go:generate line for this package.
 	hasDirective, directiveAll bool
+	hasBundle                  bool
 }
 
 // goFile is a file before it is known which package it belongs to.
@@ -61,6 +63,7 @@ func (w *workspace) readDirectory(importPath, dir string) (*directory, error) {
 	var files []goFile
 	for _, entry := range entries {
 		name := entry.Name()
+		d.hasBundle = d.hasBundle || name == bundle.FileName && entry.Type().IsRegular()
 		if entry.IsDir() || !strings.HasSuffix(name, ".go") || name[0] == '.' || name[0] == '_' {
 			continue
 		}
@@ -206,18 +209,24 @@ type variant struct {
 	all        bool
 }
 
-// variants leaves out those that cannot have kernels.
-func (d *directory) variants(all bool) []variant {
-	mentionsKiln := func(files []source.File) bool {
-		return slices.ContainsFunc(files, func(file source.File) bool { return bytes.Contains(file.Text, []byte("kiln:")) })
-	}
-	own := variant{dir: d, path: d.path, name: d.name}
+func mentionsKiln(files []source.File) bool {
+	return slices.ContainsFunc(files, func(file source.File) bool { return bytes.Contains(file.Text, []byte("kiln:")) })
+}
+
+// ownVariant is the package without its tests.
+func (d *directory) ownVariant(all bool) variant {
+	own := variant{dir: d, path: d.path, name: d.name, files: d.files, output: mainOutput, all: all && d.files != nil}
 	if d.name == "main" {
 		own.path = "main"
 	}
+	return own
+}
+
+// variants leaves out those that cannot have kernels or a bundle.
+func (d *directory) variants(all bool) []variant {
+	own := d.ownVariant(all)
 	var variants []variant
-	if all && d.files != nil || mentionsKiln(d.files) {
-		own.files, own.output, own.all = d.files, mainOutput, all
+	if own.all || d.hasBundle && d.files != nil || mentionsKiln(d.files) {
 		variants = append(variants, own)
 	}
 	if mentionsKiln(d.tests) {

@@ -41,7 +41,7 @@ func Run(patterns []string, options Options) error {
 	for _, dir := range w.roots {
 		outputs, err := w.generate(dir)
 		if err == nil {
-			err = w.apply(dir, outputs)
+			err = w.apply(dir, outputs, outputNames...)
 		}
 		errs = append(errs, err)
 	}
@@ -53,8 +53,14 @@ func (w *workspace) generate(dir *directory) (map[string][]byte, error) {
 	outputs := map[string][]byte{}
 	var errs []error
 	for _, v := range dir.variants(w.embedsAll(dir)) {
-		text, variantErrs := w.generateVariant(v)
-		errs = append(errs, variantErrs...)
+		out, variantErrs := w.checkVariant(v)
+		if errs = append(errs, variantErrs...); variantErrs != nil {
+			continue
+		}
+		text, err := out.render()
+		if err != nil {
+			errs = append(errs, err)
+		}
 		if text == nil {
 			continue
 		}
@@ -77,8 +83,8 @@ func joinDistinct(errs []error) error {
 	})...)
 }
 
-// generateVariant returns no text where there is nothing to generate.
-func (w *workspace) generateVariant(v variant) ([]byte, []error) {
+// checkVariant checks a variant's kernels, and finds what they need.
+func (w *workspace) checkVariant(v variant) (*output, []error) {
 	imp := w.importer(v)
 	draft, err := source.NewDraft(v.path, v.files, imp)
 	if err != nil {
@@ -94,7 +100,7 @@ func (w *workspace) generateVariant(v variant) ([]byte, []error) {
 		}
 		out.launchers = append(out.launchers, launcher{kernel, generic})
 	}
-	if errs != nil || out.launchers == nil && !v.all {
+	if errs != nil {
 		return nil, errs
 	}
 	if v.all {
@@ -107,11 +113,7 @@ func (w *workspace) generateVariant(v variant) ([]byte, []error) {
 			}
 		}
 	}
-	text, err := out.render()
-	if err != nil {
-		return nil, []error{err}
-	}
-	return text, nil
+	return out, nil
 }
 
 // checkKernel lowers a kernel, and returns it without type arguments and as it was lowered.
@@ -128,16 +130,16 @@ func checkKernel(draft *source.Draft, kernel source.DraftKernel, needs *source.N
 	return generic, nil, err
 }
 
-// apply makes the directory's generated files equal to outputs, or with Check reports where they are not.
-func (w *workspace) apply(dir *directory, outputs map[string][]byte) error {
-	for _, name := range outputNames {
+// apply makes the generated files of those names equal to outputs, or with Check reports where they are not.
+func (w *workspace) apply(dir *directory, outputs map[string][]byte, names ...string) error {
+	for _, name := range names {
 		path := filepath.Join(dir.dir, name)
 		if _, err := os.Lstat(path); err == nil && outputs[name] != nil && dir.generated[name] == nil {
 			return fmt.Errorf("%s: kiln gen did not write this file, and needs its name; rename it", w.display(path))
 		}
 	}
 	var errs []error
-	for _, name := range outputNames {
+	for _, name := range names {
 		path, old, text := filepath.Join(dir.dir, name), dir.generated[name], outputs[name]
 		switch {
 		// Git may have checked the file out with CRLF.

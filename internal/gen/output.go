@@ -73,8 +73,15 @@ func (o *output) line(parts ...string) {
 	o.body.WriteByte('\n')
 }
 
+// hasBundle reports whether the file embeds its package's bundle.
+func (o *output) hasBundle() bool { return o.variant.dir.hasBundle && o.variant.output == mainOutput }
+
+// render returns no text where there is nothing to generate.
 func (o *output) render() ([]byte, error) {
-	if len(o.needs.Files) == 0 {
+	if o.launchers == nil && !o.variant.all && !o.hasBundle() {
+		return nil, nil
+	}
+	if o.variant.all && len(o.needs.Files) == 0 {
 		return nil, fmt.Errorf("package %s has no file that can be embedded; put its code in files without build constraints or cgo", o.variant.path)
 	}
 	slices.SortFunc(o.launchers, func(a, b launcher) int { return strings.Compare(a.Name, b.Name) })

@@ -1,0 +1,252 @@
+// Package bundle reads and writes the files of machine code that kiln build makes and generated code embeds.
+//
+// A file is a header, an index, a SHA-256 of both, and then the parts that the
+// index leads to: variants, and cache entries without times. Each part has a
+// checksum of its own, so that a launch reads only what it needs.
+package bundle
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/kiln/kiln/internal/cache"
+	"github.com/kiln/kiln/internal/cache/wire"
+	"github.com/kiln/kiln/internal/isa"
+	"github.com/kiln/kiln/internal/source"
+)
+
+// FileName is the name of a package's bundle, in its directory.
+const FileName = "kiln.bundle"
+
+// The header never changes: the magic, and then the ABI and the size of the index as 32-bit numbers.
+const (
+	magic      = "kiln\x00\r\nB"
+	headerSize = len(magic) + 8
+)
+
+// Bundle is an opened file. It is safe for concurrent use.
+type Bundle struct {
+	// Package is the import path that its package had when it was built.
+	Package string
+
+	// knownFaults is how many miscompilations the compiler that made it had been cured of.
+	knownFaults int64
+	index       []indexed
+	parts       []byte
+}
+
+// Name tells a kernel's variants apart, but for layouts.
+type Name struct {
+	Kernel string // with its package's import path
+	Types  string // as source.TypeKey gives it
+	Const  string // the memory of the const= parameters
+	Mode   string // empty for the kernel itself
+	Debug  bool
+}
+
+type indexed struct {
+	Name
+	span
+	sum []byte
+}
+
+// span is a range of Bundle.parts.
+type span struct{ start, size int64 }
+
+// Variant is an outline, with the code that was compiled from it.
+type Variant struct {
+	Name
+	// Label is how a listing shows Name.
+	Label   string
+	Assumes source.Assumptions
+	// Outline is in the engine's encoding. It must never serve other code than this.
+	Outline []byte
+	Codes   []Code
+}
+
+// Code is a variant's machine code for one target and one list of layouts.
+type Code struct {
+	Target isa.Level
+	// Layouts has the description of each class of fields, or nothing if all are dense.
+	Layouts []string
+	// Formats names the versions of all that it assumes beyond the launch ABI.
+	Formats string
+	// Entry is for Encode. After Open, Bundle.Entry reads it.
+	Entry *cache.Entry
+
+	key cache.Key
+	span
+}
+
+// Encode returns the file of a package's bundle. It depends on nothing but its arguments.
+func Encode(importPath string, variants []*Variant) []byte {
+	var parts []byte
+	add := func(part []byte) span {
+		parts = append(parts, part...)
+		return span{int64(len(parts) - len(part)), int64(len(part))}
+	}
+	entries := map[cache.Key]span{}
+	var index wire.Writer
+	index.Text(importPath)
+	index.Int(int64(len(miscompilations)))
+	wire.WriteList(&index, variants, func(v *Variant) {
+		var w wire.Writer
+		w.Text(v.Label)
+		writeAssumptions(&w, &v.Assumes)
+		w.Bytes(v.Outline)
+		wire.WriteList(&w, v.Codes, func(c Code) {
+			if _, shared := entries[c.Entry.Key]; !shared {
+				entries[c.Entry.Key] = add(c.Entry.Encode())
+			}
+			w.Text(string(c.Target))
+			wire.WriteList(&w, c.Layouts, w.Text)
+			w.Text(c.Formats)
+			w.Bytes(c.Entry.Key[:])
+			entries[c.Entry.Key].write(&w)
+		})
+		for _, text := range []string{v.Kernel, v.Types, v.Const, v.Mode} {
+			index.Text(text)
+		}
+		index.Bool(v.Debug)
+		add(w.Data).write(&index)
+		sum := sha256.Sum256(w.Data)
+		index.Bytes(sum[:])
+	})
+	file := binary.LittleEndian.AppendUint32([]byte(magic), ABI)
+	file = append(binary.LittleEndian.AppendUint32(file, uint32(len(index.Data))), index.Data...)
+	sum := sha256.Sum256(file)
+	return append(append(file, sum[:]...), parts...)
+}
+
+// Open checks and reads a file's index. The result shares data's memory, and never writes to it.
+func Open(data []byte) (*Bundle, error) {
+	if len(data) < headerSize || !bytes.HasPrefix(data, []byte(magic)) {
+		return nil, damaged(errors.New("it does not start as a bundle does"))
+	}
+	version, size := binary.LittleEndian.Uint32(data[len(magic):]), binary.LittleEndian.Uint32(data[len(magic)+4:])
+	if int64(size) > int64(len(data)-headerSize-sha256.Size) {
+		return nil, damaged(errCutOff)
+	}
+	end := headerSize + int(size)
+	if err := checkSum(data[:end], data[end:end+sha256.Size]); err != nil {
+		return nil, err
+	}
+	if version != ABI {
+		return nil, fmt.Errorf("it needs launch ABI %d, and this kiln has %d; upgrade kiln", version, ABI)
+	}
+	r := wire.NewReader(data[headerSize:end])
+	b := &Bundle{Package: r.Text(), knownFaults: r.Int(), parts: data[end+sha256.Size:]}
+	b.index = wire.ReadList(r, func() indexed {
+		return indexed{Name{r.Text(), r.Text(), r.Text(), r.Text(), r.Bool()}, readSpan(r), r.Bytes()}
+	})
+	if err := r.Finish(); err != nil {
+		return nil, damaged(err)
+	}
+	return b, nil
+}
+
+var errCutOff = errors.New("it is cut off")
+
+func damaged(cause error) error { return fmt.Errorf("it is damaged: %w", cause) }
+
+func checkSum(data, want []byte) error {
+	if sum := sha256.Sum256(data); !bytes.Equal(sum[:], want) {
+		return damaged(errors.New("a checksum is wrong"))
+	}
+	return nil
+}
+
+// Variants returns those whose names are wanted, but for damaged ones, which the error tells of.
+func (b *Bundle) Variants(wanted func(*Name) bool) (variants []*Variant, err error) {
+	for i := range b.index {
+		if at := &b.index[i]; wanted(&at.Name) {
+			if v, readErr := b.variant(at); readErr == nil {
+				variants = append(variants, v)
+			} else {
+				err = readErr
+			}
+		}
+	}
+	return variants, err
+}
+
+func (b *Bundle) variant(at *indexed) (*Variant, error) {
+	data, err := b.part(at.span)
+	if err == nil {
+		err = checkSum(data, at.sum)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r := wire.NewReader(data)
+	v := &Variant{Name: at.Name, Label: r.Text(), Assumes: readAssumptions(r), Outline: r.Bytes()}
+	v.Codes = wire.ReadList(r, func() Code {
+		return Code{Target: isa.Level(r.Text()), Layouts: wire.ReadList(r, r.Text), Formats: r.Text(), key: readDigest(r), span: readSpan(r)}
+	})
+	if err := r.Finish(); err != nil {
+		return nil, damaged(err)
+	}
+	return v, nil
+}
+
+// Entry returns a variant's code, or why this release of kiln must not run it.
+func (b *Bundle) Entry(v *Variant, c *Code) (*cache.Entry, error) {
+	data, err := b.part(c.span)
+	if err != nil {
+		return nil, err
+	}
+	entry, err := cache.DecodeEntry(data, c.key)
+	if err != nil {
+		return nil, damaged(err)
+	}
+	if formats := Formats(v.Mode, c.Layouts, c.Target); c.Formats != formats {
+		return nil, fmt.Errorf("its code is for %s, and this kiln has %s", c.Formats, formats)
+	}
+	if err := retirement(b.knownFaults, v, c, entry); err != nil {
+		return nil, err
+	}
+	return entry, nil
+}
+
+func (b *Bundle) part(s span) ([]byte, error) {
+	if total := int64(len(b.parts)); s.start < 0 || s.size < 0 || s.start > total || s.size > total-s.start {
+		return nil, damaged(errCutOff)
+	}
+	return b.parts[s.start : s.start+s.size : s.start+s.size], nil
+}
+
+func (s span) write(w *wire.Writer) {
+	w.Int(s.start)
+	w.Int(s.size)
+}
+
+func readSpan(r *wire.Reader) span { return span{r.Int(), r.Int()} }
+
+func readDigest(r *wire.Reader) (digest [sha256.Size]byte) {
+	copy(digest[:], r.Bytes())
+	return digest
+}
+
+func writeAssumptions(w *wire.Writer, a *source.Assumptions) {
+	wire.WriteList(w, a.Packages, w.Text)
+	wire.WriteList(w, a.Members, w.Text)
+	for _, names := range [][]source.Var{a.Consts, a.Types, a.Vars} {
+		wire.WriteList(w, names, func(v source.Var) {
+			w.Text(v.Pkg)
+			w.Text(v.Name)
+		})
+	}
+	w.Bytes(a.Digest[:])
+}
+
+func readAssumptions(r *wire.Reader) source.Assumptions {
+	name := func() source.Var { return source.Var{Pkg: r.Text(), Name: r.Text()} }
+	return source.Assumptions{
+		Packages: wire.ReadList(r, r.Text), Members: wire.ReadList(r, r.Text),
+		Consts: wire.ReadList(r, name), Types: wire.ReadList(r, name), Vars: wire.ReadList(r, name),
+		Digest: readDigest(r),
+	}
+}

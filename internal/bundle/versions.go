@@ -1,0 +1,41 @@
+package bundle
+
+import (
+	"fmt"
+
+	"github.com/kiln/kiln/internal/cache"
+	"github.com/kiln/kiln/internal/isa"
+)
+
+// ABI is the version of all that a bundle assumes of the kiln that runs it: this
+// file format and the cache's, package abi, layout.Storage, the encoding of
+// outlines, the names of symbols, and how package source matches a binary.
+//
+// Bundles are checked in, so a release that raises it must still run those of
+// every earlier version. A test pins what it covers, and a frozen sample runs.
+const ABI = 1
+
+// Formats names the versions, beside the ABI, of what some code assumes.
+func Formats(mode string, layouts []string, target isa.Level) string {
+	return ""
+}
+
+// miscompilation is a fault that some releases of kiln compiled into bundles.
+type miscompilation struct {
+	what string
+	// affects should pick as little code as it can: what it picks, users lose until they rebuild.
+	affects func(*Variant, *Code, *cache.Entry) bool
+}
+
+// miscompilations only grows. The release that cures a fault adds it, and so
+// retires the affected code of all bundles that were made with a shorter list.
+var miscompilations []miscompilation
+
+func retirement(knownFaults int64, v *Variant, c *Code, entry *cache.Entry) error {
+	for i, m := range miscompilations {
+		if int64(i) >= knownFaults && m.affects(v, c, entry) {
+			return fmt.Errorf("its code is retired, since the kiln that made it miscompiled %s", m.what)
+		}
+	}
+	return nil
+}
