@@ -67,11 +67,17 @@ func RegisterBundle(p *Package) struct{} {
 // A is a struct. It has a [0]*T for each type parameter, and then the receiver,
 // the parameters and the results. The function asGo runs the kernel as ordinary Go.
 func Launch[A any](t kiln.Target, k *Kernel, args A, asGo func(*A)) (A, error) {
+	return LaunchGeneric(t, k, args, func() func(*A) { return asGo })
+}
+
+// LaunchGeneric is Launch for a generic kernel. Its function for ordinary Go is a
+// closure, which asGo makes on demand so that a launch need not allocate.
+func LaunchGeneric[A any](t kiln.Target, k *Kernel, args A, asGo func() func(*A)) (A, error) {
 	if k.Package.Format > newestFormat {
 		var zero A
 		return zero, k.Package.tooNew()
 	}
-	return engine.Launch(t, k.load(), args, asGo)
+	return engine.LaunchGeneric(t, k.load(), args, asGo)
 }
 
 func (p *Package) tooNew() error {
@@ -81,7 +87,6 @@ func (p *Package) tooNew() error {
 func (k *Kernel) load() *engine.Kernel {
 	k.once.Do(func() {
 		k.engine.Source = source.Kernel{Package: k.Package.load(), Name: k.Name, Const: k.Const}
-		k.engine.Bundle = k.Package.bundle
 	})
 	return &k.engine
 }

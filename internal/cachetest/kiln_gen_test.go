@@ -17,8 +17,10 @@ func halveOn[T kiln.Number](t kiln.Target, x T) (T, error) {
 		in0  T
 		out0 T
 	}
-	done, err := kilnimpl.Launch(t, &kilnTestKernel_halve, args{in0: x}, func(a *args) {
-		a.out0 = halve[T](a.in0)
+	done, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_halve, args{in0: x}, func() func(*args) {
+		return func(a *args) {
+			a.out0 = halve[T](a.in0)
+		}
 	})
 	return done.out0, err
 }

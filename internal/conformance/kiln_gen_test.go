@@ -20,8 +20,10 @@ func areasOn[S shape](t kiln.Target, shapes []S, out []float32) error {
 		in0 []S
 		in1 []float32
 	}
-	_, err := kilnimpl.Launch(t, &kilnTestKernel_areas, args{in0: shapes, in1: out}, func(a *args) {
-		areas[S](a.in0, a.in1)
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_areas, args{in0: shapes, in1: out}, func() func(*args) {
+		return func(a *args) {
+			areas[S](a.in0, a.in1)
+		}
 	})
 	return err
 }
@@ -71,8 +73,10 @@ func bitReductionsOn[T int32 | uint64](t kiln.Target, x []T, bin []uint8, ands [
 		out1 T
 		out2 T
 	}
-	done, err := kilnimpl.Launch(t, &kilnTestKernel_bitReductions, args{in0: x, in1: bin, in2: ands, in3: ors, in4: xors, in5: own}, func(a *args) {
-		a.out0, a.out1, a.out2 = bitReductions[T](a.in0, a.in1, a.in2, a.in3, a.in4, a.in5)
+	done, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_bitReductions, args{in0: x, in1: bin, in2: ands, in3: ors, in4: xors, in5: own}, func() func(*args) {
+		return func(a *args) {
+			a.out0, a.out1, a.out2 = bitReductions[T](a.in0, a.in1, a.in2, a.in3, a.in4, a.in5)
+		}
 	})
 	return done.out0, done.out1, done.out2, err
 }
@@ -263,8 +267,10 @@ func complexOperatorsOn[T complex64 | complex128](t kiln.Target, a []T, b []T, o
 		in2 [][7]T
 		in3 []bool
 	}
-	_, err := kilnimpl.Launch(t, &kilnTestKernel_complexOperators, args{in0: a, in1: b, in2: out, in3: equal}, func(a_ *args) {
-		complexOperators[T](a_.in0, a_.in1, a_.in2, a_.in3)
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_complexOperators, args{in0: a, in1: b, in2: out, in3: equal}, func() func(*args) {
+		return func(a_ *args) {
+			complexOperators[T](a_.in0, a_.in1, a_.in2, a_.in3)
+		}
 	})
 	return err
 }
@@ -343,8 +349,10 @@ func conversionsOn[T kiln.Number](t kiln.Target, in []T, varying []converted, un
 		in1 []converted
 		in2 []converted
 	}
-	_, err := kilnimpl.Launch(t, &kilnTestKernel_conversions, args{in0: in, in1: varying, in2: uniform}, func(a *args) {
-		conversions[T](a.in0, a.in1, a.in2)
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_conversions, args{in0: in, in1: varying, in2: uniform}, func() func(*args) {
+		return func(a *args) {
+			conversions[T](a.in0, a.in1, a.in2)
+		}
 	})
 	return err
 }
@@ -499,8 +507,10 @@ func farApartOn[T kiln.Integer](t kiln.Target, huge []T, places []int, out []T, 
 		in3  int
 		out0 int
 	}
-	done, err := kilnimpl.Launch(t, &kilnTestKernel_farApart, args{in0: huge, in1: places, in2: out, in3: stride}, func(a *args) {
-		a.out0 = farApart[T](a.in0, a.in1, a.in2, a.in3)
+	done, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_farApart, args{in0: huge, in1: places, in2: out, in3: stride}, func() func(*args) {
+		return func(a *args) {
+			a.out0 = farApart[T](a.in0, a.in1, a.in2, a.in3)
+		}
 	})
 	return done.out0, err
 }
@@ -532,8 +542,10 @@ func fastFormulasOn[T kiln.Float](t kiln.Target, a []T, b []T, out [][8]T, scale
 		in3  T
 		out0 T
 	}
-	done, err := kilnimpl.Launch(t, &kilnTestKernel_fastFormulas, args{in0: a, in1: b, in2: out, in3: scale}, func(a_ *args) {
-		a_.out0 = fastFormulas[T](a_.in0, a_.in1, a_.in2, a_.in3)
+	done, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_fastFormulas, args{in0: a, in1: b, in2: out, in3: scale}, func() func(*args) {
+		return func(a_ *args) {
+			a_.out0 = fastFormulas[T](a_.in0, a_.in1, a_.in2, a_.in3)
+		}
 	})
 	return done.out0, err
 }
@@ -615,8 +627,10 @@ func floatOperatorsOn[T kiln.Float](t kiln.Target, a []T, b []T, both []T, one [
 		in4 T
 		in5 [][floatOperatorCount]T
 	}
-	_, err := kilnimpl.Launch(t, &kilnTestKernel_floatOperators, args{in0: a, in1: b, in2: both, in3: one, in4: uniform, in5: neither}, func(a_ *args) {
-		floatOperators[T](a_.in0, a_.in1, a_.in2, a_.in3, a_.in4, a_.in5)
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_floatOperators, args{in0: a, in1: b, in2: both, in3: one, in4: uniform, in5: neither}, func() func(*args) {
+		return func(a_ *args) {
+			floatOperators[T](a_.in0, a_.in1, a_.in2, a_.in3, a_.in4, a_.in5)
+		}
 	})
 	return err
 }
@@ -656,8 +670,10 @@ func foldedFloatOperatorsOn[T kiln.Float](t kiln.Target, out *[floatConstantCoun
 		_   [0]*T
 		in0 *[floatConstantCount][floatConstantCount][floatOperatorCount]T
 	}
-	_, err := kilnimpl.Launch(t, &kilnTestKernel_foldedFloatOperators, args{in0: out}, func(a *args) {
-		foldedFloatOperators[T](a.in0)
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_foldedFloatOperators, args{in0: out}, func() func(*args) {
+		return func(a *args) {
+			foldedFloatOperators[T](a.in0)
+		}
 	})
 	return err
 }
@@ -670,8 +686,10 @@ func foldedIntegerOperatorsOn[T kiln.Integer](t kiln.Target, out *[integerConsta
 		_   [0]*T
 		in0 *[integerConstantCount][integerConstantCount][integerOperatorCount]T
 	}
-	_, err := kilnimpl.Launch(t, &kilnTestKernel_foldedIntegerOperators, args{in0: out}, func(a *args) {
-		foldedIntegerOperators[T](a.in0)
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_foldedIntegerOperators, args{in0: out}, func() func(*args) {
+		return func(a *args) {
+			foldedIntegerOperators[T](a.in0)
+		}
 	})
 	return err
 }
@@ -735,8 +753,10 @@ func halfFoldedFloatOperatorsOn[T kiln.Float](t kiln.Target, a []T, out *[floatC
 		in0 []T
 		in1 *[floatConstantCount][floatOperatorCount + 4][64]T
 	}
-	_, err := kilnimpl.Launch(t, &kilnTestKernel_halfFoldedFloatOperators, args{in0: a, in1: out}, func(a_ *args) {
-		halfFoldedFloatOperators[T](a_.in0, a_.in1)
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_halfFoldedFloatOperators, args{in0: a, in1: out}, func() func(*args) {
+		return func(a_ *args) {
+			halfFoldedFloatOperators[T](a_.in0, a_.in1)
+		}
 	})
 	return err
 }
@@ -750,8 +770,10 @@ func halfFoldedIntegerOperatorsOn[T kiln.Integer](t kiln.Target, a []T, out []T)
 		in0 []T
 		in1 []T
 	}
-	_, err := kilnimpl.Launch(t, &kilnTestKernel_halfFoldedIntegerOperators, args{in0: a, in1: out}, func(a_ *args) {
-		halfFoldedIntegerOperators[T](a_.in0, a_.in1)
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_halfFoldedIntegerOperators, args{in0: a, in1: out}, func() func(*args) {
+		return func(a_ *args) {
+			halfFoldedIntegerOperators[T](a_.in0, a_.in1)
+		}
 	})
 	return err
 }
@@ -766,8 +788,10 @@ func hoardOn[T any](t kiln.Target, in []T, marks []int, k int) error {
 		in1 []int
 		in2 int
 	}
-	_, err := kilnimpl.Launch(t, &kilnTestKernel_hoard, args{in0: in, in1: marks, in2: k}, func(a *args) {
-		hoard[T](a.in0, a.in1, a.in2)
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_hoard, args{in0: in, in1: marks, in2: k}, func() func(*args) {
+		return func(a *args) {
+			hoard[T](a.in0, a.in1, a.in2)
+		}
 	})
 	return err
 }
@@ -815,8 +839,10 @@ func integerOperatorsOn[T kiln.Integer](t kiln.Target, a []T, b []T, both []T, o
 		in4 T
 		in5 [][integerOperatorCount]T
 	}
-	_, err := kilnimpl.Launch(t, &kilnTestKernel_integerOperators, args{in0: a, in1: b, in2: both, in3: one, in4: uniform, in5: neither}, func(a_ *args) {
-		integerOperators[T](a_.in0, a_.in1, a_.in2, a_.in3, a_.in4, a_.in5)
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_integerOperators, args{in0: a, in1: b, in2: both, in3: one, in4: uniform, in5: neither}, func() func(*args) {
+		return func(a_ *args) {
+			integerOperators[T](a_.in0, a_.in1, a_.in2, a_.in3, a_.in4, a_.in5)
+		}
 	})
 	return err
 }
@@ -1199,8 +1225,10 @@ func numFunctionsOn[T kiln.Float](t kiln.Target, a []T, b []T, out [][15]T) erro
 		in1 []T
 		in2 [][15]T
 	}
-	_, err := kilnimpl.Launch(t, &kilnTestKernel_numFunctions, args{in0: a, in1: b, in2: out}, func(a_ *args) {
-		numFunctions[T](a_.in0, a_.in1, a_.in2)
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_numFunctions, args{in0: a, in1: b, in2: out}, func() func(*args) {
+		return func(a_ *args) {
+			numFunctions[T](a_.in0, a_.in1, a_.in2)
+		}
 	})
 	return err
 }
@@ -1420,8 +1448,10 @@ func recurrenceOn[T kiln.Integer](t kiln.Target, to []T, from []T, n int) error 
 		in1 []T
 		in2 int
 	}
-	_, err := kilnimpl.Launch(t, &kilnTestKernel_recurrence, args{in0: to, in1: from, in2: n}, func(a *args) {
-		recurrence[T](a.in0, a.in1, a.in2)
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_recurrence, args{in0: to, in1: from, in2: n}, func() func(*args) {
+		return func(a *args) {
+			recurrence[T](a.in0, a.in1, a.in2)
+		}
 	})
 	return err
 }
@@ -1595,8 +1625,10 @@ func (s series[T]) reversedOn(t kiln.Target, out []T) error {
 		self0 series[T]
 		in0   []T
 	}
-	_, err := kilnimpl.Launch(t, &kilnTestKernel_series_reversed, args{self0: s, in0: out}, func(a *args) {
-		a.self0.reversed(a.in0)
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_series_reversed, args{self0: s, in0: out}, func() func(*args) {
+		return func(a *args) {
+			a.self0.reversed(a.in0)
+		}
 	})
 	return err
 }
@@ -1611,8 +1643,10 @@ func (s *series[T]) shiftOn(t kiln.Target, by T) (T, error) {
 		in0   T
 		out0  T
 	}
-	done, err := kilnimpl.Launch(t, &kilnTestKernel_series_shift, args{self0: s, in0: by}, func(a *args) {
-		a.out0 = a.self0.shift(a.in0)
+	done, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_series_shift, args{self0: s, in0: by}, func() func(*args) {
+		return func(a *args) {
+			a.out0 = a.self0.shift(a.in0)
+		}
 	})
 	return done.out0, err
 }
@@ -1780,8 +1814,10 @@ func stridesOn[T kiln.Integer](t kiln.Target, x []T, pairs []T, triples []T, wid
 		in5 []int32
 		in6 int
 	}
-	_, err := kilnimpl.Launch(t, &kilnTestKernel_strides, args{in0: x, in1: pairs, in2: triples, in3: wide, in4: out, in5: order, in6: step}, func(a *args) {
-		strides[T](a.in0, a.in1, a.in2, a.in3, a.in4, a.in5, a.in6)
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_strides, args{in0: x, in1: pairs, in2: triples, in3: wide, in4: out, in5: order, in6: step}, func() func(*args) {
+		return func(a *args) {
+			strides[T](a.in0, a.in1, a.in2, a.in3, a.in4, a.in5, a.in6)
+		}
 	})
 	return err
 }
@@ -1842,8 +1878,10 @@ func swizzleOn[T kiln.Integer](t kiln.Target, to []T, from []T, n int) error {
 		in1 []T
 		in2 int
 	}
-	_, err := kilnimpl.Launch(t, &kilnTestKernel_swizzle, args{in0: to, in1: from, in2: n}, func(a *args) {
-		swizzle[T](a.in0, a.in1, a.in2)
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_swizzle, args{in0: to, in1: from, in2: n}, func() func(*args) {
+		return func(a *args) {
+			swizzle[T](a.in0, a.in1, a.in2)
+		}
 	})
 	return err
 }
@@ -2033,8 +2071,10 @@ func wordReductionsOn[T kiln.Word](t kiln.Target, x []T, bin []uint8, fixed *[3]
 		out1 T
 		out2 T
 	}
-	done, err := kilnimpl.Launch(t, &kilnTestKernel_wordReductions, args{in0: x, in1: bin, in2: fixed, in3: sums, in4: lows, in5: highs, in6: own}, func(a *args) {
-		a.out0, a.out1, a.out2 = wordReductions[T](a.in0, a.in1, a.in2, a.in3, a.in4, a.in5, a.in6)
+	done, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_wordReductions, args{in0: x, in1: bin, in2: fixed, in3: sums, in4: lows, in5: highs, in6: own}, func() func(*args) {
+		return func(a *args) {
+			a.out0, a.out1, a.out2 = wordReductions[T](a.in0, a.in1, a.in2, a.in3, a.in4, a.in5, a.in6)
+		}
 	})
 	return done.out0, done.out1, done.out2, err
 }

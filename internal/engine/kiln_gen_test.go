@@ -137,8 +137,10 @@ func sumOn[T kiln.Word](t kiln.Target, x []T) (T, error) {
 		in0  []T
 		out0 T
 	}
-	done, err := kilnimpl.Launch(t, &kilnTestKernel_sum, args{in0: x}, func(a *args) {
-		a.out0 = sum[T](a.in0)
+	done, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_sum, args{in0: x}, func() func(*args) {
+		return func(a *args) {
+			a.out0 = sum[T](a.in0)
+		}
 	})
 	return done.out0, err
 }

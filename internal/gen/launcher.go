@@ -237,10 +237,12 @@ func (o *output) writeLauncher(l launcher, packageVar string) {
 		o.line(v.field, " ", v.ifVariadic("[]"), v.typ)
 	}
 	o.line("}")
-	o.line(result, ", ", err, " := ", impl, ".Launch(", target, ", &", kernelVar, ", ",
-		argsType, "{", join(inputs, func(v variable) string { return v.field + ": " + v.name }), "}, func(", args, " *", argsType, ") {")
-	o.line(call)
-	o.line("})")
+	launch, asGo := "Launch", "func("+args+" *"+argsType+") {\n"+call+"\n}"
+	if s.typeParams != nil {
+		launch, asGo = "LaunchGeneric", "func() func(*"+argsType+") {\nreturn "+asGo+"\n}"
+	}
+	o.line(result, ", ", err, " := ", impl, ".", launch, "(", target, ", &", kernelVar, ", ",
+		argsType, "{", join(inputs, func(v variable) string { return v.field + ": " + v.name }), "}, ", asGo, ")")
 	o.line("return ", returned)
 	o.line("}\n")
 

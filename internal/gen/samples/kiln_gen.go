@@ -41,8 +41,10 @@ func applyOn[Op interface{ on(int) int }](t kiln.Target, op Op, x int) (int, err
 		in1  int
 		out0 int
 	}
-	done, err := kilnimpl.Launch(t, &kilnKernel_apply, args{in0: op, in1: x}, func(a *args) {
-		a.out0 = apply[Op](a.in0, a.in1)
+	done, err := kilnimpl.LaunchGeneric(t, &kilnKernel_apply, args{in0: op, in1: x}, func() func(*args) {
+		return func(a *args) {
+			a.out0 = apply[Op](a.in0, a.in1)
+		}
 	})
 	return done.out0, err
 }
@@ -70,8 +72,10 @@ func areaOfOn[S interface{ Area() int }](t kiln.Target, shape S) (int, error) {
 		in0  S
 		out0 int
 	}
-	done, err := kilnimpl.Launch(t, &kilnKernel_areaOf, args{in0: shape}, func(a *args) {
-		a.out0 = areaOf[S](a.in0)
+	done, err := kilnimpl.LaunchGeneric(t, &kilnKernel_areaOf, args{in0: shape}, func() func(*args) {
+		return func(a *args) {
+			a.out0 = areaOf[S](a.in0)
+		}
 	})
 	return done.out0, err
 }
@@ -110,8 +114,10 @@ func constrainedOn[T plain.Real](t kiln.Target, s *server, x T) (T, error) {
 		in1  T
 		out0 T
 	}
-	done, err := kilnimpl.Launch(t, &kilnKernel_constrained, args{in0: s, in1: x}, func(a *args) {
-		a.out0 = constrained[T](a.in0, a.in1)
+	done, err := kilnimpl.LaunchGeneric(t, &kilnKernel_constrained, args{in0: s, in1: x}, func() func(*args) {
+		return func(a *args) {
+			a.out0 = constrained[T](a.in0, a.in1)
+		}
 	})
 	return done.out0, err
 }
@@ -141,8 +147,10 @@ func fillOn[S ~[]E, E any](t kiln.Target, s S, v E) error {
 		in0 S
 		in1 E
 	}
-	_, err := kilnimpl.Launch(t, &kilnKernel_fill, args{in0: s, in1: v}, func(a *args) {
-		fill[S, E](a.in0, a.in1)
+	_, err := kilnimpl.LaunchGeneric(t, &kilnKernel_fill, args{in0: s, in1: v}, func() func(*args) {
+		return func(a *args) {
+			fill[S, E](a.in0, a.in1)
+		}
 	})
 	return err
 }
@@ -172,8 +180,10 @@ func halfOn[T kiln.Number](t kiln.Target) (float64, error) {
 		_    [0]*T
 		out0 float64
 	}
-	done, err := kilnimpl.Launch(t, &kilnKernel_half, args{}, func(a *args) {
-		a.out0 = half[T]()
+	done, err := kilnimpl.LaunchGeneric(t, &kilnKernel_half, args{}, func() func(*args) {
+		return func(a *args) {
+			a.out0 = half[T]()
+		}
 	})
 	return done.out0, err
 }
@@ -253,8 +263,10 @@ func (r ring[U, T1]) lastOn(t kiln.Target) (U, error) {
 		self0 ring[U, T1]
 		out0  U
 	}
-	done, err := kilnimpl.Launch(t, &kilnKernel_ring_last, args{self0: r}, func(a *args) {
-		a.out0 = a.self0.last()
+	done, err := kilnimpl.LaunchGeneric(t, &kilnKernel_ring_last, args{self0: r}, func() func(*args) {
+		return func(a *args) {
+			a.out0 = a.self0.last()
+		}
 	})
 	return done.out0, err
 }

@@ -50,8 +50,10 @@ func fastFunctionsOn[T kiln.Float](t kiln.Target, xs []T, ys []T, out [][8]T) er
 		in1 []T
 		in2 [][8]T
 	}
-	_, err := kilnimpl.Launch(t, &kilnTestKernel_fastFunctions, args{in0: xs, in1: ys, in2: out}, func(a *args) {
-		fastFunctions[T](a.in0, a.in1, a.in2)
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_fastFunctions, args{in0: xs, in1: ys, in2: out}, func() func(*args) {
+		return func(a *args) {
+			fastFunctions[T](a.in0, a.in1, a.in2)
+		}
 	})
 	return err
 }
@@ -96,8 +98,10 @@ func numFunctionsOn[T kiln.Float](t kiln.Target, xs []T, ys []T, out [][39]T) er
 		in1 []T
 		in2 [][39]T
 	}
-	_, err := kilnimpl.Launch(t, &kilnTestKernel_numFunctions, args{in0: xs, in1: ys, in2: out}, func(a *args) {
-		numFunctions[T](a.in0, a.in1, a.in2)
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_numFunctions, args{in0: xs, in1: ys, in2: out}, func() func(*args) {
+		return func(a *args) {
+			numFunctions[T](a.in0, a.in1, a.in2)
+		}
 	})
 	return err
 }
@@ -112,8 +116,10 @@ func vec2FunctionsOn[T kiln.Float](t kiln.Target, ms []vec.Mat2[T], vs [][14]vec
 		in1 [][14]vec.Vec2[T]
 		in2 [][9]vec.Mat2[T]
 	}
-	_, err := kilnimpl.Launch(t, &kilnTestKernel_vec2Functions, args{in0: ms, in1: vs, in2: out}, func(a *args) {
-		vec2Functions[T](a.in0, a.in1, a.in2)
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_vec2Functions, args{in0: ms, in1: vs, in2: out}, func() func(*args) {
+		return func(a *args) {
+			vec2Functions[T](a.in0, a.in1, a.in2)
+		}
 	})
 	return err
 }
@@ -128,8 +134,10 @@ func vec3FunctionsOn[T kiln.Float](t kiln.Target, ms []vec.Mat3[T], vs [][14]vec
 		in1 [][14]vec.Vec3[T]
 		in2 [][9]vec.Mat3[T]
 	}
-	_, err := kilnimpl.Launch(t, &kilnTestKernel_vec3Functions, args{in0: ms, in1: vs, in2: out}, func(a *args) {
-		vec3Functions[T](a.in0, a.in1, a.in2)
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_vec3Functions, args{in0: ms, in1: vs, in2: out}, func() func(*args) {
+		return func(a *args) {
+			vec3Functions[T](a.in0, a.in1, a.in2)
+		}
 	})
 	return err
 }
@@ -144,8 +152,10 @@ func vec4FunctionsOn[T kiln.Float](t kiln.Target, ms []vec.Mat4[T], vs [][14]vec
 		in1 [][14]vec.Vec4[T]
 		in2 [][9]vec.Mat4[T]
 	}
-	_, err := kilnimpl.Launch(t, &kilnTestKernel_vec4Functions, args{in0: ms, in1: vs, in2: out}, func(a *args) {
-		vec4Functions[T](a.in0, a.in1, a.in2)
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_vec4Functions, args{in0: ms, in1: vs, in2: out}, func() func(*args) {
+		return func(a *args) {
+			vec4Functions[T](a.in0, a.in1, a.in2)
+		}
 	})
 	return err
 }
