@@ -18,7 +18,9 @@ type Config struct {
 	Threads int
 	// Debug ignores every kernel's fastmath and unchecked options.
 	Debug bool
-	Cache CacheConfig
+	// Profile times every launch, for [Program.Profile].
+	Profile bool
+	Cache   CacheConfig
 	// Dump gets the IR after each pass, and the LLVM IR, of every variant
 	// (KILN_DUMP: stderr, stdout, off). It bypasses the cache.
 	Dump io.Writer

@@ -52,6 +52,7 @@ func (cfg Config) resolve() (engine.Config, error) {
 		Fallback:   cfg.Arch == 0,
 		Threads:    cmp.Or(cfg.Threads, runtime.GOMAXPROCS(0)),
 		Debug:      cfg.Debug,
+		Profile:    cfg.Profile,
 		Cache:      cfg.Cache.resolve(),
 		KeepIR:     cfg.Cache.KeepIR,
 		LLVM:       os.Getenv(libllvm.Variable),

@@ -44,7 +44,7 @@ func TestEnvironmentFillsWhatIsZero(t *testing.T) {
 			AsGo: true, Threads: 3, Dump: os.Stderr, LLVM: "off",
 			Cache: &cache.Config{Dir: "/env", ReadOnly: true, Policy: cache.FIFO, MaxBytes: 5000},
 		}},
-		{nonsense, Config{Go, 9, true, CacheConfig{"/mine", CacheReadWrite, CleanNever, 7, 0.5, true}, io.Discard, nil}, engine.Config{
+		{nonsense, Config{Go, 9, true, false, CacheConfig{"/mine", CacheReadWrite, CleanNever, 7, 0.5, true}, io.Discard, nil}, engine.Config{
 			AsGo: true, Threads: 9, Debug: true, KeepIR: true, Dump: io.Discard,
 			Cache: &cache.Config{Dir: "/mine", Policy: cache.Never, MaxBytes: 7, CleanFactor: 0.5},
 		}},

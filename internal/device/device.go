@@ -8,6 +8,7 @@ import (
 
 	"github.com/kiln/kiln/internal/abi"
 	"github.com/kiln/kiln/internal/isa"
+	"github.com/kiln/kiln/internal/label"
 	"github.com/kiln/kiln/internal/reach"
 )
 
@@ -65,11 +66,14 @@ type Launch struct {
 	Contexts []context.Context
 	// Timer is nil unless the launch is profiled.
 	Timer Timer
+	// Labels is for the goroutines that help, so that CPU profiles name the kernel.
+	Labels label.Set
 }
 
-// Timer is told how long each run of a task took, by the device's own clock.
+// Timer is told how long each run of a task took, and then the whole launch, by the device's own clock.
 type Timer interface {
 	Task(task int, start time.Time, length time.Duration)
+	Done(start time.Time, length time.Duration)
 }
 
 // Fault is the error of a kernel that stopped where Go would panic.

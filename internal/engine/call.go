@@ -30,9 +30,13 @@ type Call struct {
 	rest     []Interceptor
 	instance *instance
 	parcel   parcel
+	// admitted is set on a kept call that runs while its Target holds the Program open.
+	admitted bool
+	trace    *device.Trace // on a Graph
 
 	// Memory that each run uses again.
 	launch  device.Launch
+	code    *item[device.Kernel]
 	key     []byte // the constant key, and then the layouts' IDs unless all are dense
 	vars    []unsafe.Pointer
 	fields  []ReachedField
@@ -143,7 +147,7 @@ func (c *Call) Args() unsafe.Pointer { return c.parcel.address() }
 
 // Outline returns the kernel's outline in the call's Mode.
 func (c *Call) Outline() (*Outline, error) {
-	if !c.program.enter() {
+	if !c.enter() {
 		return nil, ErrClosed
 	}
 	defer c.program.leave()
@@ -162,9 +166,12 @@ func (c *Call) Vars(o *Outline) []unsafe.Pointer {
 // slot is where a Program's tables keep what belongs to the call's instance and Mode.
 func (c *Call) slot() int { return c.instance.id*int(numModes) + int(c.Mode) }
 
-// forget lets go of the caller's memory after a run.
-func (c *Call) forget() {
-	c.launch = device.Launch{}
+// finish lets go of the code and of the caller's memory after a run.
+func (c *Call) finish() {
+	if c.code != nil {
+		c.code.release()
+	}
+	c.launch, c.code = device.Launch{}, nil
 	if len(c.vars)+len(c.fields)+len(c.layouts) > 0 {
 		clear(c.vars)
 		clear(c.fields)

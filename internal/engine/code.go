@@ -14,6 +14,7 @@ import (
 	"github.com/kiln/kiln/internal/compilerdigest"
 	"github.com/kiln/kiln/internal/device"
 	"github.com/kiln/kiln/internal/layout"
+	"github.com/kiln/kiln/internal/profile"
 	"github.com/kiln/kiln/internal/symbol"
 )
 
@@ -54,6 +55,7 @@ func (b *builder) obtainCode(o *Outline, layouts []*layout.Description) (device.
 
 // loadCached returns the code in the variant's entry, or nil.
 func (v *variant) loadCached() device.Kernel {
+	start := time.Now()
 	entry, ok := v.toolchain.cache.Get(v.key)
 	if !ok || v.canAddIR(entry) {
 		return nil
@@ -63,9 +65,14 @@ func (v *variant) loadCached() device.Kernel {
 		v.toolchain.cache.Warn(fmt.Errorf("entry %s of %s: %w", v.key, v.name, err))
 		return nil
 	}
-	v.count(Stats{Loaded: 1})
+	v.countLoad(start)
 	v.config.Logger.Debug("kiln: cache hit", "kernel", v.name, "key", v.key.String(), "by", v.outline.foundBy)
 	return kernel
+}
+
+func (b *builder) countLoad(start time.Time) {
+	b.count(Stats{Loaded: 1})
+	b.profiler.Since(profile.Loaded, b.name, start)
 }
 
 // canAddIR reports whether KeepIR asks for more than the entry has, and a compile could store it.
@@ -90,7 +97,7 @@ func (v *variant) compileOnce(l *lowering) (device.Kernel, error) {
 	entry.Why = v.explainMiss(&entry.Description)
 	v.config.Logger.Debug("kiln: cache miss", "kernel", v.name, "key", v.key.String(), "why", strings.Join(entry.Why, "; "))
 
-	start := time.Now()
+	start := time.Now().Add(-l.time)
 	if err := v.compile(l, entry); err != nil {
 		return nil, err
 	}
@@ -98,7 +105,8 @@ func (v *variant) compileOnce(l *lowering) (device.Kernel, error) {
 	if err != nil {
 		return nil, fmt.Errorf("loading its code: %w", err)
 	}
-	v.count(Stats{Compiled: 1, CompileTime: l.time + time.Since(start)})
+	v.count(Stats{Compiled: 1, CompileTime: time.Since(start)})
+	v.profiler.Since(profile.Compiled, v.name, start)
 	disk.Put(entry)
 	return kernel, nil
 }

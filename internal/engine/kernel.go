@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/kiln/kiln/internal/label"
 	"github.com/kiln/kiln/internal/source"
 )
 
@@ -21,6 +22,7 @@ type instance struct {
 	source *source.Kernel
 	args   reflect.Type
 	next   *instance
+	labels label.Set
 	// id is the instance's index in every Program's table.
 	id int
 
@@ -61,7 +63,7 @@ func (k *Kernel) addInstance(args reflect.Type) *instance {
 	if in := k.findInstance(args); in != nil {
 		return in
 	}
-	in := &instance{source: &k.Source, args: args, next: k.instances.Load(), id: instanceCount}
+	in := &instance{source: &k.Source, args: args, labels: label.Kernel(k.Source.FullName()), next: k.instances.Load(), id: instanceCount}
 	for _, index := range k.Source.Const {
 		field := args.Field(index)
 		in.addRuns(field.Type, field.Offset, uintptr(in.constBytes))

@@ -4,23 +4,51 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/kiln/kiln/internal/device"
+	"github.com/kiln/kiln/internal/label"
 	"github.com/kiln/kiln/internal/parallel"
 )
 
 func (p *Program) launch(c *Call) error {
-	if !p.enter() {
+	if !c.enter() {
 		return ErrClosed
 	}
 	defer p.leave()
-	err := p.run(c)
-	c.forget()
-	return err
+	defer c.finish()
+	return p.run(c)
+}
+
+// enter is Program.enter for a call, which a Close that waits for it does not refuse.
+func (c *Call) enter() bool {
+	if c.admitted {
+		c.program.busy.Add(1)
+		return true
+	}
+	return c.program.enter()
 }
 
 // run is apart from launch because Go's defers are slow in a function with many returns.
 func (p *Program) run(c *Call) error {
+	err := p.ready(c)
+	if missing, ok := err.(noCodeError); ok && p.config.Fallback && c.Mode == Plain && c.parcel.runAsGo() != nil {
+		p.noteFallback(missing.cause)
+	} else if err != nil {
+		return err
+	}
+	labels := label.Swap(c.instance.labels)
+	if err != nil || c.code == nil {
+		err = p.runAsGo(c)
+	} else if err = c.code.value.Run(&c.launch); err != nil {
+		err = p.launchError(c, err)
+	}
+	label.Swap(labels)
+	return err
+}
+
+// ready fills in a call's launch and, unless the Program runs kernels as Go, its code. The caller must finish the call.
+func (p *Program) ready(c *Call) error {
 	if err := device.Cancelled(c.Contexts); err != nil {
 		return err
 	}
@@ -28,26 +56,27 @@ func (p *Program) run(c *Call) error {
 	if err != nil {
 		return err
 	}
-	c.launch.Args, c.launch.Vars, c.launch.Contexts = c.Args(), c.Vars(o), c.Contexts
+	c.launch.Args, c.launch.Vars, c.launch.Contexts, c.launch.Labels = c.Args(), c.Vars(o), c.Contexts, c.instance.labels
+	if p.profiler != nil {
+		c.launch.Timer = p.profiler.Launch(c.Name())
+	}
 	if o.Reach.Classes > 0 {
 		if err := c.findFields(o); err != nil {
 			return err
 		}
 	}
 	if p.config.AsGo {
-		return p.runAsGo(c)
+		return nil
 	}
 
 	code, isNew := p.codes.acquire(c.slot(), c.key)
-	if !code.ready.Load() {
+	if c.code = code; !code.ready.Load() {
 		b, layouts := p.newBuilder(c), slices.Clone(c.layouts)
-		err = prepare(b, code, isNew, c.Contexts, func() (device.Kernel, error) { return b.obtainCode(o, layouts) })
+		if err := prepare(b, code, isNew, c.Contexts, func() (device.Kernel, error) { return b.obtainCode(o, layouts) }); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		err = p.runCode(c, code)
-	}
-	code.release()
-	return err
+	return code.err
 }
 
 // outline returns the call's outline, and leaves its constant key in c.key.
@@ -68,14 +97,8 @@ func (p *Program) outline(c *Call) (*Outline, error) {
 	return o.value, o.err
 }
 
-func (p *Program) runCode(c *Call, code *item[device.Kernel]) error {
-	if missing, ok := code.err.(noCodeError); ok && p.config.Fallback && c.Mode == Plain && c.parcel.runAsGo() != nil {
-		p.noteFallback(missing.cause)
-		return p.runAsGo(c)
-	} else if code.err != nil {
-		return code.err
-	}
-	err := code.value.Run(&c.launch)
+// launchError turns a device's error into the launch's.
+func (p *Program) launchError(c *Call, err error) error {
 	if fault, ok := err.(*device.Fault); ok {
 		return p.config.FaultError(faultOfCode(c.instance, fault))
 	}
@@ -89,6 +112,10 @@ func (p *Program) runAsGo(c *Call) error {
 	}
 	if p.config.AsGo && p.config.Fallback {
 		p.noteFallback(errNoBackEnd)
+	}
+	if timer := c.launch.Timer; timer != nil {
+		start := time.Now()
+		defer func() { timer.Done(start, time.Since(start)) }()
 	}
 	if caught := parallel.Catch(run); caught != nil {
 		return p.config.FaultError(faultOfPanic(c.instance, caught))

@@ -14,6 +14,7 @@ import (
 	"github.com/kiln/kiln/internal/cache"
 	"github.com/kiln/kiln/internal/compiler"
 	"github.com/kiln/kiln/internal/device"
+	"github.com/kiln/kiln/internal/profile"
 )
 
 // ErrClosed is the error of a launch on a closed Program.
@@ -24,7 +25,7 @@ type Config struct {
 	// AsGo runs every kernel as Go. Fallback runs those for which there is no machine code to be had.
 	AsGo, Fallback bool
 	Threads        int
-	Debug          bool
+	Debug, Profile bool
 	// Cache is nil for none. Its Compiler and Logger are set by Open.
 	Cache   *cache.Config
 	KeepIR  bool
@@ -47,6 +48,7 @@ type Program struct {
 	config    Config
 	toolchain toolchain
 	*resources
+	profiler *profile.Profiler // nil: off
 
 	notice sync.Once
 
@@ -79,6 +81,9 @@ func Open(config Config) *Program {
 		resources: r,
 		drained:   make(chan struct{}, 1),
 	}
+	if config.Profile {
+		p.profiler = new(profile.Profiler)
+	}
 	p.close = sync.OnceValue(func() error {
 		if p.busy.Add(closedBit) != closedBit {
 			<-p.drained
@@ -92,6 +97,9 @@ func Open(config Config) *Program {
 
 // Close refuses further launches, waits for those in progress, and unmaps all code.
 func (p *Program) Close() error { return p.close() }
+
+// Profiler returns nil unless Config.Profile is set.
+func (p *Program) Profiler() *profile.Profiler { return p.profiler }
 
 // Stats returns the counts so far.
 func (p *Program) Stats() Stats {

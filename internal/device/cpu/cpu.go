@@ -30,6 +30,10 @@ func (p *Pool) Run(k *Kernel, run *device.Launch) error {
 	l.frame = (*abi.Frame)(l.frameMemory.reserve(max(k.Plan.FrameSize, int64(unsafe.Sizeof(*l.frame)))))
 	*l.frame = abi.Frame{Args: uintptr(run.Args), Vars: uintptr(unsafe.Pointer(unsafe.SliceData(run.Vars)))}
 
+	var start time.Time
+	if run.Timer != nil {
+		start = time.Now()
+	}
 	var err error
 	if k.Plan.Prints {
 		printer := startPrinter(k.Sites)
@@ -38,6 +42,9 @@ func (p *Pool) Run(k *Kernel, run *device.Launch) error {
 		printer.finish()
 	} else {
 		err = l.drive()
+	}
+	if run.Timer != nil {
+		run.Timer.Done(start, time.Since(start))
 	}
 
 	l.pool, l.kernel, l.Launch, l.task = nil, nil, nil, nil

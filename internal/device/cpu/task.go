@@ -6,6 +6,7 @@ import (
 
 	"github.com/kiln/kiln/internal/abi"
 	"github.com/kiln/kiln/internal/device"
+	"github.com/kiln/kiln/internal/label"
 )
 
 // runTask runs the For that the serial function asked for.
@@ -93,6 +94,7 @@ func (l *launch) end(chunks, threads int) {
 
 // work is one thread's part in the launch's job.
 func (l *launch) work(index int) {
+	defer label.Swap(label.Swap(l.Labels))
 	piece, ok := l.job.next(index)
 	if l.merging {
 		for ; ok; piece, ok = l.job.next(index) {
