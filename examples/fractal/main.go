@@ -6,20 +6,20 @@ import (
 	"flag"
 	"fmt"
 	"image"
-	"image/png"
 	"io"
 	"log"
 	"os"
 	"time"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/view"
 )
 
 const cx, cy = -0.8, 0.156
 
 func main() {
 	log.SetFlags(0)
-	path := flag.String("o", "fractal.png", "the `file` to save the picture in")
+	path := flag.String("o", "fractal.png", "the PNG `file` to save")
 	width := flag.Int("width", 1920, "in pixels")
 	flag.Parse()
 	if *width < 16 || *width > 16384 {
@@ -58,11 +58,7 @@ func run(out io.Writer, cfg kiln.Config, width int, path string) error {
 	}
 	compiledTime := time.Since(start)
 
-	var encoded bytes.Buffer
-	if err := png.Encode(&encoded, compiled); err != nil {
-		return err
-	}
-	if err := os.WriteFile(path, encoded.Bytes(), 0o666); err != nil {
+	if err := view.SavePNG(path, compiled); err != nil {
 		return err
 	}
 	likeness := "the same pixels"
