@@ -18,6 +18,7 @@ run:
 test:
 	@.ci/install libllvm15 libllvm19 libllvm22 gcc libc6-dev chromium
 	KILN_LLVM=libLLVM.so.19.1 go test -count=1 ./...
+	KILN_LLVM=libLLVM.so.19.1 go test -C examples/gonum -count=1 .
 	KILN_LLVM=libLLVM.so.19.1 CGO_ENABLED=1 go test -race $(RACE_PACKAGES)
 	KILN_LLVM=libLLVM-15.so.1 go test -count=1 ./internal/conformance
 	KILN_LLVM=libLLVM.so.22.1 go test -count=1 ./internal/conformance
@@ -27,6 +28,7 @@ lint: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
 	go vet ./...
 	$(GOLANGCI_LINT) run ./...
+	cd examples/gonum && go mod tidy -diff && $(abspath $(GOLANGCI_LINT)) run
 	pyflakes3 bench/peers/run bench/peers/*.py
 	.ci/check-generated
 	CGO_ENABLED=0 go build ./...
