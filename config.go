@@ -50,7 +50,7 @@ type Arch int
 // The values of Arch. [Open] answers CUDA and Vulkan with an error that matches errors.ErrUnsupported.
 const (
 	Go  Arch = iota + 1 // as ordinary Go
-	CPU                 // as machine code, on linux/amd64
+	CPU                 // as machine code, on linux/amd64 and linux/arm64
 	CUDA
 	Vulkan
 )

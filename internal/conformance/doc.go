@@ -7,6 +7,10 @@
 // To look at one kernel on one target:
 //
 //	KILN_DUMP=stderr go test ./internal/conformance -run TestStencils/clamped -targets x86-64-v3-simd
+//
+// To run it on another machine, fill a folder with that machine's code, as "make test" does for arm64:
+//
+//	KILN_TEST_CODE=$PWD/bin/code KILN_TEST_FOR=arm64,arm64-simd go test ./internal/conformance
 package conformance
 
 //go:generate go tool kiln gen

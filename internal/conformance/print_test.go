@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"math"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -51,7 +50,7 @@ func runPrintChild(name string) error {
 
 func printedLines(t *testing.T, name string) []string {
 	var stderr bytes.Buffer
-	child := exec.CommandContext(t.Context(), os.Args[0])
+	child := oracle.Self(t.Context())
 	child.Env, child.Stderr = append(os.Environ(), printChild+"="+name), &stderr
 	err := child.Run()
 	lines := strings.Split(stderr.String(), "\n")

@@ -19,6 +19,7 @@ type toolchain struct {
 	target    compiler.Target
 	cache     *cache.Cache // nil: off
 	unchecked bool         // as if every kernel had that option
+	others    []*Program   // see Precompile
 }
 
 // Retarget makes t's Program compile for target. It is for tests, before the Program's first launch.
@@ -50,7 +51,7 @@ type noCodeError struct {
 func (e noCodeError) Error() string { return fmt.Sprintf("kiln: kernel %s: %v", e.kernel, e.cause) }
 func (e noCodeError) Unwrap() error { return e.cause }
 
-var errNoBackEnd = fmt.Errorf("there is no back end for %s/%s, only for linux/amd64", runtime.GOOS, runtime.GOARCH)
+var errNoBackEnd = fmt.Errorf("this build for %s/%s has no back end: that takes linux on amd64 or arm64, without the tag kiln_static", runtime.GOOS, runtime.GOARCH)
 
 // prepare gives a new item its outcome, or waits for the launch that does.
 func prepare[T any](b *builder, it *item[T], isNew bool, contexts []context.Context, obtain func() (T, error)) error {

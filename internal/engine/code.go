@@ -38,6 +38,9 @@ type variant struct {
 
 // obtainCode loads a variant's code from the cache, or compiles it.
 func (b *builder) obtainCode(o *Outline, layouts []*layout.Description) (device.Kernel, error) {
+	if err := b.precompile(layouts); err != nil {
+		return nil, err
+	}
 	v := &variant{b, o, layouts, keyWithLayouts(o.exact, layouts)}
 	l := o.lowered.Swap(nil)
 	if kernel := v.loadCached(); kernel != nil {

@@ -2,7 +2,6 @@ package oracle
 
 import (
 	"github.com/kiln/kiln"
-	"github.com/kiln/kiln/internal/compiler"
 	"github.com/kiln/kiln/internal/engine"
 	"github.com/kiln/kiln/internal/isa"
 )
@@ -24,12 +23,12 @@ func Targets() []Target {
 		for _, forced := range []bool{false, true} {
 			name := string(level)
 			if forced {
-				name += "-simd"
+				name += forcedSuffix
 			}
 			targets = append(targets, Target{
 				Name: name, Arch: kiln.CPU, Standard: level == isa.Best() && !forced,
 				adjust: func(p *kiln.Program) {
-					engine.Retarget(p, compiler.Target{ISA: level, ForceSIMD: forced, Verify: true})
+					engine.Retarget(p, compilerTarget(name))
 				},
 			})
 		}
@@ -40,9 +39,13 @@ func Targets() []Target {
 // Open opens a Program on the target, whatever the Arch of cfg.
 func (t Target) Open(cfg kiln.Config) (*kiln.Program, error) {
 	cfg.Arch = t.Arch
+	useCarriedCode(&cfg)
 	p, err := kiln.Open(cfg)
 	if err == nil && t.adjust != nil {
 		t.adjust(p)
+	}
+	if err == nil && t.Standard && t.Arch == kiln.CPU {
+		err = precompile(p)
 	}
 	return p, err
 }
