@@ -5,18 +5,22 @@ import (
 	"fmt"
 
 	"github.com/kiln/kiln/internal/abi"
+	"github.com/kiln/kiln/internal/backend/spirv"
+	"github.com/kiln/kiln/internal/isa"
 	"github.com/kiln/kiln/internal/passes"
 )
 
 // compileGPU is Compile for a GPU, less the dump of LLVM text.
 func compileGPU(r Request) (*Output, error) {
 	target, _ := r.Target.ISA.GPU()
-	_, plan, err := passes.RunGPU(r.Func, r.options())
+	entries, plan, err := passes.RunGPU(r.Func, r.options())
 	if err != nil {
 		return nil, err
 	}
 	out := &Output{GPUPlan: &plan, Plan: abi.Plan{Prints: plan.Prints, Tasks: make([]abi.Task, len(plan.Tasks))}}
 	switch target.API {
+	case isa.Vulkan:
+		out.SPIRV, err = spirv.Emit(entries, target)
 	default:
 		err = fmt.Errorf("there is no emitter for %s: %w", target.API, errors.ErrUnsupported)
 	}

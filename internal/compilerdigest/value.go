@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "24d84b0befb94c26ef5ccf25d94b2c2a"
+const Value = "74ffca918777b72845b8a7145b915fad"

@@ -61,24 +61,28 @@ type GPU struct {
 // PTX is the only CUDA target. The driver compiles its code for the card.
 var PTX = GPU{API: CUDA, Capabilities: AllCapabilities, Subgroup: 32}
 
+// PortableVulkan is the target for code that must suit any Vulkan device. It uses nothing that only
+// makes code faster. It allows every type, and a device refuses just the kernels that use one it lacks.
+var PortableVulkan = GPU{API: Vulkan, Capabilities: Int8 | Int16 | Float64 | Int64Atomics, Subgroup: 1}
+
 const subgroupPrefix = "subgroup"
 
-// Level names g, as in "cuda" or "vulkan+i8+f64+subgroup32".
+// Level names g, as in "cuda", "vulkan" for the portable one, or "vulkan+i8+f64+subgroup32".
 func (g GPU) Level() Level {
-	if g == PTX {
-		return Level(CUDA)
+	if g == PTX || g == PortableVulkan {
+		return Level(g.API)
 	}
 	parts := append([]string{string(g.API)}, g.Names()...)
-	if g.Subgroup > 1 {
-		parts = append(parts, subgroupPrefix+strconv.Itoa(g.Subgroup))
-	}
-	return Level(strings.Join(parts, "+"))
+	return Level(strings.Join(append(parts, subgroupPrefix+strconv.Itoa(g.Subgroup)), "+"))
 }
 
 // GPU returns the target that l is the Level of, if it is one.
 func (l Level) GPU() (GPU, bool) {
-	if l == Level(CUDA) {
+	switch API(l) {
+	case CUDA:
 		return PTX, true
+	case Vulkan:
+		return PortableVulkan, true
 	}
 	g := GPU{API: Vulkan, Subgroup: 1}
 	for part := range strings.SplitSeq(string(l), "+") {
@@ -98,5 +102,6 @@ func (l Level) GPU() (GPU, bool) {
 
 // Runs reports whether a device that is g can run what was compiled for code.
 func (g GPU) Runs(code GPU) bool {
-	return g.API == code.API && g.Has(code.Capabilities) && (code.Subgroup == 1 || code.Subgroup == g.Subgroup)
+	suits := g.Has(code.Capabilities) && (code.Subgroup == 1 || code.Subgroup == g.Subgroup)
+	return g.API == code.API && (suits || code == PortableVulkan)
 }
