@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/kiln/kiln/internal/abi"
+	"github.com/kiln/kiln/internal/backend/llvm"
 	"github.com/kiln/kiln/internal/backend/spirv"
 	"github.com/kiln/kiln/internal/isa"
 	"github.com/kiln/kiln/internal/passes"
@@ -19,6 +20,8 @@ func compileGPU(r Request) (*Output, error) {
 	}
 	out := &Output{GPUPlan: &plan, Plan: abi.Plan{Prints: plan.Prints, Tasks: make([]abi.Task, len(plan.Tasks))}}
 	switch target.API {
+	case isa.CUDA:
+		out.LLVM = llvm.EmitPTX(entries)
 	case isa.Vulkan:
 		out.SPIRV, err = spirv.Emit(entries, target)
 	default:

@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "74ffca918777b72845b8a7145b915fad"
+const Value = "7b889a4c3c9afb24463b3fb370b62167"

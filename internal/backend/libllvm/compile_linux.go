@@ -16,7 +16,6 @@ const (
 	codeGenLevelDefault = 2
 	relocPIC            = 2
 	codeModelSmall      = 3
-	objectFile          = 1
 )
 
 // run compiles in a context of its own, so that compiles share nothing.
@@ -62,7 +61,7 @@ func (s *session) run(text string, t target, pipeline string, keepIR bool) (*Obj
 		object.Bitcode = s.takeBuffer(s.writeBitcodeToMemoryBuffer(module))
 	}
 	err := s.try("generating code", func(message **byte) int32 {
-		return s.targetMachineEmitToMemoryBuffer(machine, module, objectFile, message, &code)
+		return s.targetMachineEmitToMemoryBuffer(machine, module, t.file, message, &code)
 	})
 	if code != 0 {
 		object.Code = s.takeBuffer(code)

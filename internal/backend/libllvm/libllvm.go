@@ -1,4 +1,4 @@
-// Package libllvm turns LLVM IR text into an ELF object, with a libLLVM that
+// Package libllvm turns LLVM IR text into an ELF object or PTX, with a libLLVM that
 // it finds and loads at run time. It needs no C toolchain.
 package libllvm
 
@@ -37,7 +37,7 @@ type Library struct {
 
 // Object is a compiled module.
 type Object struct {
-	// Code is a position-independent ELF object for the small code model.
+	// Code is a position-independent ELF object for the small code model, or PTX.
 	Code []byte
 	// Text and Bitcode are the optimised module, if it was asked for.
 	Text    string

@@ -36,7 +36,11 @@ func (f *function) region(r *ir.Region, owner *ir.Instr) {
 		case ir.Return:
 			f.finish(abi.Done)
 		case ir.Unreachable:
-			f.line("unreachable")
+			if f.entry != nil {
+				f.finish(abi.Done) // for PTX, LLVM 15 would run on into the next block
+			} else {
+				f.line("unreachable")
+			}
 		case ir.Frame, ir.Worker:
 		default:
 			if result := f.operation(in); len(in.Results) > 0 {
@@ -47,6 +51,10 @@ func (f *function) region(r *ir.Region, owner *ir.Instr) {
 }
 
 func (f *function) finish(status int64) {
+	if f.entry != nil {
+		f.line("ret void")
+		return
+	}
 	if f.streams {
 		f.call("void", "x86.sse.sfence") // streaming stores are not ordered by the driver's atomics alone
 	}

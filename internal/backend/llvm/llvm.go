@@ -22,9 +22,7 @@ func Emit(f *ir.Func, plan *abi.Plan, level isa.Level, symbol func(task int) str
 	header, attributes := describe(level)
 	m.text.WriteString(header + "\n@zero = private unnamed_addr constant i64 0\n")
 	m.function(symbol(-1), f.Body, nil)
-	for _, declaration := range slices.Sorted(maps.Keys(m.declarations)) {
-		m.text.WriteString(declaration)
-	}
+	m.declare()
 	fmt.Fprintf(&m.text, `
 attributes #0 = { nounwind "no-builtins" %s }
 !0 = !{}
@@ -53,6 +51,12 @@ type module struct {
 	declarations map[string]bool
 }
 
+func (m *module) declare() {
+	for _, declaration := range slices.Sorted(maps.Keys(m.declarations)) {
+		m.text.WriteString(declaration)
+	}
+}
+
 // function is one LLVM function that is being written.
 type function struct {
 	*module
@@ -62,6 +66,7 @@ type function struct {
 	names   int
 	name    string
 	owner   *ir.Instr // the task or piece
+	entry   *ir.Entry // nil on a CPU
 	streams bool      // some store bypasses the caches, and x86 needs a fence for that
 	// incoming holds, for each construct, the ways out of it so far.
 	incoming map[*ir.Instr][]edge
@@ -74,9 +79,13 @@ type edge struct {
 	values []*ir.Value
 }
 
+func (m *module) newFunction(name string, owner *ir.Instr) *function {
+	return &function{module: m, name: name, owner: owner, incoming: map[*ir.Instr][]edge{}, aliases: map[*ir.Value]string{}}
+}
+
 // function writes the serial function, or that of a task or a piece.
 func (m *module) function(name string, body *ir.Region, owner *ir.Instr) {
-	f := &function{module: m, name: name, owner: owner, incoming: map[*ir.Instr][]edge{}, aliases: map[*ir.Value]string{}}
+	f := m.newFunction(name, owner)
 	// A pointer into the worker can reach a piece through memory.
 	linkage, worker := "hidden", "ptr noalias %worker"
 	if owner != nil && owner.Op == ir.Piece {
@@ -160,7 +169,12 @@ func (f *function) call(typ, name string, args ...operand) operand {
 		types, values = append(types, arg.typ), append(values, arg.String())
 	}
 	f.declarations["declare "+typ+" @llvm."+name+"("+strings.Join(types, ", ")+")\n"] = true
-	text := "call " + typ + " @llvm." + name + "(" + strings.Join(values, ", ") + ")"
+	return f.callText(typ, "@llvm."+name+"("+strings.Join(values, ", ")+")")
+}
+
+// callText writes a call, given all that follows its type.
+func (f *function) callText(typ, rest string) operand {
+	text := "call " + typ + " " + rest
 	if typ == "void" {
 		f.line(text)
 		return operand{}

@@ -33,6 +33,13 @@ func (f *function) operation(in *ir.Instr) operand {
 	for i, v := range in.Args {
 		args[i] = f.value(v)
 	}
+	if f.entry != nil {
+		return f.ptxOperation(in, args)
+	}
+	return f.compute(in, args)
+}
+
+func (f *function) compute(in *ir.Instr, args []operand) operand {
 	if !in.Op.IsPure() || ir.Args <= in.Op && in.Op <= ir.PtrAdd {
 		return f.memory(in, args)
 	}
@@ -137,6 +144,9 @@ func (f *function) choice(v *ir.Value) operand {
 		return f.value(v)
 	}
 	scalar := plainName(v.Type.Scalar())
+	if f.entry != nil {
+		return f.assemble(scalar, "mov.b"+strconv.Itoa(v.Type.Bits())+" $0, $1;", computes, f.value(v))
+	}
 	zero := f.emit(scalar, "fneg ", f.emit(scalar, "load volatile ", scalar, ", ptr @zero").String())
 	if v.Type.IsVector() {
 		return f.splat(v.Type, zero)

@@ -50,6 +50,8 @@ func precompile(p *kiln.Program) error {
 			return fmt.Errorf("%s needs a folder in %s", ForVariable, CodeVariable)
 		case slices.Contains(isa.CPULevels(), target.ISA):
 			engine.Precompile(p, target, dir, func(code *device.Code) error { return loader.Check(code.Object, code.Symbols...) })
+		case target.ISA == isa.PTX.Level():
+			engine.Precompile(p, target, dir, checkPTX)
 		default:
 			return fmt.Errorf("%s names %q, which is no target that needs LLVM", ForVariable, name)
 		}
