@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "7b889a4c3c9afb24463b3fb370b62167"
+const Value = "22d4c5d4a2dc348fdf2244fc417bac9e"

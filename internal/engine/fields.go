@@ -53,5 +53,5 @@ func (c *Call) mixedLayouts(odd ReachedField) error {
 		names = "the fields " + odd.Place.Name + " and " + other.Place.Name
 	}
 	return fmt.Errorf("kiln: kernel %s: %s can meet in one variable or slice, so they must share a layout, but one is %v and another %v",
-		c.Name(), names, odd.Storage.Layout, other.Storage.Layout)
+		c.Name(), names, odd.Storage.Layout.Summary(), other.Storage.Layout.Summary())
 }

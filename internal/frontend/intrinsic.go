@@ -6,7 +6,6 @@ import (
 
 	"github.com/kiln/kiln/internal/abi"
 	"github.com/kiln/kiln/internal/ir"
-	fields "github.com/kiln/kiln/internal/layout"
 )
 
 // machineOps has the functions of package machine, without the widths that end some names.
@@ -54,7 +53,8 @@ var combines = map[string][3]abi.Combine{
 // requireKernelAPI refuses the parts of package kiln that are for the host.
 func (l *lowerer) requireKernelAPI(fn *types.Func) {
 	switch fn.Name() {
-	case "For", "For2", "For3", "AtomicCAS", "Shape", "At", "Set", "Fill":
+	case "For", "For2", "For3", "AtomicCAS", "Shape", "At", "Set", "Fill",
+		"IsActive", "Activate", "Deactivate", "DeactivateAll", "Append", "Len", "Clear":
 	case "Slice":
 		l.refuse("use At and Set, or pass the slice to the kernel", "a field's Slice cannot be called in a kernel, which does not know its layout")
 	default:
@@ -71,6 +71,8 @@ func (l *lowerer) kernelAPI(fn *function, args []value) []value {
 		args[i] = l.as(args[i], l.types.resolve(param.Type(), fn.env))
 	}
 	switch {
+	case fn.declared.Signature().Recv() != nil && args[0].t.elem.elem == nil:
+		return l.nodeMethod(name, args[0], args[1:])
 	case fn.declared.Signature().Recv() != nil:
 		return l.fieldMethod(name, args[0], args[1:])
 	case strings.HasPrefix(name, "For"):
@@ -87,13 +89,16 @@ func (l *lowerer) kernelAPI(fn *function, args []value) []value {
 }
 
 func (l *lowerer) parallelFor(extents []*ir.Value, body *function) {
-	l.b.For(extents, func(_ *ir.Instr, indices []*ir.Value) {
-		args := make([]value, len(indices))
-		for i, v := range indices {
-			args[i] = l.integer(v)
-		}
-		l.iteration(true, func() { l.call(body, args) })
-	})
+	l.b.For(extents, func(_ *ir.Instr, indices []*ir.Value) { l.iterate(body, indices) })
+}
+
+// iterate lowers one iteration of a For.
+func (l *lowerer) iterate(body *function, indices []*ir.Value) {
+	args := make([]value, len(indices))
+	for i, v := range indices {
+		args[i] = l.integer(v)
+	}
+	l.iteration(true, func() { l.call(body, args) })
 }
 
 // atomic combines each number in v with its counterpart at a place, and returns the old ones.
@@ -123,50 +128,4 @@ func (l *lowerer) atomic(name string, at *place, v value) value {
 		old.parts[i] = l.b.Emit(ir.Instr{Op: ir.Atomic, Imm: int64(combine), Args: operands}, sc.typ)
 	}
 	return old
-}
-
-func (l *lowerer) fieldMethod(name string, receiver value, args []value) []value {
-	b, rank, cell := l.b, receiver.t.elem.length, receiver.t.elem.elem
-	if cell.pointers {
-		l.refuse("keep indices into a slice there instead", "a field's cells cannot hold pointers, as %v does", cell)
-	}
-	storage := l.read(l.dereference(receiver)).parts[0]
-	query := func(op ir.Op, imm int64, t ir.Type, indices ...*ir.Value) *ir.Value {
-		return b.Emit(ir.Instr{Op: op, Imm: imm, Args: append([]*ir.Value{storage}, indices...)}, t)
-	}
-	cellAt := func(indices []*ir.Value) *place {
-		return &place{query(ir.Cell, cell.size, ir.Ptr, indices...), b.I64(0), 0}
-	}
-	l.checkNotNil(storage)
-	storage = query(ir.Field, 0, ir.Ptr) // it gets its class once it is known where pointers lead
-	l.insist(query(ir.Live, 0, ir.Bool), abi.Site{Format: fields.DestroyedMessage})
-	extents, shape := make([]*ir.Value, rank), make([]value, rank)
-	for axis := range rank {
-		extents[axis] = query(ir.Extent, axis, ir.I64)
-		shape[axis] = l.integer(extents[axis])
-	}
-	switch name {
-	case "Shape":
-		return shape
-	case "For":
-		l.parallelFor(extents, args[0].fn)
-		return nil
-	case "Fill":
-		v := l.keep(args[0])
-		b.For(extents, func(_ *ir.Instr, indices []*ir.Value) { l.store(cellAt(indices), v) })
-		return nil
-	}
-	indices := scalarsOf(args[:rank])
-	for axis, i := range indices {
-		l.checkIndex(index{Value: i}, extents[axis])
-	}
-	switch at := cellAt(indices); name {
-	case "At":
-		return []value{l.keep(value{t: cell, at: at})}
-	case "Set":
-		l.store(at, args[rank])
-		return nil
-	default:
-		return []value{l.atomic(name, at, l.keep(args[rank]))}
-	}
 }

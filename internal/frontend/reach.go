@@ -117,6 +117,10 @@ func (p *pointsTo) noteUse(in *ir.Instr) {
 			o.use()
 			o.Reads, o.Writes = o.Reads || in.Op.Reads(), o.Writes || in.Op.Writes()
 		}
+	case in.Op == ir.IsActive, in.Op == ir.ListLen, in.Op.ChangesActivity():
+		for _, o := range p.fieldsOf(in) {
+			o.Reads, o.Writes = true, o.Writes || in.Op.ChangesActivity()
+		}
 	case in.Op == ir.Field:
 		fields := p.fieldsOf(in)
 		for _, o := range fields {

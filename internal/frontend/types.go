@@ -21,7 +21,7 @@ const (
 	sliceKind
 	arrayKind
 	structKind
-	fieldKind // a kiln.FieldN
+	fieldKind // a kiln.FieldN, or without an elem a kiln.Node
 	funcKind
 	nilKind
 	opaqueKind // takes space, but cannot be used
@@ -274,6 +274,8 @@ func (tt *typeTable) buildNamed(t *types.Named, env *typeEnv) *typ {
 	named.named, named.args = name, args
 	if isField(origin) {
 		named.shape = &shape{kind: fieldKind, elem: args[0], length: int64(name.Name()[len("Field")] - '0')}
+	} else if pathOf(name) == source.KilnPath && name.Name() == "Node" {
+		named.shape = &shape{kind: fieldKind}
 	} else {
 		named.shape = tt.build(origin.Underlying(), newTypeEnv(origin.TypeParams(), args, outer)).shape
 	}

@@ -219,7 +219,7 @@ func (b *Builder) Emit(in Instr, t Type) *Value {
 
 func repeatable(in *Instr) bool {
 	switch in.Op {
-	case Live, Extent, Cell:
+	case Live, Extent, Origin, Trait, Cell:
 		return true
 	case Load:
 		return in.Flags&Fixed != 0

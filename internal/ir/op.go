@@ -84,7 +84,20 @@ const (
 	Field  // the pointer that a kiln.FieldN holds, which is not nil; the field, whose layout is that of class #
 	Live   // field; tells that it is not destroyed
 	Extent // field; its size along axis #
-	Cell   // field, one index in range per axis; the address of that cell, which has # bytes
+	Origin // field; its lowest index along axis #. Other operations count indices from there
+	Over   // field; starts the body of a For over its extents, which skips the cells that are inactive when it starts
+	Blame  // field; until the next of these, a write or activation that finds no memory faults at site #
+	Cell   // field, one index in range per axis; the address of that cell, which has # bytes. Writing it activates it
+
+	// A kiln.Node is a field without cells. These start with one, and all but Trait and DeactivateAll go on with indices in range.
+	Trait         // its layout.Trait number #
+	IsActive      // tells whether the cell is
+	Activate      // the cell and its ancestors
+	Deactivate    // the cell and all beneath it; in a list, those after it too
+	DeactivateAll // the node's cells and all beneath them
+	ListLen       // with no last index; the length of the list
+	Append        // likewise; lengthens it by a cell and gives that cell's index, or faults at site # if it is full
+	Rare          // takes nothing; starts an arm of an if that seldom runs, and where lanes had better take turns
 
 	Block
 	If
@@ -140,6 +153,7 @@ const (
 	reads
 	writes
 	terminates
+	acts // has an effect that is no access to memory
 )
 
 var ops = [numOps]struct {
@@ -173,7 +187,10 @@ var ops = [numOps]struct {
 	Load: {"load", reads}, Store: {"store", writes},
 	Atomic: {"atomic", reads | writes}, Reduce: {"reduce", reads | writes}, CAS: {"cas", reads | writes},
 	Check: {"check", 0}, Print: {"print", 0},
-	Field: {"field", pure}, Live: {"live", 0}, Extent: {"extent", 0}, Cell: {"cell", 0},
+	Field: {"field", pure}, Live: {"live", 0}, Extent: {"extent", 0}, Origin: {"origin", 0},
+	Over: {"over", acts}, Blame: {"blame", acts}, Cell: {"cell", 0},
+	Trait: {"trait", 0}, IsActive: {"isactive", 0}, Activate: {"activate", acts}, Deactivate: {"deactivate", acts},
+	DeactivateAll: {"deactivateall", acts}, ListLen: {"listlen", 0}, Append: {"append", acts}, Rare: {"rare", acts},
 
 	Block: {"block", 0}, If: {"if", 0}, Loop: {"loop", 0}, For: {"for", 0},
 	Break: {"break", terminates}, Continue: {"continue", terminates},
@@ -213,6 +230,15 @@ func (op Op) Writes() bool { return ops[op].traits&writes != 0 }
 
 // Accesses reports whether op reads or writes memory at its first argument.
 func (op Op) Accesses() bool { return op.Reads() || op.Writes() }
+
+// Acts reports whether op, which accesses no memory, must stay though nothing uses it.
+func (op Op) Acts() bool { return ops[op].traits&acts != 0 }
+
+// OnField reports whether op's first argument is a field or a node.
+func (op Op) OnField() bool { return Field <= op && op <= Append }
+
+// ChangesActivity reports whether op may activate or deactivate a node's cells.
+func (op Op) ChangesActivity() bool { return Activate <= op && op <= DeactivateAll || op == Append }
 
 // Terminates reports whether op ends a region.
 func (op Op) Terminates() bool { return ops[op].traits&terminates != 0 }

@@ -158,7 +158,7 @@ func exactRange(in *Instr, t Type) (Range, bool) {
 		return Range{0, 1<<from.Bits() - 1}, true
 	case Iota:
 		return Range{0, int64(t.Lanes) - 1}, true
-	case Extent:
+	case Extent, ListLen, Append:
 		return Range{0, MaxLength}, true
 	case Load:
 		return Range{0, MaxLength}, in.Flags&Length != 0

@@ -198,11 +198,19 @@ func wellTyped(in *Instr) bool {
 		return takes(Ptr) && t == Ptr
 	case Live:
 		return takes(Ptr) && t == Bool
-	case Extent:
+	case Extent, Origin, Trait:
 		return takes(Ptr) && t == I64
+	case Over, Blame, DeactivateAll:
+		return takes(Ptr) && len(results) == 0
+	case IsActive:
+		return x == Ptr && allI64(args[1:]) && t == Bool
+	case Activate, Deactivate:
+		return x == Ptr && allI64(args[1:]) && len(results) == 0
+	case ListLen, Append:
+		return x == Ptr && allI64(args[1:]) && t == I64
 	case Cell:
 		return x == Ptr && len(args) > 1 && allI64(args[1:]) && t == Ptr
-	case Block, Unreachable:
+	case Block, Unreachable, Rare:
 		return takes()
 	case Piece:
 		return takes() && (t == I32 || len(in.Jumps) == 0)

@@ -66,7 +66,7 @@ func hasEffect(in *ir.Instr) bool {
 	case ir.Loop:
 		return !ends(in)
 	}
-	return in.Op.Writes()
+	return in.Op.Writes() || in.Op.Acts()
 }
 
 // ends reports whether a loop is sure to end. One that may not must hang, as it does in Go.

@@ -42,7 +42,8 @@ type pass struct {
 // commonTable gives the order of the first passes, which know nothing of the target.
 var commonTable = []pass{
 	{"frontend", func(*unit) {}},
-	{"serialise", serialise}, // first, so that the others meet no For inside a For
+	{"shapes", foldShapes},
+	{"serialise", serialise}, // early, so that the others meet no For inside a For
 	{"scalars", scalars},
 	{"fields", lowerFields}, // after scalars, which finds that two fields are the same one
 	{"forward", forward},

@@ -7,7 +7,8 @@ import (
 )
 
 // serialise turns a For inside a For into loops, and gives the others at most
-// three axes, by joining the first two of a field that has four.
+// three axes, by joining the first two of a field that has four. It leaves
+// a For over a tree's cells to lowerFields.
 func serialise(u *unit) {
 	r := ir.NewRewriter(u.fn)
 	inFor := false
@@ -16,12 +17,13 @@ func serialise(u *unit) {
 			return false
 		}
 		extents := r.Values(in.Args)
-		if inFor {
+		around, tiled := inFor, fieldOver(in) != nil
+		if inFor && !tiled {
 			nest(r, in, extents, nil)
 			return true
 		}
 		inFor = true
-		if len(extents) <= 3 {
+		if len(extents) <= 3 || tiled {
 			r.Copy(in)
 		} else {
 			rows := r.Op(ir.Mul, extents[0], extents[1])
@@ -30,7 +32,7 @@ func serialise(u *unit) {
 				r.Arm(in, 0)(self)
 			})
 		}
-		inFor = false
+		inFor = around
 		return true
 	}
 	u.rewrite(r)
@@ -68,7 +70,7 @@ const shortAxis = 8
 // loop that can be unrolled, so that the axis before it fills the lanes.
 func rollShortAxes(u *unit) {
 	isShort := func(in *ir.Instr) bool {
-		if in.Op != ir.For || len(in.Args) < 2 {
+		if in.Op != ir.For || len(in.Args) < 2 || fieldOver(in) != nil {
 			return false
 		}
 		last, before := in.Args[len(in.Args)-1], in.Args[len(in.Args)-2]

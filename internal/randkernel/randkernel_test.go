@@ -65,7 +65,8 @@ func TestRandomKernelsMatchGo(t *testing.T) {
 		t.Error("no kernel faulted")
 	}
 	for _, op := range ir.Ops() {
-		if op < ir.Thread && !all.operations[op.String()] { // the rest are for GPUs
+		forTrees := ir.Trait <= op && op <= ir.Rare // internal/layouttest draws those
+		if op < ir.Thread && !forTrees && !all.operations[op.String()] { // the rest are for GPUs
 			t.Errorf("no kernel reached the operation %s", op)
 		}
 	}
