@@ -32,7 +32,7 @@ type GPULaunch struct {
 	Frame, Scratch uint64
 	// Lines is the address of LineWords words for records as in a PrintRing, if the plan Prints.
 	Lines uint64
-	// Log is the address of LogLength int32, if the plan Repeats. Step n notes its task at n modulo that.
+	// Log is the address of GPUPlan.LogSize int32. Step n notes its task at n modulo LogLength.
 	Log uint64
 	// Rounds is the most iterations that a thread runs before its task pauses.
 	Rounds uint32
@@ -40,7 +40,7 @@ type GPULaunch struct {
 	Status, Turn uint32
 	// Asked is one more than the task that may run, or zero. Resume is the same for the task that was asked for last.
 	Asked, Resume uint32
-	Steps         uint32 // counts the tasks asked for, if the plan Repeats
+	Steps         uint32 // counts the tasks asked for
 	// From holds the indices that a task starts at, and Next those that it paused at.
 	From, Next [3]int64
 
@@ -70,6 +70,14 @@ type GPUPlan struct {
 	// Repeats tells that some task is in a loop.
 	Repeats bool
 	Tasks   []GPUTask // in the order of the source
+}
+
+// LogSize returns how many steps a launch's Log must have room for.
+func (p *GPUPlan) LogSize() int {
+	if p.Repeats {
+		return LogLength
+	}
+	return min(len(p.Tasks), LogLength)
 }
 
 // EntryName returns the name of a task's entry point, or for -1 that of the serial one.

@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "22d4c5d4a2dc348fdf2244fc417bac9e"
+const Value = "c4e7fe5447cbb8c99c1d85f169473ea5"

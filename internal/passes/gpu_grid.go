@@ -52,17 +52,29 @@ func (f *gridFormer) visit(in *ir.Instr) bool {
 	return true
 }
 
+// groupVariables is the most bytes of variables that a group of the chosen size has.
+const groupVariables = 64 << 20
+
 func (f *gridFormer) threadsFor(loop *ir.Instr) int {
-	if f.target.API == isa.CUDA {
-		return cmp.Or(f.GroupSize, 256)
-	}
 	// Vulkan's threads may run in lock step, and then one that waits for another's lock waits for ever.
 	awaited := func(in *ir.Instr) bool { return synchronises(in) && in.Flags&ir.Relaxed == 0 }
 	mayWait := func(in *ir.Instr) bool { return in.Op == ir.Loop && !ends(in) && contains(in.Regions[0], awaited) }
-	if contains(loop.Regions[0], mayWait) {
+	if f.target.API == isa.Vulkan && contains(loop.Regions[0], mayWait) {
 		return 1
 	}
-	return cmp.Or(f.GroupSize, 128) // which every device allows
+	threads, bytes := 128, int64(0) // as many as every device allows
+	if f.target.API == isa.CUDA {
+		threads = 256
+	}
+	loop.Regions[0].Walk(func(in *ir.Instr) {
+		if in.Op == ir.Local {
+			bytes += in.Imm
+		}
+	})
+	for threads > 1 && bytes*int64(threads) > groupVariables {
+		threads /= 2
+	}
+	return cmp.Or(f.GroupSize, threads)
 }
 
 func mostGroups(extents []*ir.Value, threads int) int {

@@ -102,12 +102,10 @@ func (w *serialWriter) ask(task, rank int) {
 	launchAsked.setTo(b, task+1)
 	launchResume.setTo(b, task+1)
 	launchTurn.setTo(b, abi.TaskTurn)
-	if w.gpuPlan.Repeats {
-		step := launchSteps.get(b)
-		index := b.Convert(ir.ZExt, b.Op(ir.And, step, i32(b, abi.LogLength-1)), ir.I64)
-		b.Store(launchLog.get(b), b.Op(ir.Mul, index, b.I64(4)), i32(b, task))
-		launchSteps.set(b, b.Op(ir.Add, step, i32(b, 1)))
-	}
+	step := launchSteps.get(b)
+	index := b.Convert(ir.ZExt, b.Op(ir.And, step, i32(b, abi.LogLength-1)), ir.I64)
+	b.Store(launchLog.get(b), b.Op(ir.Mul, index, b.I64(4)), i32(b, task))
+	launchSteps.set(b, b.Op(ir.Add, step, i32(b, 1)))
 	b.Return()
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"unsafe"
 )
 
 // Memory stands for the cells of a field, or of all fields of a tree. The zero value is
@@ -34,17 +33,6 @@ type Copy interface {
 	Invalidate()
 	// Free gives back the device's memory.
 	Free()
-}
-
-// Block is host memory that compiled code reaches through a field.
-type Block struct {
-	// Holder is the address of the pointer to Start that code loads. It lies in the field's Storage, or in another Block.
-	Holder, Start unsafe.Pointer
-	Bytes         int64
-	// Memory is nil for a block that is copied at every launch, as one with pointers must be.
-	Memory *Memory
-	// Writes tells that code may write the block.
-	Writes bool
 }
 
 // Read makes the host's contents current. It panics if the device that has them is lost.
