@@ -19,6 +19,9 @@ func (k *Kernel) Check(args reflect.Type) (*Instance, error) {
 	if survey.err != nil {
 		return nil, survey.err
 	}
+	if k.Untrusted() {
+		return k.Package.text.check(survey.packages, args)
+	}
 	l := &linked{packages: survey.packages, parsed: k.Package.parsed}
 	source, err := l.source(k.Package.Path)
 	if err != nil {
@@ -66,12 +69,20 @@ func (k *Kernel) Check(args reflect.Type) (*Instance, error) {
 	if err := in.checkConst(signature); err != nil {
 		return nil, err
 	}
-	for _, d := range r.decls {
-		if !l.matchesBinary(v, d) {
-			return nil, l.blame(c.owner[d].path, l.parsed.fset.Position(d.name.Pos()), d.name.Name+" is not as the running program has it")
-		}
+	if err := l.checkBinary(v, r); err != nil {
+		return nil, err
 	}
 	return in, nil
+}
+
+// checkBinary compares all that a kernel reaches with the running program.
+func (l *linked) checkBinary(v *verifier, r *reach) error {
+	for _, d := range r.decls {
+		if !l.matchesBinary(v, d) {
+			return l.blame(v.owner[d].path, l.parsed.fset.Position(d.name.Pos()), d.name.Name+" is not as the running program has it")
+		}
+	}
+	return nil
 }
 
 // checkPromotions fails where a type argument gets a method by way of a mirrored

@@ -96,7 +96,11 @@ func (h *hasher) files(dir fs.FS) {
 func (h *hasher) pkg(p *Package) {
 	h.packages = append(h.packages, p)
 	h.text(p.Path)
-	h.files(p.Files)
+	if p.text != nil {
+		h.text(p.text.source)
+	} else {
+		h.files(p.Files)
+	}
 	h.number(len(p.Shadows), len(p.Foreign), len(p.Imports))
 	h.text(p.Shadows...)
 	h.vars(p.Vars)

@@ -49,6 +49,8 @@ type Options struct {
 	FastMath, Unchecked bool
 	Const               []string // parameters whose values are compiled in
 	Block               int      // the threads in a GPU's group, or zero
+	// Untrusted marks the kernel of a text. It has lower limits, cannot print, and polls in its loops.
+	Untrusted bool
 }
 
 // Var names a package-level variable.

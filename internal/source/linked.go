@@ -122,10 +122,13 @@ func (l *linked) stubs(path string) ([]*index, error) {
 	return stubs, nil
 }
 
-// blame takes any error as a sign of old generated code: the Go compiler has accepted this source.
+// blame takes any error as a sign of old generated code: the Go compiler has accepted this source, unless it is a text.
 func (l *linked) blame(path string, pos token.Position, problem string) *Error {
 	if l.find(path) == nil {
 		path = l.packages[0].Path
+	}
+	if path == TextPath {
+		return &Error{Pos: pos, Problem: problem}
 	}
 	err := outOfDate(path, problem)
 	err.Pos = pos

@@ -19,6 +19,8 @@ type Package struct {
 	Vars    []Variable
 	Foreign []Foreign
 
+	text *text // in place of Files
+
 	once   sync.Once
 	survey survey
 	parsed *parsed
