@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "c4e7fe5447cbb8c99c1d85f169473ea5"
+const Value = "df4591b21223aef020bdc6660fe13656"

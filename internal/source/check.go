@@ -20,7 +20,7 @@ func (k *Kernel) Check(args reflect.Type) (*Instance, error) {
 		return nil, survey.err
 	}
 	if k.Untrusted() {
-		return k.Package.text.check(survey.packages, args)
+		return k.Package.untrusted.check(survey.packages, args)
 	}
 	l := &linked{packages: survey.packages, parsed: k.Package.parsed}
 	source, err := l.source(k.Package.Path)

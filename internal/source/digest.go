@@ -96,8 +96,8 @@ func (h *hasher) files(dir fs.FS) {
 func (h *hasher) pkg(p *Package) {
 	h.packages = append(h.packages, p)
 	h.text(p.Path)
-	if p.text != nil {
-		h.text(p.text.source)
+	if p.untrusted != nil {
+		h.text(p.untrusted.source)
 	} else {
 		h.files(p.Files)
 	}

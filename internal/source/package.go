@@ -19,7 +19,7 @@ type Package struct {
 	Vars    []Variable
 	Foreign []Foreign
 
-	text *text // in place of Files
+	untrusted *text // in place of Files
 
 	once   sync.Once
 	survey survey

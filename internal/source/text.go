@@ -41,12 +41,12 @@ func NewText(source string, signature reflect.Type) (*Kernel, reflect.Type, erro
 	for result := range signature.Outs() {
 		fields = append(fields, reflect.StructField{Name: fmt.Sprint("Result", len(fields)), Type: result})
 	}
-	p := &Package{Path: TextPath, text: t, Foreign: []Foreign{{Path: TextPath, Name: textFile, Types: namedTypes(signature)}}}
+	p := &Package{Path: TextPath, untrusted: t, Foreign: []Foreign{{Path: TextPath, Name: textFile, Types: namedTypes(signature)}}}
 	return &Kernel{Package: p, Name: kernel.Name.Name}, reflect.StructOf(fields), nil
 }
 
 // Untrusted reports whether the kernel came from NewText.
-func (k *Kernel) Untrusted() bool { return k.Package.text != nil }
+func (k *Kernel) Untrusted() bool { return k.Package.untrusted != nil }
 
 // namedTypes lists the application's types that a signature leads to, which a text can use by name.
 func namedTypes(signature reflect.Type) []Type {
