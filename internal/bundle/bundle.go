@@ -60,7 +60,9 @@ type span struct{ start, size int64 }
 type Variant struct {
 	Name
 	// Label is how a listing shows Name.
-	Label   string
+	Label string
+	// Strict is set for a kernel with neither fastmath nor unchecked, to which Debug makes no difference.
+	Strict  bool
 	Assumes source.Assumptions
 	// Outline is in the engine's encoding. It must never serve other code than this.
 	Outline []byte
@@ -72,6 +74,8 @@ type Code struct {
 	Target isa.Level
 	// Layouts has the description of each class of fields, or nothing if all are dense.
 	Layouts []string
+	// Label is how a listing shows Layouts.
+	Label string
 	// Formats names the versions of all that it assumes beyond the launch ABI.
 	Formats string
 	// Entry is for Encode. After Open, Bundle.Entry reads it.
@@ -95,6 +99,7 @@ func Encode(importPath string, variants []*Variant) []byte {
 	wire.WriteList(&index, variants, func(v *Variant) {
 		var w wire.Writer
 		w.Text(v.Label)
+		w.Bool(v.Strict)
 		writeAssumptions(&w, &v.Assumes)
 		w.Bytes(v.Outline)
 		wire.WriteList(&w, v.Codes, func(c Code) {
@@ -103,6 +108,7 @@ func Encode(importPath string, variants []*Variant) []byte {
 			}
 			w.Text(string(c.Target))
 			wire.WriteList(&w, c.Layouts, w.Text)
+			w.Text(c.Label)
 			w.Text(c.Formats)
 			w.Bytes(c.Entry.Key[:])
 			entries[c.Entry.Key].write(&w)
@@ -182,9 +188,12 @@ func (b *Bundle) variant(at *indexed) (*Variant, error) {
 		return nil, err
 	}
 	r := wire.NewReader(data)
-	v := &Variant{Name: at.Name, Label: r.Text(), Assumes: readAssumptions(r), Outline: r.Bytes()}
+	v := &Variant{Name: at.Name, Label: r.Text(), Strict: r.Bool(), Assumes: readAssumptions(r), Outline: r.Bytes()}
 	v.Codes = wire.ReadList(r, func() Code {
-		return Code{Target: isa.Level(r.Text()), Layouts: wire.ReadList(r, r.Text), Formats: r.Text(), key: readDigest(r), span: readSpan(r)}
+		return Code{
+			Target: isa.Level(r.Text()), Layouts: wire.ReadList(r, r.Text), Label: r.Text(), Formats: r.Text(),
+			key: readDigest(r), span: readSpan(r),
+		}
 	})
 	if err := r.Finish(); err != nil {
 		return nil, damaged(err)

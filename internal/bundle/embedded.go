@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/kiln/kiln/internal/isa"
+	"github.com/kiln/kiln/internal/layout"
 )
 
 // Embedded is a bundle in the running binary.
@@ -82,4 +83,12 @@ func merit(device, target isa.Level) int {
 		return 0
 	}
 	return needs.Subgroup + bits.OnesCount(uint(needs.Capabilities))
+}
+
+// LayoutTexts returns Code.Layouts for the layouts of a launch.
+func LayoutTexts(layouts []*layout.Description) (texts []string) {
+	for _, d := range layouts {
+		texts = append(texts, d.String())
+	}
+	return texts
 }

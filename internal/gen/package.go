@@ -11,8 +11,7 @@ import (
 
 // Package is a package on disk, without its tests, as kiln build sees it. It is not safe for concurrent use.
 type Package struct {
-	Path, Dir string
-	IsCommand bool
+	Directory
 
 	set   *packageSet
 	dir   *directory
@@ -44,7 +43,7 @@ func Load(patterns []string, options Options) ([]*Package, error) {
 }
 
 func (s *packageSet) check(dir *directory) (*Package, error) {
-	p := &Package{Path: dir.path, Dir: dir.dir, IsCommand: dir.name == "main", set: s, dir: dir}
+	p := &Package{Directory: Directory{dir.path, dir.dir}, set: s, dir: dir}
 	v := dir.ownVariant(s.embedsAll(dir))
 	if v.all || mentionsKiln(v.files) {
 		var errs []error
@@ -140,4 +139,20 @@ func (p *Package) Generate(hasBundle bool) error {
 		}
 	}
 	return p.set.apply(p.dir, outputs, mainOutput)
+}
+
+// Directory is where a package lies.
+type Directory struct{ Path, Dir string }
+
+// Directories finds the packages that the patterns match, and checks nothing.
+func Directories(patterns []string, options Options) ([]Directory, error) {
+	w, err := openWorkspace(patterns, options)
+	if err != nil {
+		return nil, err
+	}
+	var dirs []Directory
+	for _, root := range w.roots {
+		dirs = append(dirs, Directory{root.path, root.dir})
+	}
+	return dirs, nil
 }

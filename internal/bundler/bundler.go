@@ -1,0 +1,109 @@
+// Package bundler is kiln build: it compiles the kernels of packages on disk into their bundles.
+// It runs none of their code.
+package bundler
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/kiln/kiln/internal/bundle"
+	"github.com/kiln/kiln/internal/gen"
+	"github.com/kiln/kiln/internal/isa"
+)
+
+// Options adjust a run.
+type Options struct {
+	// Dir is where patterns are resolved. Zero means the current directory.
+	Dir string
+	// Targets defaults to the levels of all processors, and with Check to those of each bundle.
+	Targets []isa.Level
+	// Records names the files of recorded runs, whose variants join those that the packages keep.
+	Records []string
+	// Check writes nothing, needs no LLVM, and fails where a bundle is out of date.
+	Check bool
+	LLVM  string // the setting for libllvm.Open
+
+	// Progress is called after each compile, and Note with what the user should know. Calls never overlap.
+	Progress func(done, total int, what string)
+	Note     func(text string)
+}
+
+// Run builds or checks the bundles of the packages that the patterns match.
+// It writes nothing unless all of them compile.
+func Run(patterns []string, options Options) error {
+	packages, err := gen.Load(patterns, gen.Options{Dir: options.Dir, Check: options.Check})
+	if err != nil {
+		return err
+	}
+	fresh, err := distribute(packages, options)
+	if err != nil {
+		return err
+	}
+	var plans []*plan
+	var errs []error
+	for _, pkg := range packages {
+		p, err := newPlan(pkg, fresh[pkg], options.Note)
+		plans, errs = append(plans, p), append(errs, err)
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	if !options.Check {
+		if err := compile(plans, options); err != nil {
+			return err
+		}
+	}
+	for _, p := range plans {
+		if options.Check {
+			errs = append(errs, p.check(options.Targets))
+		} else {
+			errs = append(errs, p.write(options.Note))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (p *plan) write(note func(string)) error {
+	var file []byte
+	if len(p.variants) > 0 {
+		var variants []*bundle.Variant
+		for _, v := range p.variants {
+			variants = append(variants, &v.Variant)
+		}
+		file = bundle.Encode(p.pkg.Path, variants)
+	}
+	path := p.path(bundle.FileName)
+	if err := errors.Join(replace(p.path(variantsFile), p.variantsText()), replace(path, file)); err != nil {
+		return err
+	}
+	if file != nil {
+		note(fmt.Sprintf("%s: %d kB", p.pkg.Display(path), (len(file)+999)/1000))
+	}
+	return p.pkg.Generate(file != nil)
+}
+
+func (p *plan) path(name string) string { return filepath.Join(p.pkg.Dir, name) }
+
+// read returns nil for a file that does not exist.
+func read(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return data, err
+}
+
+// replace gives a file its contents, or removes it if they are nil.
+func replace(path string, data []byte) error {
+	switch old, err := read(path); {
+	case err != nil || (old == nil) == (data == nil) && bytes.Equal(old, data):
+		return err
+	case data == nil:
+		return os.Remove(path)
+	}
+	return os.WriteFile(path, data, 0o666)
+}

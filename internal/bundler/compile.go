@@ -1,0 +1,158 @@
+package bundler
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/kiln/kiln/internal/bundle"
+	"github.com/kiln/kiln/internal/cache"
+	"github.com/kiln/kiln/internal/compiler"
+	"github.com/kiln/kiln/internal/compilerdigest"
+	"github.com/kiln/kiln/internal/engine"
+	"github.com/kiln/kiln/internal/isa"
+	"github.com/kiln/kiln/internal/layout"
+	"github.com/kiln/kiln/internal/reach"
+	"github.com/kiln/kiln/internal/symbol"
+)
+
+// job makes one code. Each has its place beforehand, so the order in which jobs end does not show.
+type job struct {
+	variant *variant
+	code    *bundle.Code
+	err     error
+}
+
+// compile gives the variants of the plans their outlines and codes. It stops at the first that fails.
+func compile(plans []*plan, options Options) error {
+	targets := slices.Compact(slices.Sorted(slices.Values(options.Targets)))
+	if len(targets) == 0 {
+		targets = slices.Sorted(slices.Values(isa.CPULevels()))
+	}
+	var jobs []*job
+	for _, p := range plans {
+		for _, v := range p.variants {
+			for _, label := range slices.Sorted(maps.Keys(v.layouts)) {
+				for _, target := range targets {
+					v.Codes = append(v.Codes, bundle.Code{Target: target, Label: label})
+				}
+			}
+			for i := range v.Codes {
+				jobs = append(jobs, &job{variant: v, code: &v.Codes[i]})
+			}
+		}
+	}
+
+	var (
+		lock          sync.Mutex // also held by the front end, since jobs share type-checked source
+		started, done int
+		failed        bool
+		workers       sync.WaitGroup
+	)
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			lock.Lock()
+			defer lock.Unlock()
+			for started < len(jobs) && !failed {
+				j := jobs[started]
+				started++
+				if j.err = j.run(&lock, options.LLVM); j.err != nil {
+					failed = true
+					return
+				}
+				done++
+				options.Progress(done, len(jobs), j.variant.Label+" for "+string(j.code.Target))
+			}
+		})
+	}
+	workers.Wait()
+	for _, j := range jobs {
+		if j.err != nil {
+			return blame(j.variant.layouts[j.code.Label].origin, j.variant.Label, j.err)
+		}
+	}
+	return nil
+}
+
+// run gives up the lock while the back end works.
+func (j *job) run(lock *sync.Mutex, llvm string) (err error) {
+	v := j.variant
+	for _, level := range attempts(j.code.Target) {
+		var ahead *engine.Ahead
+		if ahead, err = engine.LowerAhead(v.instance, v.consts, v.Mode, v.Debug); err != nil {
+			return err
+		}
+		v.Outline = ahead.Outline
+		lock.Unlock()
+		err = j.build(ahead, level, llvm)
+		lock.Lock()
+		if !errors.Is(err, isa.ErrMissingCapability) {
+			break
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("compiling %s for %s: %w", v.Label, j.code.Target, err)
+	}
+	return nil
+}
+
+// attempts returns the levels to try for a target, until one has the capabilities that the kernel needs.
+// Plain "vulkan" stands for the least that will do, so that the code runs on the most devices.
+func attempts(target isa.Level) []isa.Level {
+	if target != isa.Level(isa.Vulkan) {
+		return []isa.Level{target}
+	}
+	var levels []isa.Level
+	// A set comes before all that include it.
+	for set := range (isa.Int8 | isa.Int16 | isa.Float64 | isa.Int64Atomics) + 1 {
+		levels = append(levels, isa.GPU{API: isa.Vulkan, Capabilities: set, Subgroup: 1}.Level())
+	}
+	return levels
+}
+
+func (j *job) build(ahead *engine.Ahead, level isa.Level, llvm string) error {
+	v, code, request := j.variant, j.code, ahead.Request
+	var err error
+	if request.Layouts, err = byClass(&ahead.Reach, v.layouts[code.Label].byPlace); err != nil {
+		return err
+	}
+	layouts := bundle.LayoutTexts(request.Layouts)
+	key := cache.KeyOf(append([]string{"bundled", v.Label, string(level), string(v.Assumes.Digest[:])}, layouts...)...)
+	request.Target, request.LLVM = compiler.Target{ISA: level}, llvm
+	request.Symbol = func(task int) string { return symbol.Name(v.Kernel, task, key) }
+	object, err := compiler.Build(request)
+	if err != nil {
+		return err
+	}
+	code.Target, code.Layouts, code.Formats = level, layouts, bundle.Formats(v.Mode, layouts, level)
+	code.Entry = &cache.Entry{
+		Description: cache.Description{
+			Key: key, Kernel: v.Kernel, Arguments: ahead.Signature, Target: string(level),
+			LLVM: object.LLVM, Compiler: compilerdigest.Value,
+		},
+		Plan: object.Plan, Object: object.Code,
+	}
+	return nil
+}
+
+// byClass orders layouts as a launch does. It returns nil if all are dense.
+func byClass(m *reach.Map, byPlace map[string]*layout.Description) ([]*layout.Description, error) {
+	var layouts []*layout.Description
+	for _, place := range m.Places {
+		d := byPlace[place.Name]
+		if place.Kind != reach.Field || d == nil {
+			continue
+		}
+		if layouts == nil {
+			layouts = make([]*layout.Description, m.Classes)
+		}
+		if other := layouts[place.Class]; other != nil && other != d {
+			return nil, fmt.Errorf("%s can meet a field of another layout", place.Name)
+		}
+		layouts[place.Class] = d
+	}
+	return layouts, nil
+}
