@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/kiln/kiln/internal/backend/libllvm"
+	"github.com/kiln/kiln/internal/bundle"
 	"github.com/kiln/kiln/internal/cache"
 	"github.com/kiln/kiln/internal/device/cpu"
 	"github.com/kiln/kiln/internal/engine"
@@ -56,6 +57,7 @@ func (cfg Config) resolve() (engine.Config, error) {
 		Cache:      cfg.Cache.resolve(),
 		KeepIR:     cfg.Cache.KeepIR,
 		LLVM:       os.Getenv(libllvm.Variable),
+		Record:     os.Getenv(bundle.RecordVariable),
 		PerfMap:    perfMap,
 		Dump:       cfg.Dump,
 		Logger:     cmp.Or(cfg.Logger, slog.Default()),

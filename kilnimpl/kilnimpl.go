@@ -87,6 +87,7 @@ func (p *Package) tooNew() error {
 func (k *Kernel) load() *engine.Kernel {
 	k.once.Do(func() {
 		k.engine.Source = source.Kernel{Package: k.Package.load(), Name: k.Name, Const: k.Const}
+		k.engine.Bundle = k.Package.bundle
 	})
 	return &k.engine
 }

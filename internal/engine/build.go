@@ -42,7 +42,7 @@ func (p *Program) newBuilder(c *Call) *builder {
 	return &builder{p, c.instance, c.Name(), c.Mode, string(c.key[:min(len(c.key), c.instance.constBytes)])}
 }
 
-// noCodeError is the outcome where neither the cache nor LLVM can give machine code.
+// noCodeError is the outcome where no bundle, cache or LLVM can give machine code.
 type noCodeError struct {
 	kernel string
 	cause  error
@@ -89,10 +89,10 @@ func prepare[T any](b *builder, it *item[T], isNew bool, contexts []context.Cont
 func (b *builder) explain(err error) error {
 	_, refused := errors.AsType[*source.Error](err)
 	switch {
-	case err == nil, refused:
+	case err == nil, refused, err == errNotBundled:
 		return err
 	case errors.Is(err, libllvm.ErrUnavailable):
-		return noCodeError{b.name, err}
+		return noCodeError{b.name, b.withBundleAdvice(err)}
 	}
 	return fmt.Errorf("kiln: kernel %s: %w", b.name, err)
 }

@@ -151,6 +151,7 @@ func (c *Call) Outline() (*Outline, error) {
 		return nil, ErrClosed
 	}
 	defer c.program.leave()
+	defer c.finish()
 	return c.program.outline(c)
 }
 

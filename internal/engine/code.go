@@ -10,7 +10,6 @@ import (
 
 	"github.com/kiln/kiln/internal/backend/libllvm"
 	"github.com/kiln/kiln/internal/cache"
-	"github.com/kiln/kiln/internal/compiler"
 	"github.com/kiln/kiln/internal/compilerdigest"
 	"github.com/kiln/kiln/internal/device"
 	"github.com/kiln/kiln/internal/layout"
@@ -36,8 +35,14 @@ type variant struct {
 	key     cache.Key
 }
 
-// obtainCode loads a variant's code from the cache, or compiles it.
+// obtainCode loads a variant's code from its outline's bundle, or else from the cache, or compiles it.
 func (b *builder) obtainCode(o *Outline, layouts []*layout.Description) (device.Kernel, error) {
+	if err := b.record(o, layouts); err != nil {
+		return nil, err
+	}
+	if o.bundled != nil {
+		return b.loadBundled(o, layouts)
+	}
 	if err := b.precompile(layouts); err != nil {
 		return nil, err
 	}
@@ -131,10 +136,9 @@ func (b *builder) preloadLLVM() {
 
 // compile gives an entry, whose Key is set, its code.
 func (v *variant) compile(l *lowering, entry *cache.Entry) error {
-	request := compiler.Request{
-		Func: l.Func, Layouts: v.layouts, Target: v.toolchain.target, LLVM: v.config.LLVM, KeepIR: v.config.KeepIR,
-		Symbol: func(task int) string { return symbol.Name(v.name, task, entry.Key) },
-	}
+	request := l.request()
+	request.Layouts, request.Target, request.LLVM, request.KeepIR = v.layouts, v.toolchain.target, v.config.LLVM, v.config.KeepIR
+	request.Symbol = func(task int) string { return symbol.Name(v.name, task, entry.Key) }
 	if v.config.Dump != nil {
 		text := new(bytes.Buffer)
 		defer v.writeDump(text)
@@ -162,8 +166,13 @@ func (b *builder) writeDump(text *bytes.Buffer) {
 }
 
 func (v *variant) load(entry *cache.Entry) (device.Kernel, error) {
-	return v.device.Load(&device.Code{
-		Object: entry.Object, Plan: entry.Plan, Symbols: symbol.Names(v.name, len(entry.Plan.Tasks), entry.Key),
-		Sites: v.outline.Sites, Reach: &v.outline.Reach,
-	})
+	return v.device.Load(v.outline.code(entry))
+}
+
+// code returns what a device loads for an entry that was compiled with the outline.
+func (o *Outline) code(entry *cache.Entry) *device.Code {
+	return &device.Code{
+		Object: entry.Object, Plan: entry.Plan, Symbols: symbol.Names(entry.Kernel, len(entry.Plan.Tasks), entry.Key),
+		Sites: o.Sites, Reach: &o.Reach,
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/kiln/kiln/internal/bundle"
 	"github.com/kiln/kiln/internal/label"
 	"github.com/kiln/kiln/internal/source"
 )
@@ -13,6 +14,7 @@ import (
 // Kernel is a function or method that can be launched. It must not be copied after its first launch.
 type Kernel struct {
 	Source source.Kernel
+	Bundle *bundle.Embedded // that of its package, or nil
 
 	instances atomic.Pointer[instance]
 }
@@ -20,6 +22,7 @@ type Kernel struct {
 // instance is a kernel with one args type. A generic kernel has one for each list of type arguments.
 type instance struct {
 	source *source.Kernel
+	bundle *bundle.Embedded
 	args   reflect.Type
 	next   *instance
 	labels label.Set
@@ -63,7 +66,7 @@ func (k *Kernel) addInstance(args reflect.Type) *instance {
 	if in := k.findInstance(args); in != nil {
 		return in
 	}
-	in := &instance{source: &k.Source, args: args, labels: label.Kernel(k.Source.FullName()), next: k.instances.Load(), id: instanceCount}
+	in := &instance{source: &k.Source, bundle: k.Bundle, args: args, labels: label.Kernel(k.Source.FullName()), next: k.instances.Load(), id: instanceCount}
 	for _, index := range k.Source.Const {
 		field := args.Field(index)
 		in.addRuns(field.Type, field.Offset, uintptr(in.constBytes))

@@ -56,10 +56,18 @@ func (p *Program) ready(c *Call) error {
 	if err != nil {
 		return err
 	}
-	c.launch.Args, c.launch.Vars, c.launch.Contexts, c.launch.Labels = c.Args(), c.Vars(o), c.Contexts, c.instance.labels
 	if p.profiler != nil {
 		c.launch.Timer = p.profiler.Launch(c.Name())
 	}
+	if o.bundled != nil {
+		return nil
+	}
+	return p.findCode(c, o)
+}
+
+// findCode fills in the call's launch, fields and code for an outline.
+func (p *Program) findCode(c *Call, o *Outline) error {
+	c.launch.Args, c.launch.Vars, c.launch.Contexts, c.launch.Labels = c.Args(), c.Vars(o), c.Contexts, c.instance.labels
 	if o.Reach.Classes > 0 {
 		if err := c.findFields(o); err != nil {
 			return err
@@ -79,18 +87,35 @@ func (p *Program) ready(c *Call) error {
 	return code.err
 }
 
-// outline returns the call's outline, and leaves its constant key in c.key.
+// outline returns the call's outline. One from a bundle comes with its code, since it serves only if it has some for the call's layouts.
 func (p *Program) outline(c *Call) (*Outline, error) {
+	for passed := 0; ; passed++ {
+		o, err := p.outlineAfter(c, passed)
+		if err != nil || o.bundled == nil {
+			return o, err
+		}
+		if err := p.findCode(c, o); err != errNotBundled {
+			return o, err
+		}
+		c.finish()
+	}
+}
+
+// outlineAfter returns the outline that is next when some bundled ones are passed over, and leaves its key in c.key.
+func (p *Program) outlineAfter(c *Call, passed int) (*Outline, error) {
 	c.key = c.key[:0]
 	if in := c.instance; in.constBytes > 0 && !p.config.AsGo { // the values make no difference to Go
 		c.key = append(c.key, make([]byte, in.constBytes)...)
 		in.writeConstKey(c.key, c.Args())
 	}
+	if passed > 0 {
+		c.key = append(c.key, byte(passed), byte(passed>>8)) // no list of layouts' IDs has this length
+	}
 	o, isNew := p.outlines.acquire(c.slot(), c.key)
 	defer o.release()
 	if !o.ready.Load() {
 		b := p.newBuilder(c)
-		if err := prepare(b, o, isNew, c.Contexts, b.obtainOutline); err != nil {
+		if err := prepare(b, o, isNew, c.Contexts, func() (*Outline, error) { return b.obtainOutlineAfter(passed) }); err != nil {
 			return nil, err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/kiln/kiln/internal/abi"
 	"github.com/kiln/kiln/internal/cache"
 	"github.com/kiln/kiln/internal/cache/wire"
+	"github.com/kiln/kiln/internal/compiler"
 	"github.com/kiln/kiln/internal/frontend"
 	"github.com/kiln/kiln/internal/reach"
 	"github.com/kiln/kiln/internal/source"
@@ -21,6 +22,8 @@ type Outline struct {
 	Reach      reach.Map
 	HasResults bool
 
+	// bundled is nil unless it comes from a bundle, whose code alone it can serve.
+	bundled *bundled
 	// exact is the exact key for dense layouts, from which the others follow.
 	exact cache.Key
 	// foundBy names the key that led to it.
@@ -38,6 +41,14 @@ type lowering struct {
 	consts  map[string]constant
 	results int
 	time    time.Duration
+}
+
+// obtainOutlineAfter looks in the bundles first, and passes over that many outlines there.
+func (b *builder) obtainOutlineAfter(passed int) (*Outline, error) {
+	if o := b.bundledOutline(passed); o != nil {
+		return b.link(o)
+	}
+	return b.obtainOutline()
 }
 
 // obtainOutline reads the outline under the quick key, or else runs the front end.
@@ -104,19 +115,32 @@ func (b *builder) lower() (*lowering, error) {
 		return nil, err
 	}
 	checked.Options.Unchecked = checked.Options.Unchecked || b.toolchain.unchecked
-	l := &lowering{options: checked.Options, results: checked.Func.Signature().Results().Len()}
 	options := frontend.Options{Debug: b.config.Debug}
+	var consts map[string]constant
 	if !b.config.AsGo {
-		l.consts, options.Const = b.constValues(checked), map[string][]byte{}
-		for name, c := range l.consts {
+		consts, options.Const = b.constValues(checked), map[string][]byte{}
+		for name, c := range consts {
 			options.Const[name] = c.memory
 		}
 	}
-	if l.Result, err = frontend.Lower(checked, options); err != nil {
+	l, err := lower(checked, options, b.mode)
+	if err != nil {
 		return nil, err
 	}
-	l.time = time.Since(start)
+	l.consts, l.time = consts, time.Since(start)
 	return l, nil
+}
+
+// lower is the part of builder.lower that kiln build shares.
+func lower(checked *source.Instance, options frontend.Options, _ Mode) (l *lowering, err error) {
+	l = &lowering{options: checked.Options, results: checked.Func.Signature().Results().Len()}
+	l.Result, err = frontend.Lower(checked, options)
+	return l, err
+}
+
+// request returns what the front end decides of a compile.
+func (l *lowering) request() compiler.Request {
+	return compiler.Request{Func: l.Func, Block: l.options.Block}
 }
 
 // constValues splits the constant key by parameter name.

@@ -1,5 +1,5 @@
 // Package engine launches kernels. It finds each variant's machine code in
-// memory, in the cache or by compiling it, and runs it, or else runs the kernel as Go.
+// memory, in a bundle, in the cache or by compiling it, and runs it, or else runs the kernel as Go.
 package engine
 
 import (
@@ -30,6 +30,7 @@ type Config struct {
 	Cache   *cache.Config
 	KeepIR  bool
 	LLVM    string // the setting for libllvm.Open
+	Record  string // the file that gets each variant for kiln build, if any
 	PerfMap bool
 	Dump    io.Writer
 	Logger  *slog.Logger
@@ -50,7 +51,8 @@ type Program struct {
 	*resources
 	profiler *profile.Profiler // nil: off
 
-	notice sync.Once
+	notice   sync.Once
+	warnings sync.Map // the texts of those about bundles that have been logged
 
 	// busy counts the launches and builds in progress, and holds closedBit.
 	busy    atomic.Int64

@@ -1,0 +1,48 @@
+package engine
+
+import (
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/kiln/kiln/internal/compiler"
+	"github.com/kiln/kiln/internal/frontend"
+	"github.com/kiln/kiln/internal/reach"
+	"github.com/kiln/kiln/internal/source"
+)
+
+// modeNames has what bundles and records call each Mode. They are part of the launch ABI.
+var modeNames = [numModes]string{Plain: ""}
+
+func (m Mode) recorded() string { return modeNames[m] }
+
+// ModesWith returns the names of the modes that a bundle must hold if it holds the named one.
+func ModesWith(name string) ([]string, error) {
+	if !slices.Contains(modeNames[:], name) {
+		return nil, fmt.Errorf("there is no mode %q", name)
+	}
+	return []string{name}, nil
+}
+
+// Ahead is the front end's results for a kernel that is compiled ahead of time.
+type Ahead struct {
+	// Request lacks all that the front end does not decide.
+	Request   compiler.Request
+	Signature string
+	Reach     reach.Map
+	Outline   []byte
+}
+
+// LowerAhead does for kiln build what a first launch does, up to the choice of layouts.
+// The mode is one that ModesWith has returned.
+func LowerAhead(in *source.Instance, consts map[string][]byte, mode string, debug bool) (*Ahead, error) {
+	l, err := lower(in, frontend.Options{Debug: debug, Const: consts}, Mode(slices.Index(modeNames[:], mode)))
+	if err != nil {
+		return nil, err
+	}
+	for i := range l.Sites {
+		l.Sites[i].File = path.Base(filepath.ToSlash(l.Sites[i].File)) // the folder depends on where kiln build runs
+	}
+	return &Ahead{Request: l.request(), Signature: l.Signature, Reach: l.Reach, Outline: l.outline().encode()}, nil
+}
