@@ -79,10 +79,13 @@ func merit(device, target isa.Level) int {
 	}
 	has, isGPU := device.GPU()
 	needs, forGPU := target.GPU()
-	if !isGPU || !forGPU || !has.Runs(needs) {
+	switch {
+	case !isGPU || !forGPU || !has.Runs(needs):
 		return 0
+	case needs == isa.PortableVulkan:
+		return 1
 	}
-	return needs.Subgroup + bits.OnesCount(uint(needs.Capabilities))
+	return 1 + needs.Subgroup + bits.OnesCount(uint(needs.Capabilities))
 }
 
 // LayoutTexts returns Code.Layouts for the layouts of a launch.

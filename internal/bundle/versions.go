@@ -2,8 +2,10 @@ package bundle
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/kiln/kiln/internal/cache"
+	"github.com/kiln/kiln/internal/cache/wire"
 	"github.com/kiln/kiln/internal/isa"
 )
 
@@ -17,7 +19,11 @@ const ABI = 1
 
 // Formats names the versions, beside the ABI, of what some code assumes.
 func Formats(mode string, layouts []string, target isa.Level) string {
-	return ""
+	var formats []string
+	if _, isGPU := target.GPU(); isGPU {
+		formats = append(formats, fmt.Sprint("GPU format ", wire.GPUFormat))
+	}
+	return strings.Join(formats, " and ")
 }
 
 // miscompilation is a fault that some releases of kiln compiled into bundles.

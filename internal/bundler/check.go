@@ -76,7 +76,7 @@ func compareCodes(b *bundle.Bundle, held *bundle.Variant, want *variant, targets
 			return fmt.Errorf("it lacks %s", withLayouts(want.Label, label))
 		}
 		for _, target := range targets {
-			if !slices.ContainsFunc(held.Codes, func(c bundle.Code) bool { return c.Label == label && slices.Contains(attempts(target), c.Target) }) {
+			if !slices.ContainsFunc(held.Codes, func(c bundle.Code) bool { return c.Label == label && c.Target == target }) {
 				return fmt.Errorf("it lacks %s for %s", withLayouts(want.Label, label), target)
 			}
 		}

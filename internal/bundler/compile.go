@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/kiln/kiln/internal/backend/libllvm"
 	"github.com/kiln/kiln/internal/bundle"
 	"github.com/kiln/kiln/internal/cache"
 	"github.com/kiln/kiln/internal/compiler"
@@ -70,7 +71,9 @@ func compile(plans []*plan, options Options) error {
 	}
 	workers.Wait()
 	for _, j := range jobs {
-		if j.err != nil {
+		if errors.Is(j.err, libllvm.ErrUnavailable) {
+			return j.err
+		} else if j.err != nil {
 			return blame(j.variant.layouts[j.code.Label].origin, j.variant.Label, j.err)
 		}
 	}
@@ -78,43 +81,23 @@ func compile(plans []*plan, options Options) error {
 }
 
 // run gives up the lock while the back end works.
-func (j *job) run(lock *sync.Mutex, llvm string) (err error) {
+func (j *job) run(lock *sync.Mutex, llvm string) error {
 	v := j.variant
-	for _, level := range attempts(j.code.Target) {
-		var ahead *engine.Ahead
-		if ahead, err = engine.LowerAhead(v.instance, v.consts, v.Mode, v.Debug); err != nil {
-			return err
-		}
-		v.Outline = ahead.Outline
-		lock.Unlock()
-		err = j.build(ahead, level, llvm)
-		lock.Lock()
-		if !errors.Is(err, isa.ErrMissingCapability) {
-			break
-		}
-	}
+	ahead, err := engine.LowerAhead(v.instance, v.consts, v.Mode, v.Debug)
 	if err != nil {
+		return err
+	}
+	v.Outline = ahead.Outline
+	lock.Unlock()
+	defer lock.Lock()
+	if err := j.build(ahead, llvm); err != nil {
 		return fmt.Errorf("compiling %s for %s: %w", v.Label, j.code.Target, err)
 	}
 	return nil
 }
 
-// attempts returns the levels to try for a target, until one has the capabilities that the kernel needs.
-// Plain "vulkan" stands for the least that will do, so that the code runs on the most devices.
-func attempts(target isa.Level) []isa.Level {
-	if target != isa.Level(isa.Vulkan) {
-		return []isa.Level{target}
-	}
-	var levels []isa.Level
-	// A set comes before all that include it.
-	for set := range (isa.Int8 | isa.Int16 | isa.Float64 | isa.Int64Atomics) + 1 {
-		levels = append(levels, isa.GPU{API: isa.Vulkan, Capabilities: set, Subgroup: 1}.Level())
-	}
-	return levels
-}
-
-func (j *job) build(ahead *engine.Ahead, level isa.Level, llvm string) error {
-	v, code, request := j.variant, j.code, ahead.Request
+func (j *job) build(ahead *engine.Ahead, llvm string) error {
+	v, code, level, request := j.variant, j.code, j.code.Target, ahead.Request
 	var err error
 	if request.Layouts, err = byClass(&ahead.Reach, v.layouts[code.Label].byPlace); err != nil {
 		return err
@@ -127,7 +110,7 @@ func (j *job) build(ahead *engine.Ahead, level isa.Level, llvm string) error {
 	if err != nil {
 		return err
 	}
-	code.Target, code.Layouts, code.Formats = level, layouts, bundle.Formats(v.Mode, layouts, level)
+	code.Layouts, code.Formats = layouts, bundle.Formats(v.Mode, layouts, level)
 	code.Entry = &cache.Entry{
 		Description: cache.Description{
 			Key: key, Kernel: v.Kernel, Arguments: ahead.Signature, Target: string(level),

@@ -108,7 +108,10 @@ func (b *builder) loadBundled(o *Outline, layouts []*layout.Description) (device
 		entry, err := v.file.Entry(v.Variant, code)
 		var kernel device.Kernel
 		if err == nil {
-			kernel, err = b.device.Load(o.code(entry))
+			// A GPU refuses sound code for reasons of its own, which the launch must report.
+			if kernel, err = b.device.Load(o.code(entry)); err != nil && code.Target.GOARCH() == "" {
+				return nil, err
+			}
 		}
 		if err != nil {
 			b.warnOfBundle(v.path, err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kiln/kiln/internal/backend/libllvm"
 	"github.com/kiln/kiln/internal/cache"
+	"github.com/kiln/kiln/internal/compiler"
 	"github.com/kiln/kiln/internal/compilerdigest"
 	"github.com/kiln/kiln/internal/device"
 	"github.com/kiln/kiln/internal/layout"
