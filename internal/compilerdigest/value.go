@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "df4591b21223aef020bdc6660fe13656"
+const Value = "411f2d620090484fd749dbb5e46427ae"

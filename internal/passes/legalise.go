@@ -180,7 +180,8 @@ func (l *legaliser) access(in *ir.Instr, args []*ir.Value) bool {
 		l.Store(args[0], args[1], l.Op(combineOps[in.Imm], l.Load(t, args[0], args[1], 0), args[2]))
 		return true
 	case ir.Atomic, ir.Reduce:
-		if op := abi.Combine(in.Imm); op != abi.FMin && op != abi.FMax {
+		// On arm64, LLVM 19's own loop for a float's addition ignores a failed store, and so loses updates.
+		if op := abi.Combine(in.Imm); op != abi.FMin && op != abi.FMax && (op != abi.FAdd || l.ISA != isa.ARM64) {
 			return false
 		}
 		l.casLoop(in, args)
@@ -236,7 +237,7 @@ func (l *legaliser) accessLanes(in *ir.Instr, args []*ir.Value, place func(lane 
 	return nil
 }
 
-// casLoop does a float's atomic min or max, for which LLVM's own has other rules on NaN and zeros.
+// casLoop does a float's atomic. LLVM's own min and max have other rules on NaN and zeros.
 func (l *legaliser) casLoop(in *ir.Instr, args []*ir.Value) {
 	t := args[2].Type
 	bits := ir.IntType(t.Bits())
