@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "411f2d620090484fd749dbb5e46427ae"
+const Value = "90c0c4ec7f85c6089df10909302563e5"

@@ -287,11 +287,13 @@ const (
 	Stream
 	// Relaxed marks an atomic that need not order other memory, and that no iteration waits on.
 	Relaxed
+	// Volatile marks the load of an aligned i64 that another thread sets. It is read anew each time.
+	Volatile
 )
 
 var flagNames = [...]string{
 	"fuse", "approx", "header", "fixed", "length", "elements", "member", "nonnil",
-	"checked", "guarded", "whole", "long", "edge", "ordered", "stream", "relaxed",
+	"checked", "guarded", "whole", "long", "edge", "ordered", "stream", "relaxed", "volatile",
 }
 
 // MaxLength is more than any address space holds.
