@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "90c0c4ec7f85c6089df10909302563e5"
+const Value = "81ecd27cc17b501b60949a0d70dfab31"

@@ -29,6 +29,8 @@ type Code struct {
 	Symbols []string
 	Sites   []abi.Site
 	Reach   *reach.Map
+	// Polls tells that the code reads the word at abi.StopOffset.
+	Polls bool
 }
 
 // Kernel is code that is ready to run.

@@ -21,6 +21,7 @@ type Kernel struct {
 	// Serial and Tasks are the addresses of its functions.
 	Serial uintptr
 	Tasks  []uintptr
+	Polls  bool // as in device.Code
 }
 
 // Run runs k as device.Kernel does.
@@ -35,7 +36,9 @@ func (p *Pool) Run(k *Kernel, run *device.Launch) error {
 		start = time.Now()
 	}
 	var err error
-	if k.Plan.Prints {
+	if k.Polls {
+		err = l.drivePolling()
+	} else if k.Plan.Prints {
 		printer := startPrinter(k.Sites)
 		l.frame.Ring = uintptr(unsafe.Pointer(printer.ring))
 		err = l.drive()
@@ -153,6 +156,9 @@ func (l *launch) timeTask(task int) error {
 // fault explains a status other than those expected.
 func (l *launch) fault(s *seat, status int32) error {
 	site := s.worker.Site
+	if l.kernel.Polls && status == abi.Faulted && site == abi.Stopped {
+		return device.Cancelled(l.Contexts) // or else another chunk has failed, whose error counts
+	}
 	if status != abi.Faulted || site < 0 || site >= int64(len(l.kernel.Sites)) {
 		return fmt.Errorf("compiler bug: machine code returned status %d at site %d", status, site)
 	}

@@ -125,4 +125,8 @@ func (l *launch) work(index int) {
 }
 
 // fail keeps the first error, and so stops further chunks.
-func (l *launch) fail(err error) { l.failure.CompareAndSwap(nil, &err) }
+func (l *launch) fail(err error) {
+	if l.failure.CompareAndSwap(nil, &err) && l.kernel.Polls {
+		l.stopWord().Store(1)
+	}
+}
