@@ -116,9 +116,18 @@ func testRestart(t *testing.T, b *browser) {
 	check(t, w.Close())
 	b.expect(`document.querySelector("p").textContent.includes("has stopped")`, "true")
 
-	openWindow(t, "second run", portOf(w)).Slider("new", 5, 9, 7)
+	w = openWindow(t, "second run", portOf(w))
+	w.Slider("new", 5, 9, 7)
 	b.expect(sliderTexts, "new,7,7")
 	b.expect(`document.title + document.querySelector("p").textContent`, "second run")
+
+	// A hidden tab gets no animation frames, and so never sees that the program was away.
+	b.evaluate(`window.wake = null; requestAnimationFrame = f => { wake = f }`)
+	eventually(t, "the page's sleep", func() bool { return w.Show(&image.RGBA{}) && string(b.evaluate("wake !== null")) == "true" }, true)
+	check(t, w.Close())
+	openWindow(t, "third run", portOf(w)).Slider("newer", 0, 4, 3)
+	b.evaluate("wake()")
+	b.expect(sliderTexts, "newer,3,3")
 }
 
 func testAnotherSite(t *testing.T, b *browser) {

@@ -62,7 +62,7 @@ func isOwnOrigin(r *http.Request) bool {
 // On loopback, compressing them would take longer than sending them.
 type frameHeader struct {
 	Version       int
-	Title         string
+	Run, Title    string
 	Width, Height int
 	Sliders       []sliderState
 }
@@ -72,7 +72,7 @@ func (w *Window) serveFrame(out http.ResponseWriter, r *http.Request) {
 	w.mu.Lock()
 	version, changed := w.version, w.changed
 	w.mu.Unlock()
-	if r.URL.Query().Get("seen") == strconv.Itoa(version) {
+	if query := r.URL.Query(); query.Get("run") == w.run && query.Get("seen") == strconv.Itoa(version) {
 		select {
 		case <-changed:
 		case <-r.Context().Done():
@@ -82,7 +82,7 @@ func (w *Window) serveFrame(out http.ResponseWriter, r *http.Request) {
 
 	w.mu.Lock()
 	picture := w.picture
-	header := frameHeader{w.version, w.title, picture.Rect.Dx(), picture.Rect.Dy(), slices.Clone(w.sliders)}
+	header := frameHeader{w.version, w.run, w.title, picture.Rect.Dx(), picture.Rect.Dy(), slices.Clone(w.sliders)}
 	w.mu.Unlock()
 	out.Header().Set("Content-Type", "application/octet-stream")
 	// A write fails only if the page has gone, and then there is nobody to tell.

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"crypto/rand"
 	"fmt"
 	"image"
 	"net"
@@ -20,6 +21,7 @@ type Window struct {
 	closed   chan struct{}
 	refresh  *time.Ticker
 	title    string
+	run      string // tells a page that was hidden during a restart that this is another window
 
 	mu      sync.Mutex
 	version int           // of the picture and sliders
@@ -42,6 +44,7 @@ func OpenWindow(title string, port int) (*Window, error) {
 		closed:   make(chan struct{}),
 		refresh:  time.NewTicker(time.Second / 60),
 		title:    title,
+		run:      rand.Text(),
 		changed:  make(chan struct{}),
 		picture:  &image.RGBA{},
 	}

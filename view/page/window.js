@@ -44,12 +44,13 @@ function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-function addSlider(index, { Label, Lo, Hi }) {
+function addSlider(index, { Label, Lo, Hi, Value }) {
   const row = document.querySelector("template").content.firstChild.cloneNode(true);
   const [label, input] = row.children;
   label.textContent = Label;
   input.min = Lo;
   input.max = Hi;
+  input.value = Value;
   input.addEventListener("input", () => send("slider", `slider ${index}`, { Index: index, Value: input.valueAsNumber }));
   return sliders.appendChild(row);
 }
@@ -60,7 +61,7 @@ function show({ Title, Width, Height, Sliders }, pixels) {
   Sliders?.forEach((slider, index) => {
     const [, input, output] = (sliders.children[index] ?? addSlider(index, slider)).children;
     // The program's value lags behind the hand that is moving the slider.
-    if (!input.matches(":active") && outbox.length === 0) input.value = slider.Value;
+    if (!input.matches(":active") && !outbox.some((message) => message.path === "slider")) input.value = slider.Value;
     setText(output, String(Number(slider.Value.toPrecision(4))));
   });
   if (canvas.width !== Width || canvas.height !== Height) {
@@ -70,14 +71,14 @@ function show({ Title, Width, Height, Sliders }, pixels) {
   if (pixels.length > 0) canvas.getContext("2d").putImageData(new ImageData(pixels, Width), 0, 0);
 }
 
-for (let seen = ""; ; ) {
+for (let run = "", seen = ""; ; ) {
   try {
-    const bytes = new Uint8ClampedArray(await (await fetch(`frame?seen=${seen}`)).arrayBuffer());
+    const bytes = new Uint8ClampedArray(await (await fetch(`frame?run=${run}&seen=${seen}`)).arrayBuffer());
     const newline = bytes.indexOf(10);
     const header = JSON.parse(new TextDecoder().decode(bytes.subarray(0, newline)));
-    if (seen === "") sliders.replaceChildren(); // They may be those of an earlier run.
+    if (header.Run !== run) sliders.replaceChildren();
     show(header, bytes.subarray(newline + 1));
-    seen = header.Version;
+    [run, seen] = [header.Run, header.Version];
     setText(status, "");
     await new Promise(requestAnimationFrame); // A hidden tab stops here, and costs nothing.
   } catch {
