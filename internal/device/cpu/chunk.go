@@ -72,22 +72,28 @@ func isSmall(t *abi.Task, extents *[3]int64) bool {
 	return !t.Uneven && rows*padded*float64(max(1, t.Cost)) < abi.InlineTime
 }
 
-// slabs cuts a range into boxes of about maxChunks of the longest chunks.
+// slabGrid cuts a range into boxes of about maxChunks of the longest chunks.
+func slabGrid(t *abi.Task, whole box) grid {
+	return cut(t, whole, maxChunks*(longestChunk/vectorCost(t)))
+}
+
 func slabs(t *abi.Task, whole box) iter.Seq[box] {
 	return func(yield func(box) bool) {
-		g := cut(t, whole, maxChunks*(longestChunk/vectorCost(t)))
-		// An odometer, since the number of slabs can overflow.
-		for at := [3]int64{}; yield(g.boxAt(at)); {
-			axis := t.Rank - 1
-			for ; axis >= 0 && at[axis]+1 == g.pieces[axis]; axis-- {
-				at[axis] = 0
-			}
-			if axis < 0 {
-				return
-			}
-			at[axis]++
+		g, at := slabGrid(t, whole), [3]int64{}
+		for yield(g.boxAt(at)) && g.advance(&at) {
 		}
 	}
+}
+
+// advance moves on to the next piece, if there is one. It is an odometer, since the number of pieces can overflow.
+func (g *grid) advance(at *[3]int64) bool {
+	for axis := g.rank - 1; axis >= 0; axis-- {
+		if at[axis]++; at[axis] < g.pieces[axis] {
+			return true
+		}
+		at[axis] = 0
+	}
+	return false
 }
 
 // chunks cuts a slab into at most maxChunks boxes.
