@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "81ecd27cc17b501b60949a0d70dfab31"
+const Value = "05b685c241fecebeed28475e13dc292a"

@@ -21,6 +21,8 @@ type Options struct {
 	ForceSIMD bool                  // for tests: vectorise even where that is slower, and cut shorter functions
 	Verify    bool                  // verify the IR after every pass
 	Dump      io.Writer             // gets the IR after every pass
+	// Untrusted makes every loop poll, and refuses a kernel that grows too large.
+	Untrusted bool
 	// Remark is told what became of the code at an ir.Instr's Pos.
 	Remark func(pos int, text string)
 }
@@ -64,6 +66,7 @@ var table = []pass{
 	{"narrow", narrow}, // after simd, since addresses must stay 64 bits wide to be seen as linear
 	{"legalise", legalise},
 	{"frame", assignFrame}, // after all that may share a value across a task
+	{"poll", addPolls},     // after all that make loops, or could move a load
 	{"pieces", cutPieces},
 }
 
@@ -77,7 +80,11 @@ func Run(f *ir.Func, opt Options) (*ir.Func, abi.Plan, error) {
 }
 
 func newUnit(f *ir.Func, opt Options) *unit {
-	return &unit{Options: opt, fn: f, plan: abi.Plan{FrameSize: frameHeader, WorkerSize: workerHeader}}
+	u := &unit{Options: opt, fn: f, plan: abi.Plan{FrameSize: frameHeader, WorkerSize: workerHeader}}
+	if opt.Untrusted {
+		u.plan.FrameSize = abi.StopOffset + abi.Align
+	}
+	return u
 }
 
 func (u *unit) steps(passes []pass) error {
@@ -97,6 +104,9 @@ func (u *unit) attempt(name string, run func(*unit)) (err error) {
 		}
 	}()
 	run(u)
+	if u.Untrusted && u.fn.Body.Size() > maxUntrusted {
+		return ErrTooLarge
+	}
 	return nil
 }
 
