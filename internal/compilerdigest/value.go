@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "05b685c241fecebeed28475e13dc292a"
+const Value = "69471fdef5aa6cc6c018718907be4cfe"
