@@ -20,10 +20,14 @@ type toolchain struct {
 	cache     *cache.Cache // nil: off
 	unchecked bool         // as if every kernel had that option
 	others    []*Program   // see Precompile
+	inspect   func(*device.Code) error
 }
 
 // Retarget makes t's Program compile for target. It is for tests, before the Program's first launch.
 func Retarget(t Target, target compiler.Target) { t.handle().program.toolchain.target = target }
+
+// Inspect makes t's Program load only the code that check passes. It is for tests, before the Program's first launch.
+func Inspect(t Target, check func(*device.Code) error) { t.handle().program.toolchain.inspect = check }
 
 // DropChecks makes t's Program compile every kernel as unchecked, to measure what checks cost.
 // It is for benchmarks, before the Program's first launch.

@@ -167,7 +167,13 @@ func (b *builder) writeDump(text *bytes.Buffer) {
 }
 
 func (v *variant) load(entry *cache.Entry) (device.Kernel, error) {
-	return v.device.Load(v.outline.code(entry))
+	code := v.outline.code(entry)
+	if v.toolchain.inspect != nil {
+		if err := v.toolchain.inspect(code); err != nil {
+			return nil, err
+		}
+	}
+	return v.device.Load(code)
 }
 
 // code returns what a device loads for an entry that was compiled with the outline.
