@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "69471fdef5aa6cc6c018718907be4cfe"
+const Value = "e0084570b7912c28933e7d8be189fb6a"

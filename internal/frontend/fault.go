@@ -39,6 +39,9 @@ func sliceFault(format, negative string) abi.Site {
 func (l *lowerer) addSite(site abi.Site) int {
 	position := l.in.Fset.Position(l.at)
 	site.File, site.Line = position.Filename, position.Line
+	if l.in.Options.Untrusted && len(site.Format)+len(site.File) > maxTextSiteBytes {
+		l.refuse("shorten it", "a fault's message, with its file name, has more than %d bytes", maxTextSiteBytes)
+	}
 	l.sites = append(l.sites, site)
 	return len(l.sites) - 1
 }

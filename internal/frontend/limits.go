@@ -10,18 +10,34 @@ const (
 	maxPrinted    = 1000 // values in one call of print
 )
 
+// The lower limits of an untrusted kernel, which docs/source.md states.
+const (
+	maxTextInstructions = 10_000
+	maxTextNesting      = 32 // of branches and loops
+	maxTextLocalBytes   = 1 << 20
+	maxTextSiteBytes    = 1000 // of a fault's message and file name, which each inlined copy has
+)
+
+// limit chooses the limit that applies.
+func (l *lowerer) limit(usual, untrusted int) int {
+	if l.in.Options.Untrusted {
+		return untrusted
+	}
+	return usual
+}
+
 const shrinkAdvice = "every call is inlined, so turn repeated calls into a loop, or split the kernel"
 
 // step counts a unit of work.
 func (l *lowerer) step() {
 	l.steps++
-	switch {
-	case l.b.Emitted() > maxInstructions:
+	switch instructions, steps := l.limit(maxInstructions, maxTextInstructions), l.limit(maxSteps, 10*maxTextInstructions); {
+	case l.b.Emitted() > instructions:
 		l.at = l.in.Func.Pos()
-		l.refuse(shrinkAdvice, "the kernel is too large: over %d instructions after inlining", maxInstructions)
-	case l.steps > maxSteps:
+		l.refuse(shrinkAdvice, "the kernel is too large: over %d instructions after inlining", instructions)
+	case l.steps > steps:
 		l.at = l.in.Func.Pos()
-		l.refuse(shrinkAdvice, "the kernel is too large: over %d expressions and calls after inlining", maxSteps)
+		l.refuse(shrinkAdvice, "the kernel is too large: over %d expressions and calls after inlining", steps)
 	}
 }
 
@@ -31,8 +47,8 @@ type region struct{ id, depth int }
 // nested lowers code that may run any number of times.
 func (l *lowerer) nested(lower func()) {
 	outer := l.region
-	if outer.depth == maxNesting {
-		l.refuse("flatten them, or split the kernel", "branches and loops nest more than %d deep after inlining", maxNesting)
+	if outer.depth == l.limit(maxNesting, maxTextNesting) {
+		l.refuse("flatten them, or split the kernel", "branches and loops nest more than %d deep after inlining", outer.depth)
 	}
 	l.regions++
 	l.region = region{l.regions, outer.depth + 1}
@@ -42,8 +58,9 @@ func (l *lowerer) nested(lower func()) {
 
 // reserve counts local memory.
 func (l *lowerer) reserve(bytes int64) {
-	if l.localBytes += bytes; l.localBytes > maxLocalBytes {
+	most := int64(l.limit(maxLocalBytes, maxTextLocalBytes))
+	if l.localBytes += bytes; l.localBytes > most {
 		l.refuse("pass large arrays to the kernel as slices, and to helpers by pointer",
-			"the kernel needs more than %d MiB of local memory, counting copies", maxLocalBytes>>20)
+			"the kernel needs more than %d MiB of local memory, counting copies", most>>20)
 	}
 }

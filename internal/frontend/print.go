@@ -22,6 +22,9 @@ func (p *printed) text(text string) {
 }
 
 func (l *lowerer) print(e *ast.CallExpr, line bool) {
+	if l.in.Options.Untrusted {
+		l.refuse("return the value, or write it to a slice", "a text cannot print, as that would go to the application's log")
+	}
 	if len(e.Args) > maxPrinted {
 		l.refuse("print them in a loop", "one call cannot print more than %d values", maxPrinted)
 	}
