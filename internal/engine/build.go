@@ -43,6 +43,7 @@ type builder struct {
 }
 
 func (p *Program) newBuilder(c *Call) *builder {
+	c.instance.lease.note(p.resources)
 	return &builder{p, c.instance, c.Name(), c.Mode, string(c.key[:min(len(c.key), c.instance.constBytes)])}
 }
 

@@ -165,7 +165,9 @@ func (c *Call) Vars(o *Outline) []unsafe.Pointer {
 }
 
 // slot is where a Program's tables keep what belongs to the call's instance and Mode.
-func (c *Call) slot() int { return c.instance.id*int(numModes) + int(c.Mode) }
+func (c *Call) slot() int { return slotOf(c.instance.id, c.Mode) }
+
+func slotOf(id int, mode Mode) int { return id*int(numModes) + int(mode) }
 
 // finish lets go of the code and of the caller's memory after a run.
 func (c *Call) finish() {

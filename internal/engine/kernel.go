@@ -27,7 +27,8 @@ type instance struct {
 	next   *instance
 	labels label.Set
 	// id is the instance's index in every Program's table.
-	id int
+	id    int
+	lease *lease // of a text
 
 	// A constant key is the memory of the const= parameters, one after
 	// another, with zeros for padding. These runs make it from an args struct.
@@ -66,13 +67,13 @@ func (k *Kernel) addInstance(args reflect.Type) *instance {
 	if in := k.findInstance(args); in != nil {
 		return in
 	}
-	in := &instance{source: &k.Source, bundle: k.Bundle, args: args, labels: label.Kernel(k.Source.FullName()), next: k.instances.Load(), id: instanceCount}
+	in := &instance{source: &k.Source, bundle: k.Bundle, args: args, labels: label.Kernel(k.Source.FullName()), next: k.instances.Load()}
 	for _, index := range k.Source.Const {
 		field := args.Field(index)
 		in.addRuns(field.Type, field.Offset, uintptr(in.constBytes))
 		in.constBytes += int(field.Type.Size())
 	}
-	instanceCount++
+	in.assignID()
 	k.instances.Store(in)
 	return in
 }

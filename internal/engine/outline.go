@@ -53,6 +53,9 @@ func (b *builder) obtainOutlineAfter(passed int) (*Outline, error) {
 
 // obtainOutline reads the outline under the quick key, or else runs the front end.
 func (b *builder) obtainOutline() (*Outline, error) {
+	if err := b.admitText(); err != nil {
+		return nil, err
+	}
 	if b.config.AsGo {
 		// Every Arch refuses the same kernels.
 		l, err := b.lower()
@@ -140,7 +143,7 @@ func lower(checked *source.Instance, options frontend.Options, _ Mode) (l *lower
 
 // request returns what the front end decides of a compile.
 func (l *lowering) request() compiler.Request {
-	return compiler.Request{Func: l.Func, Block: l.options.Block}
+	return compiler.Request{Func: l.Func, Block: l.options.Block, Untrusted: l.options.Untrusted}
 }
 
 // constValues splits the constant key by parameter name.

@@ -155,24 +155,41 @@ func leastRecent[T any](items map[string]*item[T]) (oldest *item[T]) {
 	return oldest
 }
 
+// drop empties a slot, which nothing uses any more.
+func (t *table[T]) drop(id int) {
+	t.lock.Lock()
+	defer t.lock.Unlock()
+	if slots := t.slots.Load(); slots != nil && id < len(*slots) {
+		_ = (*slots)[id].Swap(nil).close() // nobody is left to hear of it
+	}
+}
+
 // release closes all values. No launch or build may be in progress.
 func (t *table[T]) release() error {
+	t.lock.Lock()
+	defer t.lock.Unlock()
 	slots := t.slots.Swap(nil)
 	if slots == nil {
 		return nil
 	}
 	var errs []error
 	for i := range *slots {
-		s := (*slots)[i].Load()
-		if s == nil {
-			continue
-		}
-		if s.plain != nil {
-			errs = append(errs, s.plain.close())
-		}
-		for _, it := range s.byKey {
-			errs = append(errs, it.close())
-		}
+		errs = append(errs, (*slots)[i].Load().close())
+	}
+	return errors.Join(errs...)
+}
+
+// close closes the values in a slot, which may be nil.
+func (s *slot[T]) close() error {
+	if s == nil {
+		return nil
+	}
+	var errs []error
+	if s.plain != nil {
+		errs = append(errs, s.plain.close())
+	}
+	for _, it := range s.byKey {
+		errs = append(errs, it.close())
 	}
 	return errors.Join(errs...)
 }
