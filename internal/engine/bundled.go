@@ -37,7 +37,8 @@ func (v bundled) actual(path string) string {
 // usesBundles is false where the Program is to compile in a way of its own.
 func (b *builder) usesBundles() bool {
 	t := b.toolchain
-	return !b.config.AsGo && b.config.Dump == nil && !t.unchecked && t.others == nil && t.target == compiler.Target{ISA: t.target.ISA}
+	return !b.config.AsGo && b.config.Dump == nil && !b.instance.source.Untrusted() &&
+		!t.unchecked && t.others == nil && t.target == compiler.Target{ISA: t.target.ISA}
 }
 
 // named yields the variants that have the builder's name, whatever source they are from.

@@ -11,7 +11,7 @@ import (
 
 // record notes a variant for kiln build, if the Program is to.
 func (b *builder) record(o *Outline, layouts []*layout.Description) error {
-	if b.config.Record == "" {
+	if b.config.Record == "" || b.instance.source.Untrusted() { // no package could bundle a text
 		return nil
 	}
 	in, program := b.instance, bundle.Program()
