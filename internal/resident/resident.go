@@ -91,6 +91,17 @@ func (m *Memory) invalidateOthers(kept Copy) {
 	}
 }
 
+// Copy returns the copy that matches, or adds a new one.
+func (m *Memory) Copy(matches func(Copy) bool, create func() Copy) Copy {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	if i := slices.IndexFunc(m.copies, matches); i >= 0 {
+		return m.copies[i]
+	}
+	m.copies = append(m.copies, create())
+	return m.copies[len(m.copies)-1]
+}
+
 // Lend has update bring c up to date from the host, for a device that is about to read it or write it too.
 func (m *Memory) Lend(c Copy, write bool, update func() error) error {
 	m.lock.Lock()
@@ -101,16 +112,24 @@ func (m *Memory) Lend(c Copy, write bool, update func() error) error {
 		}
 		m.state.Store(shared)
 	}
-	if !slices.Contains(m.copies, c) {
-		m.copies = append(m.copies, c)
+	err := update()
+	if err == nil && write {
+		m.written(c)
 	}
-	if err := update(); err != nil || !write {
-		return err
-	}
+	return err
+}
+
+// Written tells that c is ahead of all else.
+func (m *Memory) Written(c Copy) {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	m.written(c)
+}
+
+func (m *Memory) written(c Copy) {
 	m.invalidateOthers(c)
 	m.writer = c
 	m.state.Store(away)
-	return nil
 }
 
 // Recall brings home what only c has, and frees c. If that fails, every later use of m fails too.

@@ -1,0 +1,256 @@
+package gpu
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"sort"
+	"unsafe"
+
+	"github.com/kiln/kiln/internal/layout"
+	"github.com/kiln/kiln/internal/reach"
+)
+
+// image is the device's copy of all the memory that some launches reach, but for the cells of
+// fields that stay there. Ranges that overlap share a place, and pointers are translated.
+type image struct {
+	spans  []span  // sorted and merged, once placed
+	places []place // of each span
+	// cells and records are what may be written. A record is a variable or
+	// struct, whose other members the host may be using: only changes come back.
+	cells, records []span
+	pointers       []pointer
+	fields         []reachedField
+}
+
+// place is where a span lies on the device.
+type place struct {
+	own     Buffer // nil in the arena
+	offset  int64
+	written bool
+}
+
+// pointer is a pointer in the host's memory that the device may follow.
+type pointer struct {
+	holder, target uintptr
+	mirror         *mirror // where the target is, unless in the image
+}
+
+type reachedField struct {
+	storage *layout.Storage
+	writes  bool
+}
+
+// largeSpan is the size from which a span has a buffer of its own, and is not copied along with the commands.
+const largeSpan = 1 << 20
+
+func (m *image) add(o reach.Object, p *reach.Place) {
+	s := span{o.Start, o.Count * p.Size}
+	if p.Kind == reach.Field {
+		s.size = int64(unsafe.Sizeof(layout.Storage{}))
+		m.fields = append(m.fields, reachedField{(*layout.Storage)(o.Start), p.Writes})
+	}
+	m.addSpan(o.Holder, s)
+	switch {
+	case !p.Writes || s.size == 0 || p.Kind == reach.Field:
+	case p.Kind == reach.Slice || s.size >= largeSpan:
+		m.cells = append(m.cells, s)
+	default:
+		m.records = append(m.records, s)
+	}
+}
+
+// addSpan leaves a pointer to nothing as it is: it is never followed, and stays apart from nil.
+func (m *image) addSpan(holder unsafe.Pointer, s span) {
+	if s.size == 0 {
+		return
+	}
+	m.spans = append(m.spans, s)
+	if holder != nil {
+		m.pointers = append(m.pointers, pointer{holder: uintptr(holder), target: s.address()})
+	}
+}
+
+// addFields decides where the cells of each field go, and returns the mirrors that are needed.
+func (m *image) addFields(d *Device, loans []loan) ([]loan, error) {
+	slices.SortFunc(m.fields, func(a, b reachedField) int {
+		return cmp.Compare(uintptr(unsafe.Pointer(a.storage.Memory)), uintptr(unsafe.Pointer(b.storage.Memory)))
+	})
+	merged := 0
+	for rest := m.fields; len(rest) > 0; {
+		memory, n, writes := rest[0].storage.Memory, 0, false
+		for ; n < len(rest) && rest[n].storage.Memory == memory; n++ {
+			writes = writes || rest[n].writes
+		}
+		same := rest[:n]
+		if rest = rest[n:]; memory == nil {
+			m.addCells(same)
+			continue
+		}
+		// Wrapped fields have come first. One of them, or a slice, may be what Slice gave of this one.
+		if merged != len(m.spans) {
+			m.spans = mergeSpans(m.spans)
+			merged = len(m.spans)
+		}
+		if overlapsAny(m.spans, spanOf(same[0].storage.Data)) {
+			if err := memory.Fetch(true); err != nil {
+				return loans, err
+			}
+			m.addCells(same)
+			continue
+		}
+		l := loan{memory: memory, mirror: d.mirrorOf(memory), storage: same[0].storage, writes: writes}
+		for _, f := range same {
+			m.pointers = append(m.pointers, pointer{holder: uintptr(unsafe.Pointer(&f.storage.Data)), mirror: l.mirror})
+		}
+		loans = append(loans, l)
+	}
+	return loans, nil
+}
+
+// addCells treats the cells of fields as a slice's.
+func (m *image) addCells(fields []reachedField) {
+	for _, f := range fields {
+		s := spanOf(f.storage.Data)
+		if m.addSpan(unsafe.Pointer(&f.storage.Data), s); f.writes && s.size > 0 {
+			m.cells = append(m.cells, s)
+		}
+	}
+}
+
+// arrange merges the spans, and finds which are written.
+func (m *image) arrange() {
+	m.spans, m.cells, m.records = mergeSpans(m.spans), mergeSpans(m.cells), mergeSpans(m.records)
+	slices.SortFunc(m.pointers, func(a, b pointer) int { return cmp.Compare(a.holder, b.holder) })
+	m.pointers = slices.CompactFunc(m.pointers, func(a, b pointer) bool { return a.holder == b.holder })
+	for _, s := range m.spans {
+		// A span keeps its host address modulo 16, and so all in it stays aligned.
+		m.places = append(m.places, place{offset: int64(s.address() % 16), written: overlapsAny(m.cells, s) || overlapsAny(m.records, s)})
+	}
+}
+
+// placeSmall puts the small spans that are written, or else those that are not, at the end of the arena.
+func (m *image) placeSmall(end *int64, written bool) {
+	for i, s := range m.spans {
+		if p := &m.places[i]; s.size < largeSpan && p.written == written {
+			p.offset += take(end, p.offset+s.size)
+		}
+	}
+}
+
+// take returns the offset of some bytes at the end of the arena.
+func take(end *int64, bytes int64) int64 {
+	offset := *end
+	*end += (bytes + 15) &^ 15
+	return offset
+}
+
+// translate returns where the device has a host address, or zero.
+func (m *image) translate(address uintptr, arena uint64) uint64 {
+	i := firstEndingAfter(m.spans, address)
+	if i == len(m.spans) || address < m.spans[i].address() {
+		return 0
+	}
+	if own := m.places[i].own; own != nil {
+		arena = own.Address()
+	}
+	return arena + uint64(m.places[i].offset) + uint64(address-m.spans[i].address())
+}
+
+// upload sends the large spans, and writes the others to the arena's staging memory.
+func (m *image) upload(d *Device, staging []byte, arena uint64) (err error) {
+	for i, s := range m.spans {
+		if p := &m.places[i]; s.size >= largeSpan {
+			if p.own, err = d.allocate(d.driver.Alloc, p.offset+s.size); err != nil {
+				return err
+			}
+		}
+	}
+	for i, s := range m.spans {
+		fill := func(chunk []byte, at int64) {
+			part := span{unsafe.Add(s.start, at), int64(len(chunk))}
+			copy(chunk, part.bytes())
+			for _, p := range m.pointersIn(part) {
+				var word [8]byte
+				if p.mirror != nil {
+					binary.LittleEndian.PutUint64(word[:], p.mirror.address())
+				} else {
+					binary.LittleEndian.PutUint64(word[:], m.translate(p.target, arena))
+				}
+				from := int(p.holder - part.address()) // below zero where the chunk starts within the pointer
+				copy(chunk[max(from, 0):], word[max(-from, 0):])
+			}
+		}
+		if p := m.places[i]; p.own == nil {
+			fill(staging[p.offset:][:s.size], 0)
+		} else if err := d.transfer.upload(p.own, p.offset, s.size, fill); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pointersIn returns the pointers that lie in a span, wholly or in part.
+func (m *image) pointersIn(s span) []pointer {
+	from := sort.Search(len(m.pointers), func(i int) bool { return m.pointers[i].holder+8 > s.address() })
+	rest := m.pointers[from:]
+	return rest[:sort.Search(len(rest), func(i int) bool { return rest[i].holder >= s.end() })]
+}
+
+// download brings back what may have been written. sent and received are the arena before and after.
+func (m *image) download(d *Device, sent, received []byte) error {
+	for list, spans := range [2][]span{m.cells, m.records} {
+		for _, s := range spans {
+			i := firstEndingAfter(m.spans, s.address())
+			offset := m.places[i].offset + int64(s.address()-m.spans[i].address())
+			switch own := m.places[i].own; {
+			case own != nil:
+				keep := func(chunk []byte, at int64) { m.copyAroundPointers(unsafe.Add(s.start, at), chunk) }
+				if err := d.transfer.download(own, offset, s.size, keep); err != nil {
+					return err
+				}
+			case list == 0:
+				m.copyAroundPointers(s.start, received[offset:][:s.size])
+			default:
+				copyChanges(s.bytes(), sent[offset:], received[offset:])
+			}
+		}
+	}
+	return nil
+}
+
+func (m *image) copyAroundPointers(start unsafe.Pointer, from []byte) {
+	s, done := span{start, int64(len(from))}, 0
+	to := s.bytes()
+	for _, p := range m.pointersIn(s) {
+		at := int(p.holder - s.address())
+		copy(to[done:max(at, done)], from[done:])
+		done = min(at+8, len(to))
+	}
+	copy(to[done:], from[done:])
+}
+
+func copyChanges(to, before, after []byte) {
+	const run = 64
+	for start := 0; start < len(to); start += run {
+		end := min(start+run, len(to))
+		if string(before[start:end]) == string(after[start:end]) {
+			continue
+		}
+		for i := start; i < end; i++ {
+			if before[i] != after[i] {
+				to[i] = after[i]
+			}
+		}
+	}
+}
+
+// reset frees the large spans, and lets go of the host's memory.
+func (m *image) reset() {
+	for _, p := range m.places {
+		if p.own != nil {
+			p.own.Free()
+		}
+	}
+	*m = image{empty(m.spans), empty(m.places), empty(m.cells), empty(m.records), empty(m.pointers), empty(m.fields)}
+}
