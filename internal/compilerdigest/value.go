@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "e0084570b7912c28933e7d8be189fb6a"
+const Value = "d64fd18ce6b7959e71e458b6bc3ce7a5"

@@ -6,10 +6,35 @@ import (
 	"github.com/kiln/kiln/internal/device"
 	"github.com/kiln/kiln/internal/device/cpu"
 	"github.com/kiln/kiln/internal/device/cpu/loader"
+	"github.com/kiln/kiln/internal/device/cuda"
+	"github.com/kiln/kiln/internal/device/gpu"
+	"github.com/kiln/kiln/internal/device/vulkan"
+	"github.com/kiln/kiln/internal/isa"
 	"github.com/kiln/kiln/internal/symbol"
 )
 
+// OpenGPU opens the best device that an API has.
+func OpenGPU(api isa.API) (*gpu.Device, error) {
+	open := vulkan.Open
+	if api == isa.CUDA {
+		open = cuda.Open
+	}
+	driver, err := open()
+	if err != nil {
+		return nil, err
+	}
+	return gpu.New(driver), nil
+}
+
+// WatchDriver is gpu.Device.Watch for t's Program, which must be on a GPU.
+func WatchDriver(t Target, wrap func(gpu.Driver) gpu.Driver) {
+	t.handle().program.config.GPU.Watch(wrap)
+}
+
 func openDevice(config Config) device.Device {
+	if config.GPU != nil {
+		return config.GPU
+	}
 	d := &cpu.Device{Pool: cpu.NewPool(config.Threads)}
 	if config.PerfMap {
 		var warning sync.Once

@@ -14,6 +14,7 @@ import (
 	"github.com/kiln/kiln/internal/cache"
 	"github.com/kiln/kiln/internal/compiler"
 	"github.com/kiln/kiln/internal/device"
+	"github.com/kiln/kiln/internal/device/gpu"
 	"github.com/kiln/kiln/internal/profile"
 )
 
@@ -24,6 +25,8 @@ var ErrClosed = errors.New("kiln: the Program is closed")
 type Config struct {
 	// AsGo runs every kernel as Go. Fallback runs those for which there is no machine code to be had.
 	AsGo, Fallback bool
+	// GPU, unless nil, runs the kernels. The Program closes it.
+	GPU            *gpu.Device
 	Threads        int
 	Debug, Profile bool
 	// Cache is nil for none. Its Compiler and Logger are set by Open.

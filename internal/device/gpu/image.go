@@ -74,12 +74,12 @@ func (m *image) addSpan(holder unsafe.Pointer, s span) {
 // addFields decides where the cells of each field go, and returns the mirrors that are needed.
 func (m *image) addFields(d *Device, loans []loan) ([]loan, error) {
 	slices.SortFunc(m.fields, func(a, b reachedField) int {
-		return cmp.Compare(uintptr(unsafe.Pointer(a.storage.Memory)), uintptr(unsafe.Pointer(b.storage.Memory)))
+		return cmp.Compare(uintptr(unsafe.Pointer(a.storage.Residence())), uintptr(unsafe.Pointer(b.storage.Residence())))
 	})
 	merged := 0
 	for rest := m.fields; len(rest) > 0; {
-		memory, n, writes := rest[0].storage.Memory, 0, false
-		for ; n < len(rest) && rest[n].storage.Memory == memory; n++ {
+		memory, n, writes := rest[0].storage.Residence(), 0, false
+		for ; n < len(rest) && rest[n].storage.Residence() == memory; n++ {
 			writes = writes || rest[n].writes
 		}
 		same := rest[:n]
