@@ -1,40 +1,49 @@
 package main
 
 import (
+	_ "embed"
 	"math"
-	"os"
 	"regexp"
 	"strconv"
 	"testing"
 )
 
-func TestChecksumsMatchTheProtocol(t *testing.T) {
-	protocol, err := os.ReadFile("peers/README.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	rows := regexp.MustCompile(`(?m)^\| (\w+) +\| +(-?[\d.]+) \| +([\d.]+) \|$`).FindAllStringSubmatch(string(protocol), -1)
-	if len(rows) != len(workloads) {
-		t.Fatalf("the table has %d workloads, and this program %d", len(rows), len(workloads))
-	}
+//go:embed peers/README.md
+var protocol string
+
+// expectation is a row of the protocol's table.
+type expectation struct{ checksum, tolerance float64 }
+
+func expectations(tb testing.TB) map[string]expectation {
 	number := func(text string) float64 {
 		v, err := strconv.ParseFloat(text, 64)
-		if err != nil {
-			t.Fatal(err)
-		}
+		must(tb, err)
 		return v
 	}
+	table := map[string]expectation{}
+	for _, row := range regexp.MustCompile(`(?m)^\| (\w+) +\| +(-?[\d.]+) \| +([\d.]+) \|$`).FindAllStringSubmatch(protocol, -1) {
+		table[row[1]] = expectation{number(row[2]), number(row[3])}
+	}
+	if len(table) != len(workloads) {
+		tb.Fatalf("the table has %d workloads, and this program %d", len(table), len(workloads))
+	}
+	return table
+}
+
+func (e expectation) check(tb testing.TB, checksum float64) {
+	tb.Helper()
+	if !(math.Abs(checksum-e.checksum) <= e.tolerance) {
+		tb.Errorf("the checksum is %f, want %v within %v", checksum, e.checksum, e.tolerance)
+	}
+}
+
+func TestChecksumsMatchTheProtocol(t *testing.T) {
 	cacheDir := t.TempDir()
-	for _, row := range rows {
-		name, want, tolerance := row[1], number(row[2]), number(row[3])
+	for name, want := range expectations(t) {
 		t.Run(name, func(t *testing.T) {
 			r, err := run(name, cacheDir)
-			if err != nil {
-				t.Fatal(err)
-			}
-			if !(math.Abs(r.Checksum-want) <= tolerance) {
-				t.Errorf("the checksum is %f, want %v within %v", r.Checksum, want, tolerance)
-			}
+			must(t, err)
+			want.check(t, r.Checksum)
 		})
 	}
 }

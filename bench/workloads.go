@@ -105,8 +105,8 @@ func newRaymarch(p *kiln.Program, width, height int) workload {
 	return writing(out, func() error { return raymarchOn(p, out, width, height) })
 }
 
-func newMPM(p *kiln.Program) workload {
-	in := tabulate(1<<18, func(i int) particle {
+func particles(n int) []particle {
+	return tabulate(n, func(i int) particle {
 		member := func(k int, lo, width float32) float32 { return uniform(1, 9*i+k, lo, width) }
 		return particle{
 			position: vec.V2(member(0, 0.01, 0.98), member(1, 0.01, 0.98)),
@@ -115,6 +115,10 @@ func newMPM(p *kiln.Program) workload {
 			volume:   member(8, 0.99, 0.02),
 		}
 	})
+}
+
+func newMPM(p *kiln.Program) workload {
+	in := particles(1 << 18)
 	grid, out := make([]node, gridSize*gridSize), make([]particle, len(in))
 	return workload{func() error { return mpmOn(p, in, grid, out) }, func() float64 {
 		var flat []float32
