@@ -47,12 +47,12 @@ type CacheConfig struct {
 // Arch is a kind of place where kernels run.
 type Arch int
 
-// The values of Arch. [Open] answers CUDA and Vulkan with an error that matches errors.ErrUnsupported.
+// The values of Arch.
 const (
-	Go  Arch = iota + 1 // as ordinary Go
-	CPU                 // as machine code, on linux/amd64 and linux/arm64
-	CUDA
-	Vulkan
+	Go     Arch = iota + 1 // as ordinary Go
+	CPU                    // as machine code, on linux/amd64 and linux/arm64
+	CUDA                   // on an NVIDIA GPU
+	Vulkan                 // on a GPU of any maker
 )
 
 // String returns the Arch as KILN_ARCH spells it.

@@ -44,12 +44,17 @@ func (cfg Config) resolve() (engine.Config, error) {
 	if f := cfg.Cache.CleanFactor; !(f >= 0 && f <= 1) {
 		return engine.Config{}, fmt.Errorf("CacheConfig.CleanFactor is %v; it must be from 0 to 1", f)
 	}
-	if cfg.Arch == CUDA || cfg.Arch == Vulkan || cfg.Arch == CPU && !cpu.Supported {
+	if cfg.Arch == CPU && !cpu.Supported {
 		return engine.Config{}, fmt.Errorf("there is no back end for Arch %v on %s/%s: %w",
 			cfg.Arch, runtime.GOOS, runtime.GOARCH, errors.ErrUnsupported)
 	}
+	gpu, err := openGPU(cfg.Arch)
+	if err != nil {
+		return engine.Config{}, err
+	}
 	return engine.Config{
-		AsGo:       cfg.Arch == Go || !cpu.Supported,
+		GPU:        gpu,
+		AsGo:       cfg.Arch == Go || cfg.Arch == 0 && !cpu.Supported,
 		Fallback:   cfg.Arch == 0,
 		Threads:    cmp.Or(cfg.Threads, runtime.GOMAXPROCS(0)),
 		Debug:      cfg.Debug,

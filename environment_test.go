@@ -88,7 +88,7 @@ func TestOpenNamesAWrongSetting(t *testing.T) {
 }
 
 func TestOpenEachArch(t *testing.T) {
-	for arch, supported := range map[Arch]bool{Go: true, CPU: cpu.Supported, CUDA: false, Vulkan: false} {
+	for arch, supported := range map[Arch]bool{Go: true, CPU: cpu.Supported} {
 		setEnvironment(t, "KILN_ARCH="+arch.String())
 		p, err := Open(Config{})
 		if supported && (err != nil || p.Arch() != arch) || !supported && !errors.Is(err, errors.ErrUnsupported) {

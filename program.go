@@ -33,6 +33,8 @@ func Open(cfg Config) (*Program, error) {
 	p.handle = engine.NewHandle(p.engine)
 	if config.AsGo {
 		p.arch = Go
+	} else if config.GPU != nil {
+		p.arch = archOf(config.GPU)
 	}
 	return p, nil
 }
@@ -51,8 +53,8 @@ type Stats struct {
 // Stats returns the counts so far.
 func (p *Program) Stats() Stats { return Stats(p.engine.Stats()) }
 
-// Close waits for the launches in progress and frees the Program's machine
-// code. Later launches return [ErrClosed]. Closing again does nothing.
+// Close waits for the launches in progress, brings fields home from a GPU and frees the
+// Program's code. Later launches return [ErrClosed]. Closing again does nothing.
 func (p *Program) Close() error { return p.engine.Close() }
 
 // KernelError is the error of a launch that stopped where the kernel, as

@@ -86,7 +86,7 @@ func (b *builder) countLoad(start time.Time) {
 
 // canAddIR reports whether KeepIR asks for more than the entry has, and a compile could store it.
 func (b *builder) canAddIR(entry *cache.Entry) bool {
-	if !b.config.KeepIR || entry.IR != "" || b.config.Cache.ReadOnly {
+	if !b.config.KeepIR || entry.IR != "" || b.config.Cache.ReadOnly || !b.toolchain.target.NeedsLLVM() {
 		return false
 	}
 	_, err := libllvm.Open(b.config.LLVM)
@@ -131,6 +131,9 @@ func (b *builder) explainMiss(d *cache.Description) []string {
 
 // preloadLLVM hides the tens of milliseconds that loading takes behind other work.
 func (b *builder) preloadLLVM() {
+	if !b.toolchain.target.NeedsLLVM() {
+		return
+	}
 	setting := b.config.LLVM
 	go func() { _, _ = libllvm.Open(setting) }() // the compiler's own call gets the same result
 }

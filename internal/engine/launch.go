@@ -72,6 +72,9 @@ func (p *Program) findCode(c *Call, o *Outline) error {
 		if err := c.findFields(o); err != nil {
 			return err
 		}
+		if err := p.bringHome(c.fields); err != nil {
+			return p.launchError(c, err)
+		}
 	}
 	if p.config.AsGo {
 		return nil
@@ -127,7 +130,23 @@ func (p *Program) launchError(c *Call, err error) error {
 	if fault, ok := err.(*device.Fault); ok {
 		return p.config.FaultError(faultOfCode(c.instance, fault))
 	}
-	return err
+	if cancelled := device.Cancelled(c.Contexts); cancelled != nil && errors.Is(err, cancelled) {
+		return err
+	}
+	return fmt.Errorf("kiln: kernel %s: %w", c.Name(), err)
+}
+
+// bringHome fetches fields from the GPUs that have them, unless the Program runs on one.
+func (p *Program) bringHome(fields []ReachedField) error {
+	if p.config.GPU != nil {
+		return nil
+	}
+	for _, f := range fields {
+		if err := f.Storage.Residence().Fetch(f.Place.Writes); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p *Program) runAsGo(c *Call) error {

@@ -1,0 +1,42 @@
+package kiln
+
+import (
+	"fmt"
+
+	"github.com/kiln/kiln/internal/device/gpu"
+	"github.com/kiln/kiln/internal/engine"
+	"github.com/kiln/kiln/internal/isa"
+)
+
+// The errors of [CUDA] and [Vulkan], for errors.Is.
+var (
+	// ErrNoDriver tells that [Open] could not load the API's driver.
+	ErrNoDriver = gpu.ErrNoDriver
+	// ErrNoDevice tells that the driver knows no GPU.
+	ErrNoDevice = gpu.ErrNoDevice
+	// ErrMissingCapability tells that the GPU lacks something that kiln or a kernel needs, such as float64.
+	ErrMissingCapability = gpu.ErrMissingCapability
+	// ErrOutOfMemory tells that an allocation on the GPU failed, even after a garbage collection. The Program stays usable.
+	ErrOutOfMemory = gpu.ErrOutOfMemory
+	// ErrDeviceLost tells that the GPU was reset or removed. The cells that only it had are gone.
+	ErrDeviceLost = gpu.ErrDeviceLost
+)
+
+// openGPU returns nil for an Arch that is no GPU.
+func openGPU(arch Arch) (*gpu.Device, error) {
+	if arch != CUDA && arch != Vulkan {
+		return nil, nil
+	}
+	device, err := engine.OpenGPU(isa.API(arch.String()))
+	if err != nil {
+		return nil, fmt.Errorf("opening Arch %v: %w", arch, err)
+	}
+	return device, nil
+}
+
+func archOf(device *gpu.Device) Arch {
+	if target, _ := device.Level().GPU(); target.API == isa.CUDA {
+		return CUDA
+	}
+	return Vulkan
+}
