@@ -27,7 +27,10 @@ type Options struct {
 	Check bool
 	LLVM  string // the setting for libllvm.Open
 
-	// Progress is called after each compile, and Note with what the user should know. Calls never overlap.
+	// Output, if set, gets each package's bundle, and no file is written. It is for tests.
+	Output func(importPath string, file []byte)
+
+	// Progress is called after each compile, and Note with what the user should know. Calls never overlap, and both may be nil.
 	Progress func(done, total int, what string)
 	Note     func(text string)
 }
@@ -35,6 +38,12 @@ type Options struct {
 // Run builds or checks the bundles of the packages that the patterns match.
 // It writes nothing unless all of them compile.
 func Run(patterns []string, options Options) error {
+	if options.Progress == nil {
+		options.Progress = func(int, int, string) {}
+	}
+	if options.Note == nil {
+		options.Note = func(string) {}
+	}
 	packages, err := gen.Load(patterns, gen.Options{Dir: options.Dir, Check: options.Check})
 	if err != nil {
 		return err
@@ -58,25 +67,32 @@ func Run(patterns []string, options Options) error {
 		}
 	}
 	for _, p := range plans {
-		if options.Check {
+		switch {
+		case options.Check:
 			errs = append(errs, p.check(options.Targets))
-		} else {
+		case options.Output != nil:
+			options.Output(p.pkg.Path, p.encode())
+		default:
 			errs = append(errs, p.write(options.Note))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (p *plan) write(note func(string)) error {
-	var file []byte
-	if len(p.variants) > 0 {
-		var variants []*bundle.Variant
-		for _, v := range p.variants {
-			variants = append(variants, &v.Variant)
-		}
-		file = bundle.Encode(p.pkg.Path, variants)
+// encode returns nil where there is nothing to bundle.
+func (p *plan) encode() []byte {
+	if len(p.variants) == 0 {
+		return nil
 	}
-	path := p.path(bundle.FileName)
+	var variants []*bundle.Variant
+	for _, v := range p.variants {
+		variants = append(variants, &v.Variant)
+	}
+	return bundle.Encode(p.pkg.Path, variants)
+}
+
+func (p *plan) write(note func(string)) error {
+	path, file := p.path(bundle.FileName), p.encode()
 	if err := errors.Join(replace(p.path(variantsFile), p.variantsText()), replace(path, file)); err != nil {
 		return err
 	}

@@ -1,0 +1,175 @@
+package bundle
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kiln/kiln/internal/abi"
+	"github.com/kiln/kiln/internal/cache"
+	"github.com/kiln/kiln/internal/isa"
+	"github.com/kiln/kiln/internal/source"
+)
+
+func sampleCode(target isa.Level) Code {
+	return Code{Target: target, Formats: Formats("", nil, target), Entry: &cache.Entry{
+		Description: cache.Description{Key: cache.KeyOf(string(target)), Kernel: "p.f", Target: string(target), LLVM: "15"},
+		Plan:        abi.Plan{FrameSize: 64}, Object: []byte("code for " + target),
+	}}
+}
+
+func sample() *Variant {
+	return &Variant{
+		Name: Name{Kernel: "p.f", Types: "int", Const: "\x03", Debug: true}, Label: "p.f[int] n=3", Strict: true,
+		Assumes: source.Assumptions{
+			Packages: []string{"q"}, Members: []string{"X"}, Digest: [32]byte{1},
+			Consts: []source.Var{{Pkg: "r", Name: "C"}}, Types: []source.Var{{Pkg: "r", Name: "T"}}, Vars: []source.Var{{Pkg: "p", Name: "v"}},
+		},
+		Outline: []byte("outline"), Codes: []Code{sampleCode(isa.V1), sampleCode(isa.V3)},
+	}
+}
+
+// readAll returns what Encode was given, or the first error.
+func readAll(file []byte) ([]*Variant, error) {
+	b, err := Open(file)
+	if err != nil {
+		return nil, err
+	}
+	variants, err := b.Variants(func(*Name) bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	for _, v := range variants {
+		for i := range v.Codes {
+			c := &v.Codes[i]
+			if c.Entry, err = b.Entry(v, c); err != nil {
+				return nil, err
+			}
+			c.key, c.span = cache.Key{}, span{}
+		}
+	}
+	return variants, nil
+}
+
+func TestRoundTrip(t *testing.T) {
+	want := []*Variant{sample()}
+	if got, err := readAll(Encode("p", want)); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestAllDamageIsSeen(t *testing.T) {
+	file := Encode("p", []*Variant{sample()})
+	for i := range file {
+		flipped := slices.Clone(file)
+		flipped[i] ^= 0x10
+		for what, data := range map[string][]byte{"flipped": flipped, "cut": file[:i]} {
+			if _, err := readAll(data); err == nil || !strings.Contains(err.Error(), "damaged") {
+				t.Fatalf("%s at %d: got %v", what, i, err)
+			}
+		}
+	}
+	if _, err := readAll(bytes.ReplaceAll(file, []byte("\r\n"), []byte("\n"))); err == nil {
+		t.Error("it survived being taken for text")
+	}
+}
+
+// reseal makes the checksum of a file's index right again.
+func reseal(file []byte) {
+	if len(file) >= headerSize {
+		if end := int64(headerSize) + int64(binary.LittleEndian.Uint32(file[headerSize-4:])); end <= int64(len(file)) {
+			sum := sha256.Sum256(file[:end])
+			copy(file[end:], sum[:])
+		}
+	}
+}
+
+func TestOtherVersionsAreRefused(t *testing.T) {
+	file := Encode("p", []*Variant{sample()})
+	file[len(magic)]++
+	reseal(file)
+	if _, err := readAll(file); err == nil || !strings.Contains(err.Error(), "upgrade kiln") {
+		t.Errorf("a later ABI: got %v", err)
+	}
+	v := sample()
+	v.Codes = []Code{sampleCode(isa.PTX.Level())}
+	v.Codes[0].Formats = "GPU format 1000"
+	if _, err := readAll(Encode("p", []*Variant{v})); err == nil || !strings.Contains(err.Error(), "its code is for GPU format 1000") {
+		t.Errorf("a later format: got %v", err)
+	}
+}
+
+func TestOnlyMiscompiledCodeIsRetired(t *testing.T) {
+	before := Encode("p", []*Variant{sample()})
+	known := miscompilations
+	defer func() { miscompilations = known }()
+	miscompilations = append(slices.Clip(known), miscompilation{"gathers", func(_ *Variant, c *Code, e *cache.Entry) bool {
+		return c.Target == isa.V3 && e.LLVM == "15"
+	}})
+
+	b, err := Open(before)
+	if err != nil {
+		t.Fatal(err)
+	}
+	variants, _ := b.Variants(func(*Name) bool { return true })
+	v := variants[0]
+	if _, err := b.Entry(v, &v.Codes[0]); err != nil {
+		t.Errorf("unaffected code: %v", err)
+	}
+	if _, err := b.Entry(v, &v.Codes[1]); err == nil || !strings.Contains(err.Error(), "retired, since the kiln that made it miscompiled gathers") {
+		t.Errorf("affected code: got %v", err)
+	}
+	if _, err := readAll(Encode("p", []*Variant{sample()})); err != nil {
+		t.Errorf("code from the cured compiler: %v", err)
+	}
+}
+
+func TestBestCodeComesFirst(t *testing.T) {
+	const gpu = "vulkan+i8+i16+f64+atomic64+addf32+subgroup32"
+	v := new(Variant)
+	for _, target := range []isa.Level{isa.V1, "vulkan", isa.V3, isa.ARM64, gpu, "cuda"} {
+		v.Codes = append(v.Codes, Code{Target: target})
+	}
+	for device, want := range map[isa.Level][]isa.Level{
+		isa.V1: {isa.V1}, isa.V2: {isa.V1}, isa.V3: {isa.V3, isa.V1}, isa.V4: {isa.V3, isa.V1}, isa.ARM64: {isa.ARM64},
+		"cuda": {"cuda"}, gpu: {gpu, "vulkan"}, "vulkan+f64+subgroup32": {"vulkan"}, "": nil,
+	} {
+		var got []isa.Level
+		for _, c := range v.CodesFor(device) {
+			got = append(got, c.Target)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%q: got %v, want %v", device, got, want)
+		}
+	}
+}
+
+func TestParseRecords(t *testing.T) {
+	want := Record{Package: "p", Kernel: "f", Const: []string{"1 2"}, Origin: "run:3"}
+	text := "\ufeff# a comment\r\n\r\n" + strings.ReplaceAll(want.Line(), "\n", " \r\n")
+	if got, err := ParseRecords("run", []byte(text)); err != nil || !reflect.DeepEqual(got, []Record{want}) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	for _, line := range []string{"<<<<<<< HEAD", `{"package":"p"}`, `{"package":"p","kernel":"f","cnst":[]}`, `{"package":"p","kernel":"f"}{}`, `{"package":"p","ker`} {
+		if _, err := ParseRecords("run", []byte("\n"+line)); err == nil || !strings.HasPrefix(err.Error(), "run:2: ") {
+			t.Errorf("%s: got %v", line, err)
+		}
+	}
+}
+
+func FuzzOpen(f *testing.F) {
+	f.Add(Encode("p", []*Variant{sample()}))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		file = slices.Clone(file)
+		reseal(file)
+		if variants, err := readAll(file); err == nil {
+			if again, err := readAll(Encode("p", variants)); err != nil || !reflect.DeepEqual(again, variants) {
+				t.Errorf("what was read does not survive writing: %v", err)
+			}
+		}
+	})
+}
