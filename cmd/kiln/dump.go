@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -11,7 +12,6 @@ import (
 	"github.com/kiln/kiln/internal/compiler"
 	"github.com/kiln/kiln/internal/frontend"
 	"github.com/kiln/kiln/internal/gen"
-	"github.com/kiln/kiln/internal/ir"
 	"github.com/kiln/kiln/internal/isa"
 	"github.com/kiln/kiln/internal/symbol"
 )
@@ -46,11 +46,13 @@ gathers, scatters, atomics and checks remain in the code that runs most.`,
 				return err
 			}
 			target := compiler.Target{ISA: isa.Level(level)}
-			if remarks {
+			if _, isGPU := target.ISA.GPU(); remarks && isGPU {
+				return usageError{errors.New("-remarks is for CPUs")}
+			} else if remarks {
 				return writeRemarks(cmd.OutOrStdout(), in.Fset, lowered.Func, target)
 			}
 			plainName, _, _ := strings.Cut(kernel, "[")
-			return dump(cmd.OutOrStdout(), in.Func.Pkg().Path()+"."+plainName, lowered.Func, target, pass)
+			return dump(cmd.OutOrStdout(), in.Func.Pkg().Path()+"."+plainName, compiler.Request{Func: lowered.Func, Target: target, Block: in.Options.Block}, pass)
 		},
 	}
 	cmd.Flags().Var(&level, "isa", "the instruction set: "+strings.Join(levels, ", "))
@@ -61,14 +63,16 @@ gathers, scatters, atomics and checks remain in the code that runs most.`,
 	return cmd
 }
 
-func dump(out io.Writer, kernel string, f *ir.Func, target compiler.Target, pass string) error {
-	name := func(task int) string { return symbol.Name(kernel, task, [32]byte{}) }
+func dump(out io.Writer, kernel string, r compiler.Request, pass string) error {
+	r.Symbol = func(task int) string { return symbol.Name(kernel, task, [32]byte{}) }
 	if pass == "" {
-		_, err := compiler.Compile(compiler.Request{Func: f, Target: target, Symbol: name, Dump: out})
+		r.Dump = out
+		_, err := compiler.Compile(r)
 		return err
 	}
 	var all strings.Builder
-	if _, err := compiler.Compile(compiler.Request{Func: f, Target: target, Symbol: name, Dump: &all}); err != nil {
+	r.Dump = &all
+	if _, err := compiler.Compile(r); err != nil {
 		return err
 	}
 	text, passes := sections(all.String(), pass)
@@ -96,7 +100,7 @@ func sections(dump, pass string) (text string, passes []string) {
 	return kept.String(), passes
 }
 
-var levels = []string{string(isa.V1), string(isa.V2), string(isa.V3), string(isa.V4), string(isa.ARM64)}
+var levels = []string{string(isa.V1), string(isa.V2), string(isa.V3), string(isa.V4), string(isa.ARM64), string(isa.CUDA), string(isa.Vulkan)}
 
 // levelFlag is a flag that takes any ISA level, whether or not this machine has it.
 type levelFlag isa.Level
@@ -106,7 +110,7 @@ func (l *levelFlag) String() string { return string(*l) }
 func (*levelFlag) Type() string { return "level" }
 
 func (l *levelFlag) Set(name string) error {
-	if !slices.Contains(levels, name) {
+	if _, isGPU := isa.Level(name).GPU(); !isGPU && !slices.Contains(levels, name) {
 		return fmt.Errorf("the levels are %s", strings.Join(levels, ", "))
 	}
 	*l = levelFlag(name)

@@ -103,6 +103,10 @@ func TestRefusals(t *testing.T) {
 		{"\nfunc k() { x := }", "kernel.go:3:17: syntax error: "},
 		{"\nfunc k()", "kernel.go:3:6: kernel k has no body; "},
 		{" fast\nfunc k() {}", `kernel.go:2:1: unknown option "fast"; the options are `},
+		{" block=0\nfunc k() {}", `kernel.go:2:1: "block=0" is no size for a GPU's groups of threads; give a number from 1 to 1024`},
+		{" block=1025\nfunc k() {}", `kernel.go:2:1: "block=1025" is no size`},
+		{" block=\nfunc k() {}", `kernel.go:2:1: "block=" is no size`},
+		{" block=8 block=8\nfunc k() {}", "kernel.go:2:1: block= is given twice; "},
 		{" const=b\nfunc k(a int) (b int) { return }", "kernel.go:2:1: const= lists b, which is not a parameter of k; "},
 		{" const=a, b\nfunc k(a, b int) {}", "kernel.go:2:1: const= lacks a name; "},
 		{" const=a,a\nfunc k(a int) {}", "kernel.go:2:1: const= lists a twice; "},
@@ -116,11 +120,11 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestOptions(t *testing.T) {
-	in, err := sourcetest.Check(kernelFile(" unchecked\tconst=c,a fastmath // why\nfunc (G[T]) k(a, b int, c T) {}\ntype G[T any] int"), "G.k", "bool")
+	in, err := sourcetest.Check(kernelFile(" unchecked\tconst=c,a fastmath block=1024 // why\nfunc (G[T]) k(a, b int, c T) {}\ntype G[T any] int"), "G.k", "bool")
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !in.Options.FastMath || !in.Options.Unchecked || !slices.Equal(in.ConstFields(), []int{2, 4}) {
+	if !in.Options.FastMath || !in.Options.Unchecked || in.Options.Block != 1024 || !slices.Equal(in.ConstFields(), []int{2, 4}) {
 		t.Errorf("options %+v, const fields %v", in.Options, in.ConstFields())
 	}
 }
