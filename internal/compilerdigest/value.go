@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "d64fd18ce6b7959e71e458b6bc3ce7a5"
+const Value = "78c7ae35cf0b3f0dee6d33775524a10a"

@@ -9,12 +9,13 @@ import (
 	"testing"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/conformance/oracle"
 	"github.com/kiln/kiln/internal/device/gpu"
 	"github.com/kiln/kiln/internal/engine"
 	"github.com/kiln/kiln/internal/testtools"
 )
 
-var onCUDA = flag.Bool("cuda", false, "run on an NVIDIA card")
+var onCUDA = flag.Bool("cuda", os.Getenv(oracle.ArchVariable) == "cuda", "run on an NVIDIA card")
 
 func TestMain(m *testing.M) {
 	if flag.Parse(); !*onCUDA {
@@ -41,7 +42,7 @@ func gpuConfig() kiln.Config {
 
 func openWith(t testing.TB, cfg kiln.Config) *kiln.Program {
 	t.Helper()
-	p, err := kiln.Open(cfg)
+	p, err := oracle.Open(cfg)
 	must(t, err)
 	t.Cleanup(func() { _ = p.Close() }) // the tests that are about Close call it themselves
 	return p

@@ -37,6 +37,9 @@ func (f *function) memory(in *ir.Instr, args []operand) operand {
 			address = f.choose(f.compare("icmp eq", ir.Ptr, args[0], constant(ir.Ptr, 0)), operand{"ptr", "@zero"}, address)
 		}
 		t := in.Result().Type
+		if in.Flags&ir.Volatile != 0 {
+			return f.emit("i64", "load atomic volatile i64, ", address.String(), " monotonic, align 8")
+		}
 		if t == ir.Bool {
 			return f.compare("icmp ne", t, f.load("i8", address, in.Flags&ir.Fixed != 0), integer("i8", 0))
 		}

@@ -46,7 +46,7 @@ func (f *function) compute(in *ir.Instr, args []operand) operand {
 	t := in.Result().Type
 	typ := f.typeName(t)
 	if name, ok := instructions[in.Op]; ok {
-		if in.Flags&ir.Fuse != 0 && in.Op != ir.FDiv {
+		if in.Flags&ir.Fuse != 0 && in.Op != ir.FDiv && f.entry == nil {
 			name += " contract"
 		}
 		return f.binary(name, args[0], args[1])
@@ -55,6 +55,9 @@ func (f *function) compute(in *ir.Instr, args []operand) operand {
 		return f.call(typ, name+suffix(t), args...)
 	}
 	if predicate, ok := predicates[in.Op]; ok {
+		if in.Op == ir.FLt || in.Op == ir.FLe {
+			args[0], args[1] = f.comparand(in.Args[0]), f.comparand(in.Args[1])
+		}
 		return f.cast("sext", f.compare(predicate, t, args[0], args[1]), typ)
 	}
 	if in.Op.IsConversion() {
@@ -140,14 +143,33 @@ func (f *function) divide(in *ir.Instr, x, y operand) operand {
 // choice returns a value for a select to choose. It hides the constant -0, since
 // LLVM 15 takes "x < 0 ? -0 : x" for a max in which the sign of zero does not count.
 func (f *function) choice(v *ir.Value) operand {
-	if !v.IsConst() || !v.Type.IsFloat() || v.Float() != 0 || !math.Signbit(v.Float()) {
+	if !isFloatZero(v) || !math.Signbit(v.Float()) || f.hasExtremes() {
 		return f.value(v)
 	}
 	scalar := plainName(v.Type.Scalar())
-	if f.entry != nil {
-		return f.assemble(scalar, "mov.b"+strconv.Itoa(v.Type.Bits())+" $0, $1;", computes, f.value(v))
-	}
 	zero := f.emit(scalar, "fneg ", f.emit(scalar, "load volatile ", scalar, ", ptr @zero").String())
+	if v.Type.IsVector() {
+		return f.splat(v.Type, zero)
+	}
+	return zero
+}
+
+func isFloatZero(v *ir.Value) bool { return v.IsConst() && v.Type.IsFloat() && v.Float() == 0 }
+
+// hasExtremes reports whether the target has instructions for IEEE's min and max.
+func (f *function) hasExtremes() bool { return f.level.GOARCH() != "amd64" }
+
+// comparand hides a zero that is compared with. Where it has the instruction,
+// LLVM 15 takes "x < 0 ? 0 : x" for IEEE's max, which differs for -0.
+func (f *function) comparand(v *ir.Value) operand {
+	if !isFloatZero(v) || !f.hasExtremes() {
+		return f.value(v)
+	}
+	zero := constant(v.Type.Scalar(), 0)
+	if f.entry != nil {
+		return f.assemble(zero.typ, "mov.b"+strconv.Itoa(v.Type.Bits())+" $0, $1;", computes, zero)
+	}
+	zero = f.callText(zero.typ, `asm "", "=w,0"(`+zero.String()+")"+computes.attributes)
 	if v.Type.IsVector() {
 		return f.splat(v.Type, zero)
 	}

@@ -74,12 +74,19 @@ func (f *function) ptxOperation(in *ir.Instr, args []operand) operand {
 		if in.Flags&ir.Fixed != 0 {
 			hint = ", !invariant.load !0"
 		}
+		if in.Flags&ir.Volatile != 0 {
+			return f.assemble(typ, "ld.relaxed.gpu.global.b64 $0, [$1];", accesses, f.ptxAddress(in, args))
+		}
 		return f.emit(typ, "load ", typ, ", ", f.ptxAddress(in, args).String(), hint)
 	case ir.Store:
 		f.line("store ", args[2].String(), ", ", f.ptxAddress(in, args).String())
 		return operand{}
 	case ir.Atomic, ir.Reduce, ir.Exchange:
 		return f.ptxAtomic(in, f.ptxAddress(in, args), args[2:])
+	case ir.FAdd, ir.FSub:
+		if fused, ok := f.ptxFuse(in, args); ok {
+			return fused
+		}
 	case ir.FDiv:
 		if in.Flags&ir.Approx != 0 && in.Result().Type == ir.F32 {
 			return f.ptxApproximate(args[0], in.Args[1])
@@ -94,6 +101,23 @@ func (f *function) ptxAddress(in *ir.Instr, args []operand) operand {
 		return f.offset(args[0], args[1])
 	}
 	return f.offset(f.cast("addrspacecast", args[0], globalPointer), args[1])
+}
+
+// ptxFuse makes one operation of a sum and a product that allow it. Were that
+// left to LLVM, later versions would leave it to the driver, and results would differ with its version.
+func (f *function) ptxFuse(sum *ir.Instr, args []operand) (operand, bool) {
+	for i, v := range sum.Args {
+		if v.Op() != ir.FMul || sum.Flags&v.Def.Flags&ir.Fuse == 0 {
+			continue
+		}
+		terms := [2]operand{}
+		terms[i], terms[1-i] = f.value(v.Arg(0)), args[1-i]
+		if sum.Op == ir.FSub {
+			terms[1] = f.emit(terms[1].typ, "fneg ", terms[1].String())
+		}
+		return f.call(args[0].typ, "fma"+suffix(v.Type), terms[i], f.value(v.Arg(1)), terms[1-i]), true
+	}
+	return operand{}, false
 }
 
 // ptxApproximate divides to about 2 ULP, over the whole range of float32.

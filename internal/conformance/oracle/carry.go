@@ -3,6 +3,7 @@ package oracle
 import (
 	"context"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"slices"
@@ -18,10 +19,12 @@ import (
 
 // These variables carry a suite's code to a machine that has no LLVM.
 const (
-	// CodeVariable names a cache folder. Unless ForVariable is set too, every target takes its code from there.
-	CodeVariable = "KILN_TEST_CODE"
-	// ForVariable lists, with commas, the targets for which the standard CPU target fills that folder as it runs.
-	ForVariable = "KILN_TEST_FOR"
+	// codeVariable names a cache folder. Unless forVariable is set too, every target takes its code from there.
+	codeVariable = "KILN_TEST_CODE"
+	// forVariable lists, with commas, the targets for which the standard CPU target fills that folder as it runs.
+	forVariable = "KILN_TEST_FOR"
+	// ArchVariable names the only Arch to test, which the machine must have.
+	ArchVariable = "KILN_TEST_ARCH"
 	// emulatorVariable names the program that this binary runs under.
 	emulatorVariable = "KILN_TEST_EMULATOR"
 )
@@ -34,26 +37,46 @@ func compilerTarget(name string) compiler.Target {
 	return compiler.Target{ISA: isa.Level(level), ForceSIMD: forced, Verify: true}
 }
 
-// useCarriedCode points a Program's cache at the carried code, if there is any.
-func useCarriedCode(cfg *kiln.Config) {
-	if dir := os.Getenv(CodeVariable); dir != "" && os.Getenv(ForVariable) == "" {
+// onlyNamedArch leaves the standard target of the Arch that the environment names, or else all.
+func onlyNamedArch(targets []Target) []Target {
+	name := os.Getenv(ArchVariable)
+	if name == "" {
+		return targets
+	}
+	i := slices.IndexFunc(targets, func(t Target) bool { return t.Standard && t.Arch.String() == name })
+	if i < 0 {
+		log.Fatalf("%s is %q, and this machine has no such target", ArchVariable, name)
+	}
+	return targets[i : i+1]
+}
+
+// Open is kiln.Open for a suite that has a target of its own, and whose code may be carried.
+func Open(cfg kiln.Config) (*kiln.Program, error) { return open(cfg, true) }
+
+func open(cfg kiln.Config, fills bool) (*kiln.Program, error) {
+	if dir := os.Getenv(codeVariable); dir != "" && os.Getenv(forVariable) == "" {
 		cfg.Cache = kiln.CacheConfig{Dir: dir, Mode: kiln.CacheReadOnly}
 	}
+	p, err := kiln.Open(cfg)
+	if err == nil && fills {
+		err = precompile(p)
+	}
+	return p, err
 }
 
 // precompile makes p compile for the targets that the environment lists.
 func precompile(p *kiln.Program) error {
-	dir := os.Getenv(CodeVariable)
-	for name := range strings.FieldsFuncSeq(os.Getenv(ForVariable), func(r rune) bool { return r == ',' }) {
+	dir := os.Getenv(codeVariable)
+	for name := range strings.FieldsFuncSeq(os.Getenv(forVariable), func(r rune) bool { return r == ',' }) {
 		switch target := compilerTarget(name); {
 		case dir == "":
-			return fmt.Errorf("%s needs a folder in %s", ForVariable, CodeVariable)
+			return fmt.Errorf("%s needs a folder in %s", forVariable, codeVariable)
 		case slices.Contains(isa.CPULevels(), target.ISA):
 			engine.Precompile(p, target, dir, func(code *device.Code) error { return loader.Check(code.Object, code.Symbols...) })
 		case target.ISA == isa.PTX.Level():
 			engine.Precompile(p, target, dir, checkPTX)
 		default:
-			return fmt.Errorf("%s names %q, which is no target that needs LLVM", ForVariable, name)
+			return fmt.Errorf("%s names %q, which is no target that needs LLVM", forVariable, name)
 		}
 	}
 	return nil

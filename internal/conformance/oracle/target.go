@@ -1,7 +1,10 @@
 package oracle
 
 import (
+	"os"
+
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/device/cuda"
 	"github.com/kiln/kiln/internal/engine"
 	"github.com/kiln/kiln/internal/isa"
 )
@@ -33,19 +36,18 @@ func Targets() []Target {
 			})
 		}
 	}
-	return targets
+	if _, err := cuda.List(); err == nil || os.Getenv(ArchVariable) == kiln.CUDA.String() {
+		targets = append(targets, Target{Name: "cuda", Arch: kiln.CUDA, Standard: true})
+	}
+	return onlyNamedArch(targets)
 }
 
 // Open opens a Program on the target, whatever the Arch of cfg.
 func (t Target) Open(cfg kiln.Config) (*kiln.Program, error) {
 	cfg.Arch = t.Arch
-	useCarriedCode(&cfg)
-	p, err := kiln.Open(cfg)
+	p, err := open(cfg, t.Standard && t.Arch == kiln.CPU)
 	if err == nil && t.adjust != nil {
 		t.adjust(p)
-	}
-	if err == nil && t.Standard && t.Arch == kiln.CPU {
-		err = precompile(p)
 	}
 	return p, err
 }
