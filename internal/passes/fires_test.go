@@ -7,14 +7,14 @@ import (
 	"testing"
 
 	"github.com/kiln/kiln/internal/frontend"
+	"github.com/kiln/kiln/internal/ir"
 	"github.com/kiln/kiln/internal/isa"
 	"github.com/kiln/kiln/internal/passes"
 	"github.com/kiln/kiln/internal/source/sourcetest"
 	_ "github.com/kiln/kiln/num" // registers its source
 )
 
-// compile returns a kernel's remarks, one to a line, and then its final IR.
-func compile(t *testing.T, level isa.Level, options, signature, body string) string {
+func lower(t *testing.T, options, signature, body string) *ir.Func {
 	t.Helper()
 	in, err := sourcetest.Check(fmt.Sprintf(`package p
 
@@ -37,9 +37,15 @@ func f(%s) { %s }
 	if err != nil {
 		t.Fatal(err)
 	}
+	return lowered.Func
+}
+
+// compile returns a kernel's remarks, one to a line, and then its final IR.
+func compile(t *testing.T, level isa.Level, options, signature, body string) string {
+	t.Helper()
 	var text strings.Builder
 	remark := func(_ int, remark string) { text.WriteString("remark: " + remark + "\n") }
-	f, plan, err := passes.Run(lowered.Func, passes.Options{ISA: level, Verify: true, Remark: remark})
+	f, plan, err := passes.Run(lower(t, options, signature, body), passes.Options{ISA: level, Verify: true, Remark: remark})
 	if err != nil {
 		t.Fatal(err)
 	}

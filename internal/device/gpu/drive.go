@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/kiln/kiln/internal/abi"
@@ -147,6 +146,8 @@ type pace struct {
 
 const (
 	mostTasks = 1 << 17
+	// mostRounds is seldom reached, but lets a fault end a For that would take for ever.
+	mostRounds = 1 << 16
 	// slice is about how long a cancelled launch goes on.
 	slice = 20 * time.Millisecond
 )
@@ -159,7 +160,7 @@ func paceFor(launches []launch) pace {
 			}
 		}
 	}
-	return pace{tasks: mostTasks, rounds: math.MaxUint32}
+	return pace{tasks: mostTasks, rounds: mostRounds}
 }
 
 func (p *pace) adjust(took time.Duration, paused bool) {
@@ -171,7 +172,7 @@ func (p *pace) adjust(took time.Duration, paused bool) {
 		p.tasks = max(p.tasks/2, 1)
 	case took > slice/2:
 	case paused:
-		p.rounds = 2 * min(p.rounds, math.MaxUint32/2)
+		p.rounds = min(2*p.rounds, mostRounds)
 	default:
 		p.tasks = min(2*p.tasks, mostTasks)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
-	"math"
 	"unsafe"
 
 	"github.com/kiln/kiln/internal/abi"
@@ -110,7 +109,6 @@ func (r *run) prepare() (err error) {
 		*l.in(sent) = abi.GPULaunch{
 			Args: r.image.translate(uintptr(l.Launch.Args), arena), Vars: arena + uint64(l.vars), Before: before,
 			Frame: r.frame.address(), Scratch: r.scratch.address(), Lines: r.lines.address(), Log: arena + uint64(l.log),
-			Rounds: math.MaxUint32,
 		}
 		for i, address := range l.Launch.Vars {
 			binary.LittleEndian.PutUint64(sent[l.vars+8*int64(i):], r.image.translate(uintptr(address), arena))
