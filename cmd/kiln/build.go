@@ -17,6 +17,7 @@ import (
 func newBuildCommand() *cobra.Command {
 	options := bundler.Options{LLVM: os.Getenv(libllvm.Variable)}
 	var list bool
+	var export exportFlags
 	cmd := &cobra.Command{
 		Use:   "build [flags] [packages]",
 		Short: "Compile kernels ahead of time, so that programs need no LLVM",
@@ -30,14 +31,20 @@ later builds.
 
 A target is one of ` + strings.Join(targetNames(), ", ") + `,
 or a Vulkan device's own level, as kiln doctor prints it. The default is all
-but the GPUs.`,
+but the GPUs.
+
+With -c it writes an object file and a header instead, for C programs.`,
 		Example: `  go tool kiln build ./...
   KILN_RECORD=/tmp/run.txt go test -count=1 ./...
   go tool kiln build -record /tmp/run.txt -target amd64,cuda ./...
-  go tool kiln build -check ./...`,
+  go tool kiln build -check ./...
+  go tool kiln build -c -o out/filters ./filters`,
 		RunE: func(cmd *cobra.Command, patterns []string) error {
 			if len(patterns) == 0 {
 				patterns = []string{"."}
+			}
+			if export.given() {
+				return export.run(cmd, patterns, options.Targets, options.LLVM)
 			}
 			if list {
 				return bundler.List(cmd.OutOrStdout(), patterns, "")
@@ -55,6 +62,7 @@ but the GPUs.`,
 	for _, flag := range []string{"target", "record", "check"} {
 		cmd.MarkFlagsMutuallyExclusive("list", flag)
 	}
+	export.addTo(cmd)
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("target", cobra.FixedCompletions(targetNames(), cobra.ShellCompDirectiveNoFileComp)))
 	return cmd
 }

@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "78c7ae35cf0b3f0dee6d33775524a10a"
+const Value = "bd2687b91e6c8a5ea1409a196e1a02ff"

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kiln/kiln/internal/cexport"
+	"github.com/kiln/kiln/internal/isa"
+)
+
+// exportFlags are those of kiln build -c.
+type exportFlags struct {
+	on bool
+	cexport.Options
+}
+
+func (e *exportFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&e.on, "c-export", "c", false, "write an object file and a C header of one package, for one -target: by default this machine")
+	cmd.Flags().StringVarP(&e.Output, "output", "o", "", "with -c: write `PATH`.o and PATH.h, whose names start as the files' do")
+	cmd.Flags().StringSliceVar(&e.Kernels, "kernels", nil, "with -c: export only the kernels of these `names`")
+	for _, flag := range []string{"record", "check", "list"} {
+		cmd.MarkFlagsMutuallyExclusive("c-export", flag)
+	}
+}
+
+func (e *exportFlags) given() bool { return e.on || e.Output != "" || e.Kernels != nil }
+
+func (e *exportFlags) run(cmd *cobra.Command, patterns []string, targets []isa.Level, llvm string) error {
+	if len(targets) == 0 {
+		targets = []isa.Level{isa.Best()}
+	}
+	switch {
+	case !e.on:
+		return usageError{errors.New("-o and -kernels need -c")}
+	case len(patterns) > 1:
+		return usageError{errors.New("-c takes one package")}
+	case len(targets) > 1 || targets[0].GOARCH() == "":
+		return usageError{fmt.Errorf("-c takes one -target, out of %v", isa.CPULevels())}
+	}
+	e.Level, e.LLVM = targets[0], llvm
+	header, object, err := cexport.Run(patterns[0], e.Options)
+	if err == nil {
+		_, err = fmt.Fprintf(cmd.ErrOrStderr(), "wrote %s and %s, for %s\n", header, object, e.Level)
+	}
+	return err
+}
