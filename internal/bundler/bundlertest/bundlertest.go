@@ -31,12 +31,10 @@ func Build(t testing.TB, record string, targets ...isa.Level) (b Bundle) {
 	return b
 }
 
-// Embed offers a bundle to the first launches of all Programs, until the test ends or remove is called.
-func Embed(t testing.TB, b Bundle) (remove func()) {
+// Embed offers a bundle to the first launches of all Programs, until the test ends.
+func Embed(t testing.TB, b Bundle) {
 	var current atomic.Pointer[bundle.Embedded]
 	current.Store(bundle.Embed(b.Path, string(b.File)))
 	bundle.Register(current.Load)
-	remove = func() { current.Store(nil) }
-	t.Cleanup(remove)
-	return remove
+	t.Cleanup(func() { current.Store(nil) })
 }
