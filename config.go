@@ -11,7 +11,7 @@ import (
 type Config struct {
 	// Arch is where kernels run (KILN_ARCH: go, cpu, cuda, vulkan). If it is
 	// unset they run on the CPU, or as Go, with one logged notice, where
-	// neither the cache nor LLVM can give machine code. A named Arch never falls back.
+	// no bundle, cache or LLVM can give machine code. A named Arch never falls back.
 	Arch Arch
 	// Threads is the most threads that one launch uses (KILN_THREADS). The
 	// default is GOMAXPROCS. Kernels that run as Go ignore it.
@@ -22,7 +22,7 @@ type Config struct {
 	Profile bool
 	Cache   CacheConfig
 	// Dump gets the IR after each pass, and the LLVM IR, of every variant
-	// (KILN_DUMP: stderr, stdout, off). It bypasses the cache.
+	// (KILN_DUMP: stderr, stdout, off). It bypasses bundles and the cache.
 	Dump io.Writer
 	// Logger gets warnings, and at debug level each cache hit and miss. The default is slog.Default().
 	Logger *slog.Logger

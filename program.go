@@ -46,7 +46,7 @@ func (p *Program) Arch() Arch { return p.arch }
 // Stats counts the variants of kernels that a [Program] has made ready.
 type Stats struct {
 	Compiled    int           // variants compiled
-	Loaded      int           // variants read from the cache
+	Loaded      int           // variants read from a bundle or the cache
 	CompileTime time.Duration // summed over the compiled variants
 }
 
