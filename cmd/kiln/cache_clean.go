@@ -38,12 +38,12 @@ A damaged file does no harm: the next program that needs it compiles the kernel 
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c := flags.open(cache.Config{})
 			verdict := cacheVerdict{Problems: []cacheProblem{}}
-			var table cacheTable
+			var rows table
 			err := visitCache(cmd, c, func(cache.File) bool { return true }, func(f cache.File, item cacheItem, e *cache.Entry) {
 				verdict.Checked++
 				if err := verifyCacheFile(c, f, item, e); err != nil && !errors.Is(err, fs.ErrNotExist) {
 					verdict.Problems = append(verdict.Problems, cacheProblem{f.Path, err.Error()})
-					table.add(f.Path + ": " + err.Error())
+					rows.add(f.Path + ": " + err.Error())
 				}
 			})
 			if err != nil {
@@ -54,9 +54,9 @@ A damaged file does no harm: the next program that needs it compiles the kernel 
 			} else if err = c.CheckDir(); err != nil { // programs store nothing there, so no file shows it
 				verdict.Problems = append(verdict.Problems, cacheProblem{c.Dir(), err.Error()})
 			} else {
-				table.add(countFiles(verdict.Checked) + " checked, no problems")
+				rows.add(countFiles(verdict.Checked) + " checked, no problems")
 			}
-			return cmp.Or(printCacheResult(cmd, flags, verdict, table.String()), err)
+			return cmp.Or(printCacheResult(cmd, flags, verdict, rows.String()), err)
 		},
 	}
 }

@@ -29,12 +29,12 @@ func newCacheList(flags *cacheFlags) *cobra.Command {
 			slices.SortStableFunc(items, func(a, b cacheItem) int {
 				return cmp.Or(strings.Compare(a.Kernel, b.Kernel), a.Created.Compare(b.Created))
 			})
-			var table cacheTable
-			table.add("KEY", "KERNEL", "TARGET", "SIZE", "LAST USED", "STATE")
+			var rows table
+			rows.add("KEY", "KERNEL", "TARGET", "SIZE", "LAST USED", "STATE")
 			for _, item := range items {
-				table.add(shortKey(item.Key), cmp.Or(item.Kernel, "-"), cmp.Or(item.Target, item.Backend), byteSize(item.Size), localTime(item.Used), item.State)
+				rows.add(shortKey(item.Key), cmp.Or(item.Kernel, "-"), cmp.Or(item.Target, item.Backend), byteSize(item.Size), localTime(item.Used), item.State)
 			}
-			return printCacheResult(cmd, flags, items, table.String())
+			return printCacheResult(cmd, flags, items, rows.String())
 		},
 	}
 }
@@ -90,14 +90,14 @@ func newCacheStats(flags *cacheFlags) *cobra.Command {
 }
 
 func (s cacheStats) String() string {
-	var table cacheTable
-	table.add("folder", s.Dir)
-	table.add("size", byteSize(s.Bytes))
-	table.add("entries", fmt.Sprintf("%d (%d of other versions, %d damaged)", s.Entries, s.OtherVersion, s.Damaged))
+	var rows table
+	rows.add("folder", s.Dir)
+	rows.add("size", byteSize(s.Bytes))
+	rows.add("entries", fmt.Sprintf("%d (%d of other versions, %d damaged)", s.Entries, s.OtherVersion, s.Damaged))
 	for _, target := range slices.Sorted(maps.Keys(s.Targets)) {
-		table.add("  "+target, fmt.Sprint(s.Targets[target]))
+		rows.add("  "+target, fmt.Sprint(s.Targets[target]))
 	}
-	table.add("kernels", fmt.Sprint(s.Kernels))
-	table.add("records", fmt.Sprint(s.Records))
-	return table.String()
+	rows.add("kernels", fmt.Sprint(s.Kernels))
+	rows.add("records", fmt.Sprint(s.Records))
+	return rows.String()
 }

@@ -74,26 +74,26 @@ func findCacheEntry(cmd *cobra.Command, c *cache.Cache, prefix string) (found ca
 }
 
 func describeCacheEntry(item cacheItem) string {
-	var table cacheTable
+	var rows table
 	for _, row := range [][2]string{
 		{"key", item.Key.String()}, {"file", item.Path}, {"state", item.State}, {"format", fmt.Sprint(item.Format)},
 		{"kernel", item.Kernel}, {"arguments", item.Arguments}, {"target", item.Target}, {"compiler", item.Compiler}, {"LLVM", item.LLVM},
 		{"created", localTime(item.Created)}, {"last used", localTime(item.Used)}, {"size", byteSize(item.Size)},
 	} {
 		if row[1] != "" {
-			table.add(row[:]...)
+			rows.add(row[:]...)
 		}
 	}
 	for i, task := range item.Tasks {
-		table.add(fmt.Sprint("task ", i), fmt.Sprintf("rank %d, %d lanes, %s", task.Rank, task.Lanes, task.Symbol))
+		rows.add(fmt.Sprint("task ", i), fmt.Sprintf("rank %d, %d lanes, %s", task.Rank, task.Lanes, task.Symbol))
 	}
 	for _, name := range slices.Sorted(maps.Keys(item.Parts)) {
-		table.add("part", name+" = "+item.Parts[name])
+		rows.add("part", name+" = "+item.Parts[name])
 	}
 	for _, reason := range item.Why {
-		table.add("why", reason)
+		rows.add("why", reason)
 	}
-	text := []string{table.String()}
+	text := []string{rows.String()}
 	for line := range strings.Lines(item.IR) {
 		text = append(text, printable(strings.TrimSuffix(line, "\n")))
 	}
@@ -137,14 +137,14 @@ KERNEL is a full name such as example.com/img.blur, or its end: img.blur or blur
 			items := slices.SortedFunc(maps.Values(byKey), func(a, b cacheItem) int {
 				return cmp.Or(strings.Compare(a.Kernel, b.Kernel), b.Created.Compare(a.Created), strings.Compare(a.Path, b.Path))
 			})
-			var table cacheTable
+			var rows table
 			for _, item := range items {
-				table.add(fmt.Sprintf("%s  %s  %s", item.Kernel, shortKey(item.Key), localTime(item.Created)))
+				rows.add(fmt.Sprintf("%s  %s  %s", item.Kernel, shortKey(item.Key), localTime(item.Created)))
 				for _, reason := range item.Why {
-					table.add("  " + reason)
+					rows.add("  " + reason)
 				}
 			}
-			return printCacheResult(cmd, flags, items, table.String())
+			return printCacheResult(cmd, flags, items, rows.String())
 		},
 	}
 }

@@ -12,18 +12,18 @@ import (
 	"github.com/kiln/kiln/internal/cache"
 )
 
-// cacheTable is text in columns.
-type cacheTable struct{ rows strings.Builder }
+// table is text in columns.
+type table struct{ rows strings.Builder }
 
 // add appends a row. Its cells come from files, which must not be able to steer the terminal.
-func (t *cacheTable) add(cells ...string) {
+func (t *table) add(cells ...string) {
 	for i, cell := range cells {
 		cells[i] = printable(cell)
 	}
 	t.rows.WriteString(strings.Join(cells, "\t") + "\n")
 }
 
-func (t *cacheTable) String() string {
+func (t *table) String() string {
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	_, _ = io.WriteString(w, t.rows.String()) // writing to memory does not fail
