@@ -26,7 +26,7 @@ type Record struct {
 	Const []string `json:"const,omitempty"`
 	Mode  string   `json:"mode,omitempty"`
 	Debug bool     `json:"debug,omitempty"`
-	// Layouts has the descriptions of the fields that are not dense, by the names of their places.
+	// Layouts has the description of each field by the name of its place, or nothing if all are dense.
 	Layouts map[string]string `json:"layouts,omitempty"`
 	// Program is the import path of the command that ran, or of the package under test.
 	Program string `json:"program,omitempty"`

@@ -123,19 +123,25 @@ func (j *job) build(ahead *engine.Ahead, llvm string) error {
 
 // byClass orders layouts as a launch does. It returns nil if all are dense.
 func byClass(m *reach.Map, byPlace map[string]*layout.Description) ([]*layout.Description, error) {
-	var layouts []*layout.Description
+	if len(byPlace) == 0 {
+		return nil, nil
+	}
+	layouts, known := make([]*layout.Description, m.Classes), make([]bool, m.Classes)
 	for _, place := range m.Places {
-		d := byPlace[place.Name]
-		if place.Kind != reach.Field || d == nil {
-			continue
+		if d, ok := byPlace[place.Name]; ok && place.Kind == reach.Field {
+			if known[place.Class] && layouts[place.Class] != d {
+				return nil, fmt.Errorf("%s can meet a field of another layout", place.Name)
+			}
+			layouts[place.Class], known[place.Class] = d, true
 		}
-		if layouts == nil {
-			layouts = make([]*layout.Description, m.Classes)
+	}
+	for _, place := range m.Places {
+		if place.Kind == reach.Field && !known[place.Class] {
+			return nil, fmt.Errorf("the layout of %s is not recorded", place.Name)
 		}
-		if other := layouts[place.Class]; other != nil && other != d {
-			return nil, fmt.Errorf("%s can meet a field of another layout", place.Name)
-		}
-		layouts[place.Class] = d
+	}
+	if !slices.ContainsFunc(layouts, func(d *layout.Description) bool { return d != nil }) {
+		return nil, nil
 	}
 	return layouts, nil
 }

@@ -38,9 +38,6 @@ type variant struct {
 
 // obtainCode loads a variant's code from its outline's bundle, or else from the cache, or compiles it.
 func (b *builder) obtainCode(o *Outline, layouts []*layout.Description) (device.Kernel, error) {
-	if err := b.record(o, layouts); err != nil {
-		return nil, err
-	}
 	if o.bundled != nil {
 		return b.loadBundled(o, layouts)
 	}

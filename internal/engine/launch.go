@@ -83,7 +83,7 @@ func (p *Program) findCode(c *Call, o *Outline) error {
 	code, isNew := p.codes.acquire(c.slot(), c.key)
 	if c.code = code; !code.ready.Load() {
 		b, layouts := p.newBuilder(c), slices.Clone(c.layouts)
-		if err := prepare(b, code, isNew, c.Contexts, func() (device.Kernel, error) { return b.obtainCode(o, layouts) }); err != nil {
+		if err := prepare(b, code, isNew, c.Contexts, func() (device.Kernel, error) { return b.obtainAndRecord(o, layouts) }); err != nil {
 			return err
 		}
 	}

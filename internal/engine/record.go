@@ -1,15 +1,32 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 
+	"github.com/kiln/kiln/internal/backend/libllvm"
 	"github.com/kiln/kiln/internal/bundle"
+	"github.com/kiln/kiln/internal/device"
 	"github.com/kiln/kiln/internal/layout"
 	"github.com/kiln/kiln/internal/reach"
 	"github.com/kiln/kiln/internal/source"
 )
 
-// record notes a variant for kiln build, if the Program is to.
+// obtainAndRecord is obtainCode. If the Program is to, it also notes the variant for kiln build, unless that would fail to compile it.
+func (b *builder) obtainAndRecord(o *Outline, layouts []*layout.Description) (device.Kernel, error) {
+	kernel, err := b.obtainCode(o, layouts)
+	if err != nil && !errors.Is(err, libllvm.ErrUnavailable) {
+		return nil, err
+	}
+	if recordErr := b.record(o, layouts); recordErr != nil {
+		if err == nil {
+			recordErr = errors.Join(recordErr, kernel.Close())
+		}
+		return nil, recordErr
+	}
+	return kernel, err
+}
+
 func (b *builder) record(o *Outline, layouts []*layout.Description) error {
 	if b.config.Record == "" || b.instance.source.Untrusted() { // no package could bundle a text
 		return nil
@@ -32,7 +49,7 @@ func (b *builder) record(o *Outline, layouts []*layout.Description) error {
 		Layouts: map[string]string{},
 	}
 	for _, place := range o.Reach.Places {
-		if place.Kind == reach.Field && len(layouts) > 0 && layouts[place.Class] != nil {
+		if place.Kind == reach.Field && len(layouts) > 0 {
 			r.Layouts[place.Name] = layouts[place.Class].String()
 		}
 	}
