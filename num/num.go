@@ -34,6 +34,7 @@ func Abs[T kiln.Number](x T) T {
 // Sign returns 1 for a positive x and -1 for a negative one. Zeros and NaN are returned unchanged.
 func Sign[T kiln.Number](x T) T {
 	one := T(1)
+	x = machine.Detach(x)
 	if x > 0 {
 		x = one
 	}
@@ -88,3 +89,6 @@ func Smoothstep[T kiln.Float](from, to, x T) T {
 	t := Clamp((x-from)/(to-from), 0, 1)
 	return t * t * (3 - 2*t)
 }
+
+// StopGradient returns x, which derivatives then treat as a constant.
+func StopGradient[T kiln.Float](x T) T { return machine.Detach(x) }

@@ -1,10 +1,23 @@
 package vec
 
-import "github.com/kiln/kiln/num"
+import (
+	"github.com/kiln/kiln/internal/kernelstd/machine"
+	"github.com/kiln/kiln/num"
+)
 
 // SVD returns the singular value decomposition m = u diag(s) vᵀ, where u and v are rotations. The
 // values fall in magnitude, and only the last can be negative: it has the determinant's sign.
 func (m Mat2[T]) SVD() (u Mat2[T], s Vec2[T], v Mat2[T]) {
+	u, s, v = m.svd()
+	if machine.Deriving() {
+		var d Mat2[T]
+		u, d, v = differentiableSVD[T](m, u, Diag2(s), v)
+		s = d.diagonal()
+	}
+	return u, s, v
+}
+
+func (m Mat2[T]) svd() (u Mat2[T], s Vec2[T], v Mat2[T]) {
 	scale, unscale := normalizer(m.largest())
 	b, v := m.Scale(scale).orthogonalColumns()
 	// b = u diag(s), but normalising its columns would fail where they vanish. Rotating it to
@@ -22,8 +35,11 @@ func (m Mat2[T]) SVD() (u Mat2[T], s Vec2[T], v Mat2[T]) {
 // Polar returns the polar decomposition m = r s, where s is symmetric and r is a rotation nearest to m.
 // If m reflects, s has one negative eigenvalue, the least in magnitude.
 func (m Mat2[T]) Polar() (r, s Mat2[T]) {
-	u, _, v := m.SVD()
+	u, values, v := m.svd()
 	r = u.Mul(v.Transpose())
+	if machine.Deriving() {
+		r = differentiablePolar[T](m, r, u, Diag2(values), v)
+	}
 	half := r.Transpose().Mul(m).Scale(0.5)
 	return r, half.Add(half.Transpose())
 }
@@ -31,6 +47,16 @@ func (m Mat2[T]) Polar() (r, s Mat2[T]) {
 // SymEigen returns the eigenvalues of a symmetric m, greatest first, and a rotation whose columns are
 // the eigenvectors: m = vectors diag(values) vectorsᵀ. Of any other m it decomposes (m + mᵀ)/2.
 func (m Mat2[T]) SymEigen() (values Vec2[T], vectors Mat2[T]) {
+	values, vectors = m.symEigen()
+	if machine.Deriving() {
+		var d Mat2[T]
+		d, vectors = differentiableEigen[T](m, Diag2(values), vectors)
+		values = d.diagonal()
+	}
+	return values, vectors
+}
+
+func (m Mat2[T]) symEigen() (values Vec2[T], vectors Mat2[T]) {
 	scale, unscale := normalizer(m.largest())
 	m = m.Scale(scale)
 	m = m.Add(m.Transpose()).Scale(0.5)
@@ -58,6 +84,16 @@ func (m Mat2[T]) orthogonalColumns() (b, v Mat2[T]) {
 // SVD returns the singular value decomposition m = u diag(s) vᵀ, where u and v are rotations. The
 // values fall in magnitude, and only the last can be negative: it has the determinant's sign.
 func (m Mat3[T]) SVD() (u Mat3[T], s Vec3[T], v Mat3[T]) {
+	u, s, v = m.svd()
+	if machine.Deriving() {
+		var d Mat3[T]
+		u, d, v = differentiableSVD[T](m, u, Diag3(s), v)
+		s = d.diagonal()
+	}
+	return u, s, v
+}
+
+func (m Mat3[T]) svd() (u Mat3[T], s Vec3[T], v Mat3[T]) {
 	scale, unscale := normalizer(m.largest())
 	b, v := m.Scale(scale).orthogonalColumns()
 	// b = u diag(s), but normalising its columns would fail where they vanish. Rotating it to
@@ -79,8 +115,11 @@ func (m Mat3[T]) SVD() (u Mat3[T], s Vec3[T], v Mat3[T]) {
 // Polar returns the polar decomposition m = r s, where s is symmetric and r is a rotation nearest to m.
 // If m reflects, s has one negative eigenvalue, the least in magnitude.
 func (m Mat3[T]) Polar() (r, s Mat3[T]) {
-	u, _, v := m.SVD()
+	u, values, v := m.svd()
 	r = u.Mul(v.Transpose())
+	if machine.Deriving() {
+		r = differentiablePolar[T](m, r, u, Diag3(values), v)
+	}
 	half := r.Transpose().Mul(m).Scale(0.5)
 	return r, half.Add(half.Transpose())
 }
@@ -88,6 +127,16 @@ func (m Mat3[T]) Polar() (r, s Mat3[T]) {
 // SymEigen returns the eigenvalues of a symmetric m, greatest first, and a rotation whose columns are
 // the eigenvectors: m = vectors diag(values) vectorsᵀ. Of any other m it decomposes (m + mᵀ)/2.
 func (m Mat3[T]) SymEigen() (values Vec3[T], vectors Mat3[T]) {
+	values, vectors = m.symEigen()
+	if machine.Deriving() {
+		var d Mat3[T]
+		d, vectors = differentiableEigen[T](m, Diag3(values), vectors)
+		values = d.diagonal()
+	}
+	return values, vectors
+}
+
+func (m Mat3[T]) symEigen() (values Vec3[T], vectors Mat3[T]) {
 	scale, unscale := normalizer(m.largest())
 	m = m.Scale(scale)
 	m = m.Add(m.Transpose()).Scale(0.5)
@@ -119,6 +168,16 @@ func (m Mat3[T]) orthogonalColumns() (b, v Mat3[T]) {
 // SVD returns the singular value decomposition m = u diag(s) vᵀ, where u and v are rotations. The
 // values fall in magnitude, and only the last can be negative: it has the determinant's sign.
 func (m Mat4[T]) SVD() (u Mat4[T], s Vec4[T], v Mat4[T]) {
+	u, s, v = m.svd()
+	if machine.Deriving() {
+		var d Mat4[T]
+		u, d, v = differentiableSVD[T](m, u, Diag4(s), v)
+		s = d.diagonal()
+	}
+	return u, s, v
+}
+
+func (m Mat4[T]) svd() (u Mat4[T], s Vec4[T], v Mat4[T]) {
 	scale, unscale := normalizer(m.largest())
 	b, v := m.Scale(scale).orthogonalColumns()
 	// b = u diag(s), but normalising its columns would fail where they vanish. Rotating it to
@@ -145,8 +204,11 @@ func (m Mat4[T]) SVD() (u Mat4[T], s Vec4[T], v Mat4[T]) {
 // Polar returns the polar decomposition m = r s, where s is symmetric and r is a rotation nearest to m.
 // If m reflects, s has one negative eigenvalue, the least in magnitude.
 func (m Mat4[T]) Polar() (r, s Mat4[T]) {
-	u, _, v := m.SVD()
+	u, values, v := m.svd()
 	r = u.Mul(v.Transpose())
+	if machine.Deriving() {
+		r = differentiablePolar[T](m, r, u, Diag4(values), v)
+	}
 	half := r.Transpose().Mul(m).Scale(0.5)
 	return r, half.Add(half.Transpose())
 }
@@ -154,6 +216,16 @@ func (m Mat4[T]) Polar() (r, s Mat4[T]) {
 // SymEigen returns the eigenvalues of a symmetric m, greatest first, and a rotation whose columns are
 // the eigenvectors: m = vectors diag(values) vectorsᵀ. Of any other m it decomposes (m + mᵀ)/2.
 func (m Mat4[T]) SymEigen() (values Vec4[T], vectors Mat4[T]) {
+	values, vectors = m.symEigen()
+	if machine.Deriving() {
+		var d Mat4[T]
+		d, vectors = differentiableEigen[T](m, Diag4(values), vectors)
+		values = d.diagonal()
+	}
+	return values, vectors
+}
+
+func (m Mat4[T]) symEigen() (values Vec4[T], vectors Mat4[T]) {
 	scale, unscale := normalizer(m.largest())
 	m = m.Scale(scale)
 	m = m.Add(m.Transpose()).Scale(0.5)

@@ -56,7 +56,7 @@ func (v Vec2[T]) Outer(w Vec2[T]) Mat2[T] {
 }
 
 // Len returns the length of v as the square root of v.Dot(v), which can overflow or underflow.
-func (v Vec2[T]) Len() T { return num.Sqrt(v.Dot(v)) }
+func (v Vec2[T]) Len() T { return length(v.Dot(v)) }
 
 // Normalize returns v scaled to length 1, or v itself if its Len is zero.
 func (v Vec2[T]) Normalize() Vec2[T] { return v.Scale(inverseLength(v.Dot(v))) }

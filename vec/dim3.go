@@ -63,7 +63,7 @@ func (v Vec3[T]) Outer(w Vec3[T]) Mat3[T] {
 }
 
 // Len returns the length of v as the square root of v.Dot(v), which can overflow or underflow.
-func (v Vec3[T]) Len() T { return num.Sqrt(v.Dot(v)) }
+func (v Vec3[T]) Len() T { return length(v.Dot(v)) }
 
 // Normalize returns v scaled to length 1, or v itself if its Len is zero.
 func (v Vec3[T]) Normalize() Vec3[T] { return v.Scale(inverseLength(v.Dot(v))) }

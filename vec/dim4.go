@@ -69,7 +69,7 @@ func (v Vec4[T]) Outer(w Vec4[T]) Mat4[T] {
 }
 
 // Len returns the length of v as the square root of v.Dot(v), which can overflow or underflow.
-func (v Vec4[T]) Len() T { return num.Sqrt(v.Dot(v)) }
+func (v Vec4[T]) Len() T { return length(v.Dot(v)) }
 
 // Normalize returns v scaled to length 1, or v itself if its Len is zero.
 func (v Vec4[T]) Normalize() Vec4[T] { return v.Scale(inverseLength(v.Dot(v))) }

@@ -15,6 +15,13 @@ import (
 	"github.com/kiln/kiln/num"
 )
 
+func length[T kiln.Float](squared T) T {
+	if machine.Deriving() && squared == 0 {
+		return 0 // as for Abs, the slope at the kink is zero
+	}
+	return num.Sqrt(squared)
+}
+
 func inverseLength[T kiln.Float](squared T) T {
 	if squared == 0 {
 		squared = 1

@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "bd2687b91e6c8a5ea1409a196e1a02ff"
+const Value = "210167aae6e82be2951a0ad590ec17b7"

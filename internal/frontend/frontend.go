@@ -24,6 +24,8 @@ type Options struct {
 	Debug bool
 	// Const holds each const= parameter's memory by name. If nil, they are ordinary parameters.
 	Const map[string][]byte
+	// Derive keeps what package machine says about derivatives.
+	Derive bool
 }
 
 // Result is a lowered kernel. Func's text and Signature are all that the compiler consumes.
@@ -45,6 +47,7 @@ func Lower(in *source.Instance, opt Options) (result *Result, err error) {
 		types:     newTypeTable(),
 		fastMath:  in.Options.FastMath && !opt.Debug,
 		unchecked: in.Options.Unchecked && !opt.Debug,
+		derive:    opt.Derive,
 		scope:     &scope{},
 		surveys:   map[instance]*survey{},
 		methods:   map[methodKey]method{},
@@ -73,6 +76,7 @@ type lowerer struct {
 	b                   *ir.Builder
 	types               *typeTable
 	fastMath, unchecked bool
+	derive              bool
 
 	frame  *frame
 	scope  *scope

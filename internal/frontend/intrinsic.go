@@ -15,7 +15,33 @@ var machineOps = map[string]ir.Op{
 	"OnesCount": ir.PopCount, "LeadingZeros": ir.LeadingZeros, "TrailingZeros": ir.TrailingZeros,
 }
 
+// derivativeOps has those that give their first argument, whatever its type.
+var derivativeOps = map[string]ir.Op{"Detach": ir.Detach, "Chain": ir.Chain, "RequireApart": ir.Require}
+
+var notApartFault = abi.Site{
+	Format: "the vectors of this decomposition have no derivative, as two of its values are equal or opposite; for the rotation of an SVD, use Polar",
+}
+
+func (l *lowerer) markDerivative(op ir.Op, args []value) value {
+	for i, arg := range args {
+		args[i] = l.read(arg)
+	}
+	if !l.derive || args[0].t.kind != floatKind {
+		return args[0]
+	}
+	in := ir.Instr{Op: op, Args: scalarsOf(args)}
+	if op == ir.Require {
+		in.Imm = int64(l.addSite(notApartFault))
+	}
+	return single(args[0].t, l.b.Emit(in, args[0].t.scalar))
+}
+
 func (l *lowerer) machine(fn *types.Func, args []value) value {
+	if op, marks := derivativeOps[fn.Name()]; marks {
+		return l.markDerivative(op, args)
+	} else if fn.Name() == "Deriving" {
+		return l.boolean(l.b.Bool(l.derive))
+	}
 	t := l.resolve(fn.Signature().Results().At(0).Type())
 	operands := scalarsOf(args)
 	switch op := machineOps[strings.TrimRight(fn.Name(), "0123456789")]; {

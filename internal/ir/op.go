@@ -99,6 +99,11 @@ const (
 	Append        // likewise; lengthens it by a cell and gives that cell's index, or faults at site # if it is full
 	Rare          // takes nothing; starts an arm of an if that seldom runs, and where lanes had better take turns
 
+	// These give their first operand. Only package autodiff sees them.
+	Detach  // its derivative is zero
+	Chain   // x, slope; its derivative gains slope times that of x
+	Require // condition; unless that holds, using its derivative faults at site #
+
 	Block
 	If
 	Loop // its arguments are the first values of its parameters
@@ -191,6 +196,8 @@ var ops = [numOps]struct {
 	Over: {"over", acts}, Blame: {"blame", acts}, Cell: {"cell", 0},
 	Trait: {"trait", 0}, IsActive: {"isactive", 0}, Activate: {"activate", acts}, Deactivate: {"deactivate", acts},
 	DeactivateAll: {"deactivateall", acts}, ListLen: {"listlen", 0}, Append: {"append", acts}, Rare: {"rare", acts},
+
+	Detach: {"detach", pure}, Chain: {"chain", pure}, Require: {"require", pure},
 
 	Block: {"block", 0}, If: {"if", 0}, Loop: {"loop", 0}, For: {"for", 0},
 	Break: {"break", terminates}, Continue: {"continue", terminates},

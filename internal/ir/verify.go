@@ -168,8 +168,12 @@ func wellTyped(in *Instr) bool {
 		return takes(x) && x.Lanes == t.Lanes && converts(op, x, t)
 	}
 	switch in.Op {
-	case FMA:
+	case FMA, Chain:
 		return takes(t, t, t) && t.IsFloat()
+	case Detach:
+		return takes(t) && t.IsFloat()
+	case Require:
+		return takes(t, Bool) && t.IsFloat()
 	case Not:
 		return takes(t) && t.IsBool()
 	case Select:

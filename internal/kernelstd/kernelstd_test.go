@@ -27,6 +27,7 @@ var directories = map[string]string{
 	"math/bits":                           "bits",
 	module + "internal/kernelstd/approx":  "approx",
 	module + "internal/kernelstd/machine": "machine",
+	module + "internal/kernelstd/slope":   "slope",
 	module + "num":                        "../../num",
 	module + "vec":                        "../../vec",
 }

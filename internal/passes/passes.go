@@ -34,6 +34,8 @@ type unit struct {
 	plan abi.Plan
 	// quiet holds remarks back, in code that seldom runs.
 	quiet bool
+	// keepAxes lets a For have four.
+	keepAxes bool
 }
 
 type pass struct {

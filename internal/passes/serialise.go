@@ -23,7 +23,7 @@ func serialise(u *unit) {
 			return true
 		}
 		inFor = true
-		if len(extents) <= 3 || tiled {
+		if len(extents) <= 3 || tiled || u.keepAxes {
 			r.Copy(in)
 		} else {
 			rows := r.Op(ir.Mul, extents[0], extents[1])

@@ -65,8 +65,8 @@ func TestRandomKernelsMatchGo(t *testing.T) {
 		t.Error("no kernel faulted")
 	}
 	for _, op := range ir.Ops() {
-		forTrees := ir.Trait <= op && op <= ir.Rare // internal/layouttest draws those
-		if op < ir.Thread && !forTrees && !all.operations[op.String()] { // the rest are for GPUs
+		elsewhere := ir.Trait <= op && op <= ir.Require // the tests of layouts and of derivatives draw those
+		if op < ir.Thread && !elsewhere && !all.operations[op.String()] { // the rest are for GPUs
 			t.Errorf("no kernel reached the operation %s", op)
 		}
 	}

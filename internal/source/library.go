@@ -20,7 +20,7 @@ import (
 //go:embed kiln.go.txt
 var kilnDeclarations string
 
-var libraryPaths = [...]string{"math", "math/bits", NumPath, VecPath, ApproxPath, MachinePath}
+var libraryPaths = [...]string{"math", "math/bits", NumPath, VecPath, ApproxPath, MachinePath, KilnPath + "/internal/kernelstd/slope"}
 
 // parsed holds the syntax that the kernels of one package share. It is safe for concurrent use.
 type parsed struct {

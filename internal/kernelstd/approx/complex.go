@@ -1,5 +1,7 @@
 package approx
 
+import "github.com/kiln/kiln/internal/kernelstd/machine"
+
 // ComplexDiv divides a+bi by c+di with the same bits as Go's complex128 division: Smith's algorithm,
 // with the infinities and zeros of C99's Annex G recovered where that gives NaN.
 func ComplexDiv(a, b, c, d float64) (re, im float64) {
@@ -18,6 +20,7 @@ func ComplexDiv(a, b, c, d float64) (re, im float64) {
 	re, im = (p+q*ratio)/size, im/size
 	if IsNaN(re) && IsNaN(im) {
 		re, im = complexDivSpecial(a, b, c, d)
+		re, im = machine.Detach(re), machine.Detach(im)
 	}
 	return re, im
 }

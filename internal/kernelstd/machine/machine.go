@@ -84,3 +84,15 @@ func TrailingZeros32(x uint32) int { return bits.TrailingZeros32(x) }
 
 // TrailingZeros64 is [bits.TrailingZeros64].
 func TrailingZeros64(x uint64) int { return bits.TrailingZeros64(x) }
+
+// Deriving reports whether the kernel is being differentiated. It is a constant to the compiler.
+func Deriving() bool { return false }
+
+// Detach returns x without its derivative.
+func Detach[T any](x T) T { return x }
+
+// Chain returns y, whose derivative gains slope times that of x.
+func Chain[T ~float32 | ~float64](y, x, slope T) T { return y }
+
+// RequireApart returns x, a result of a matrix decomposition. If apart is false, it is a fault to use its derivative.
+func RequireApart[T ~float32 | ~float64](x T, apart bool) T { return x }

@@ -3,6 +3,7 @@ package math
 import (
 	"github.com/kiln/kiln/internal/kernelstd/approx"
 	"github.com/kiln/kiln/internal/kernelstd/machine"
+	"github.com/kiln/kiln/internal/kernelstd/slope"
 )
 
 // Abs returns |x|.
@@ -45,7 +46,7 @@ func Float64frombits(b uint64) float64 { return machine.Float64frombits(b) }
 func Signbit(x float64) bool { return approx.Signbit(x) }
 
 // Copysign returns the magnitude of f with the sign of sign.
-func Copysign(f, sign float64) float64 { return approx.Copysign(f, sign) }
+func Copysign(f, sign float64) float64 { return slope.Copysign(f, sign) }
 
 // NaN returns a NaN with the same payload as Go's.
 func NaN() float64 { return Float64frombits(0x7ff8000000000001) }
@@ -96,11 +97,16 @@ func Dim(x, y float64) float64 { return max(x-y, 0) }
 
 // Modf returns the integer and fractional parts of f, each with its sign.
 func Modf(f float64) (integer float64, fractional float64) {
-	return Trunc(f), Copysign(f-Trunc(f), f)
+	return Trunc(f), slope.Of(Copysign(f-Trunc(f), f), f, slope.One)
 }
 
 // Frexp writes f as frac·2^exp with ½ ≤ |frac| < 1. Zeros, infinities and NaN give f and 0.
 func Frexp(f float64) (frac float64, exp int) {
+	frac, exp = frexp(f)
+	return slope.Of(frac, f, func() float64 { return ldexp(1, -exp) }), exp
+}
+
+func frexp(f float64) (frac float64, exp int) {
 	if !ordinary(f) {
 		return f, 0
 	}
@@ -113,7 +119,11 @@ func Frexp(f float64) (frac float64, exp int) {
 
 // Ldexp returns frac·2^exp.
 func Ldexp(frac float64, exp int) float64 {
-	frac, own := Frexp(frac)
+	return slope.Of(ldexp(frac, exp), frac, func() float64 { return ldexp(1, exp) })
+}
+
+func ldexp(frac float64, exp int) float64 {
+	frac, own := frexp(frac)
 	n := min(max(min(max(exp, -5000), 5000)+own, -1100), 1100)
 	// The first product is exact, so a subnormal result is rounded only once.
 	return frac * pow2(n>>1) * pow2(n-n>>1)
@@ -145,7 +155,9 @@ func Logb(x float64) float64 {
 }
 
 // Nextafter returns the float64 next to x in the direction of y.
-func Nextafter(x, y float64) (r float64) {
+func Nextafter(x, y float64) (r float64) { return slope.Of(nextafter(x, y), x, slope.One) }
+
+func nextafter(x, y float64) float64 {
 	switch {
 	case IsNaN(x) || IsNaN(y):
 		return NaN()
@@ -160,7 +172,9 @@ func Nextafter(x, y float64) (r float64) {
 }
 
 // Nextafter32 returns the float32 next to x in the direction of y.
-func Nextafter32(x, y float32) (r float32) {
+func Nextafter32(x, y float32) (r float32) { return slope.Of(nextafter32(x, y), x, slope.One) }
+
+func nextafter32(x, y float32) float32 {
 	switch {
 	case approx.IsNaN(x) || approx.IsNaN(y):
 		return approx.NaN[float32]()
@@ -175,7 +189,9 @@ func Nextafter32(x, y float32) (r float32) {
 }
 
 // Mod returns the remainder of x/y truncated, which has the sign of x.
-func Mod(x, y float64) float64 {
+func Mod(x, y float64) float64 { return slope.Rest(mod(x, y), x, y) }
+
+func mod(x, y float64) float64 {
 	r, y := Abs(x), Abs(y)
 	if !(r <= MaxFloat64 && y > 0) {
 		return NaN()
@@ -197,10 +213,12 @@ func Mod(x, y float64) float64 {
 }
 
 // Remainder returns the remainder of x/y rounded to the nearest even integer, as IEEE 754 defines it.
-func Remainder(x, y float64) float64 {
+func Remainder(x, y float64) float64 { return slope.Rest(remainder(x, y), x, y) }
+
+func remainder(x, y float64) float64 {
 	y = Abs(y)
 	// Reducing by 2y keeps the quotient's parity. If that overflows, x is below it already.
-	r := Mod(Abs(x), 2*y)
+	r := mod(Abs(x), 2*y)
 	if r > y-r {
 		r -= y
 		if r >= y-r {
