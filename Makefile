@@ -7,7 +7,13 @@ GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 RACE_PACKAGES := . ./internal/engine/... ./internal/device/... ./internal/cache/... ./internal/parallel/... ./internal/backend/libllvm/... ./view
 OTHER_PLATFORMS := linux/arm64 darwin/arm64 windows/amd64 js/wasm
 
-.PHONY: run test lint bench
+# A conformance run compiles its kernels for the targets in KILN_TEST_FOR too, into KILN_TEST_CODE, and gives PTX to ptxas.
+CARRIED := $(abspath bin/carried)
+ARM64_LLVM := libLLVM.so.19.1
+ARM64_TARGET := arm64
+QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
+
+.PHONY: run test test-arm64 lint bench gpu-check
 
 run:
 	@.ci/install libllvm19
@@ -17,12 +23,24 @@ run:
 # Go does not see that KILN_LLVM matters, and would answer from its cache but for -count=1.
 test:
 	@.ci/install libllvm15 libllvm19 libllvm22 gcc libc6-dev chromium libvulkan1 libvulkan-dev mesa-vulkan-drivers
-	@.ci/conda mesa-lavapipe spirv-tools
+	@.ci/conda mesa-lavapipe spirv-tools cuda-nvcc-tools cuda-cudart-dev_linux-64 cuda-driver-dev_linux-64
 	KILN_LLVM=libLLVM.so.19.1 go test -count=1 ./...
 	KILN_LLVM=libLLVM.so.19.1 go test -C examples/gonum -count=1 .
 	KILN_LLVM=libLLVM.so.19.1 CGO_ENABLED=1 go test -race $(RACE_PACKAGES)
-	KILN_LLVM=libLLVM-15.so.1 go test -count=1 ./internal/conformance
-	KILN_LLVM=libLLVM.so.22.1 go test -count=1 ./internal/conformance
+	rm -rf $(CARRIED)
+	KILN_LLVM=libLLVM-15.so.1 KILN_TEST_FOR=cuda KILN_TEST_CODE=$(CARRIED)/15 go test -count=1 ./internal/conformance
+	KILN_LLVM=libLLVM.so.22.1 KILN_TEST_FOR=cuda KILN_TEST_CODE=$(CARRIED)/22 go test -count=1 ./internal/conformance
+	$(MAKE) test-arm64
+
+# Go would fuse multiplications and additions on arm64, and so be no oracle, but for fmahash.
+# Try also: make test-arm64 ARM64_TARGET=arm64-simd ARM64_LLVM=libLLVM-15.so.1
+test-arm64:
+	@.ci/install libllvm19 qemu-user libc6-arm64-cross
+	rm -rf $(CARRIED)/arm64
+	KILN_LLVM=$(ARM64_LLVM) KILN_TEST_ARCH=cpu KILN_TEST_FOR=$(ARM64_TARGET) KILN_TEST_CODE=$(CARRIED)/arm64 go test -count=1 ./internal/conformance
+	export GOARCH=arm64 CGO_ENABLED=0 KILN_LLVM=off KILN_TEST_CODE=$(CARRIED)/arm64 KILN_TEST_EMULATOR='$(QEMU)' && \
+		go test -count=1 -exec '$(QEMU)' -gcflags=all=-d=fmahash=qn ./internal/device/cpu/loader && \
+		go test -count=1 -exec '$(QEMU)' -gcflags=all=-d=fmahash=qn ./internal/conformance -targets $(ARM64_TARGET)
 
 lint: $(GOLANGCI_LINT)
 	@.ci/install pyflakes3
@@ -33,6 +51,8 @@ lint: $(GOLANGCI_LINT)
 	pyflakes3 bench/peers/run bench/peers/*.py
 	.ci/check-generated
 	CGO_ENABLED=0 go build ./...
+	CGO_ENABLED=0 go build -tags kiln_static ./...
+	GOARCH=arm64 go vet -asmdecl ./internal/device/cpu/...
 	for platform in $(OTHER_PLATFORMS); do GOOS=$${platform%/*} GOARCH=$${platform#*/} CGO_ENABLED=0 go build ./... || exit 1; done
 
 # Pass the runner's options as in: make bench BENCH="--only nbody,mpm --peers c"
@@ -40,6 +60,12 @@ bench:
 	@.ci/install libllvm19 python3
 	go build -o bin/bench ./bench
 	bench/peers/run --with kiln=bin/bench $(BENCH)
+
+# Builds bin/kiln-gpu-check, to be carried to a machine with a GPU.
+gpu-check:
+	@.ci/install libllvm19 g++ libvulkan1
+	@.ci/conda mesa-lavapipe spirv-tools cuda-nvcc-tools
+	KILN_LLVM=libLLVM.so.19.1 .ci/gpu-check
 
 # Installing by version keeps the linter out of go.mod.
 $(GOLANGCI_LINT):

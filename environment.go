@@ -45,8 +45,8 @@ func (cfg Config) resolve() (engine.Config, error) {
 		return engine.Config{}, fmt.Errorf("CacheConfig.CleanFactor is %v; it must be from 0 to 1", f)
 	}
 	if cfg.Arch == CPU && !cpu.Supported {
-		return engine.Config{}, fmt.Errorf("there is no back end for Arch %v on %s/%s: %w",
-			cfg.Arch, runtime.GOOS, runtime.GOARCH, errors.ErrUnsupported)
+		return engine.Config{}, fmt.Errorf("there is no back end for Arch %v: it needs linux/amd64 or linux/arm64, and a build without the tag kiln_static: %w",
+			cfg.Arch, errors.ErrUnsupported)
 	}
 	gpu, err := openGPU(cfg.Arch)
 	if err != nil {

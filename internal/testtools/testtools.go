@@ -10,7 +10,7 @@ import (
 )
 
 // Program returns the path of a program, such as spirv-val.
-func Program(name string) (string, error) { return find("bin/" + name) }
+func Program(name string) (string, error) { return File("bin/" + name) }
 
 // UseLavapipe makes Mesa's software device the only one that Vulkan offers to this process and
 // its children. It does nothing if VK_DRIVER_FILES names a driver already, such as a real GPU's.
@@ -18,7 +18,7 @@ func UseLavapipe() error {
 	if os.Getenv("VK_DRIVER_FILES") != "" {
 		return nil
 	}
-	manifest, err := find("share/vulkan/icd.d/lvp_icd.*.json")
+	manifest, err := File("share/vulkan/icd.d/lvp_icd.*.json")
 	if err != nil {
 		return err
 	}
@@ -26,7 +26,8 @@ func UseLavapipe() error {
 	return errors.Join(os.Setenv("VK_DRIVER_FILES", manifest), os.Setenv("MESA_SHADER_CACHE_DISABLE", "true"))
 }
 
-func find(pattern string) (string, error) {
+// File returns the path of the first file in the tools' folder that matches a pattern.
+func File(pattern string) (string, error) {
 	folder, err := folder()
 	if err != nil {
 		return "", err

@@ -34,7 +34,7 @@ func checkPTX(code *device.Code) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(dir) }() // a stray file is no reason to fail
-	cmd := exec.Command(ptxas, "--gpu-name=sm_90", "--warning-as-error", "--output-file=kernel.cubin", "-")
+	cmd := exec.Command(ptxas, "--gpu-name=sm_90", "--opt-level=1", "--warning-as-error", "--output-file=kernel.cubin", "-")
 	cmd.Dir, cmd.Stdin = dir, bytes.NewReader(ptx)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("ptxas: %w\n%s", err, out)

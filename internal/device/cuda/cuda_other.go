@@ -3,14 +3,12 @@
 package cuda
 
 import (
-	"errors"
 	"fmt"
-	"runtime"
 
 	"github.com/kiln/kiln/internal/device/gpu"
 )
 
-var errPlatform = fmt.Errorf("%w: this build for %s/%s cannot load CUDA: %w", gpu.ErrNoDriver, runtime.GOOS, runtime.GOARCH, errors.ErrUnsupported)
+var errPlatform = fmt.Errorf("%w: CUDA needs linux/amd64 or linux/arm64, and a build without the tag kiln_static", gpu.ErrNoDriver)
 
 // List describes the cards that kiln can use.
 func List() ([]gpu.Info, error) { return nil, errPlatform }
