@@ -83,12 +83,13 @@ var refusals = map[string]struct{ text, want string }{
 		kernel("_ = "+strings.Repeat("pair(", 60)+"n"+strings.Repeat(")", 60)) + "func pair[T any](v T) (p struct{ a, b T }) { return }",
 		"5:13: a type parameter in a text must stand for numbers",
 	},
-	"false number":   {kernel("") + "type int8 = any; func g[T int8]() {}", "must stand for numbers"},
-	"doubling calls": {kernel("n = g60(n)") + "func g0(n int) int { return n*n + 1 };" + repeat(60, "func g%[2]d(n int) int { return g%[1]d(g%[1]d(n)) };"), "over 10000 instructions"},
-	"empty calls":    {kernel("g60()") + "func g0() {};" + repeat(60, "func g%[2]d() { g%[1]d(); g%[1]d() };"), "over 100000 expressions"},
-	"huge array":     {kernel("var a [1 << 40]int; n = a[n]; a[n] = 1"), "more than 1 MiB of local memory"},
-	"huger array":    {kernel("var a [1 << 62][1 << 62]int; a[n][n] = 1"), "3:"},
-	"huge literal":   {kernel("n = []int{1 << 40: 1}[n]"), "more than 1 MiB of local memory"},
+	"false number":     {kernel("") + "type int8 = any; func g[T int8]() {}", "must stand for numbers"},
+	"doubling calls":   {kernel("n = g60(n)") + "func g0(n int) int { return n*n + 1 };" + repeat(60, "func g%[2]d(n int) int { return g%[1]d(g%[1]d(n)) };"), "over 25000 instructions"},
+	"empty calls":      {kernel("g60()") + "func g0() {};" + repeat(60, "func g%[2]d() { g%[1]d(); g%[1]d() };"), "over 250000 expressions"},
+	"growth in passes": {kernel(strings.Repeat("g(x, n);", 400)) + "func g(x []float64, n int) { kiln.For2(n, n, func(i, j int) { x[i*n+j] += x[max(j-1, 0)] }) }", "1:1: the kernel is too large once"},
+	"huge array":       {kernel("var a [1 << 40]int; n = a[n]; a[n] = 1"), "more than 1 MiB of local memory"},
+	"huger array":      {kernel("var a [1 << 62][1 << 62]int; a[n][n] = 1"), "3:"},
+	"huge literal":     {kernel("n = []int{1 << 40: 1}[n]"), "more than 1 MiB of local memory"},
 }
 
 func TestRefusals(t *testing.T) {
@@ -114,6 +115,7 @@ var oddities = map[string]struct {
 		kernel("n = int(tiny*big) + int(c)") + "const big, tiny = 1e400, 1e-400; type K int; const (a K = 1 << iota; b; c)", 5,
 	},
 	"table":       {kernel("n = [...]int{" + repeat(1000, "%[1]d*%[2]d,") + "}[n]"), 6},
+	"long switch": {kernel("kiln.For(len(x), func(i int) { v := 0.0; switch i {" + repeat(300, "case %[1]d: v = %[2]d;") + "}; x[i] = v }); n = int(x[n])"), 3},
 	"long sum":    {kernel("n = n" + strings.Repeat("+n", 399)), 800},
 	"constraints": {kernel("n = g(n)") + "type N interface{ ~int | kiln.Float }; func g[T N](v T) T { return v * v }", 4},
 	"own math":    {kernel("n = math(n) + bits.OnesCount(7)") + "func math(n int) int { return -n }", 1},

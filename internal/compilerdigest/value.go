@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "210167aae6e82be2951a0ad590ec17b7"
+const Value = "91743c7822672eb81bd1ce4a2d5be3e3"

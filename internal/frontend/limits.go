@@ -12,7 +12,7 @@ const (
 
 // The lower limits of an untrusted kernel, which docs/source.md states.
 const (
-	maxTextInstructions = 10_000
+	maxTextInstructions = 25_000
 	maxTextNesting      = 64 // of branches and loops
 	maxTextLocalBytes   = 1 << 20
 	maxTextSiteBytes    = 1000 // of a fault's message and file name, which each inlined copy has

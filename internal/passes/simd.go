@@ -75,7 +75,7 @@ func (v *vectoriser) span(span *ir.Instr) {
 	lo, hi, lanes := v.Value(span.Args[0]), v.Value(span.Args[1]), span.Imm
 	d := analyse(span)
 	cost := estimateBody(span.Regions[0], d, v.ISA, span.Flags&ir.Edge != 0)
-	if span.Flags&ir.Ordered != 0 || !v.ForceSIMD && cost.vector >= cost.scalar*lanes {
+	if span.Flags&ir.Ordered != 0 || v.Untrusted && contains(span.Regions[0], isWideJoin) || !v.ForceSIMD && cost.vector >= cost.scalar*lanes {
 		lanes = 1
 	}
 	if lanes == 1 {
