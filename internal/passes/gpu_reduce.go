@@ -20,26 +20,30 @@ func findGroupReductions(loop *ir.Instr, escapes map[*ir.Value]bool) [][]*ir.Ins
 			accesses = append(accesses, in)
 		}
 	})
-	_, late := afterFirstReduce(loop, nil)
-	ordered := slices.ContainsFunc(accesses, synchronises)
 	inside := definedIn(loop)
 	var found [][]*ir.Instr
 	for _, in := range accesses {
 		if budget := 32; in.Op != ir.Reduce || !isInvariant(in.Args[0], inside, &budget) || !isInvariant(in.Args[1], inside, &budget) {
 			continue
 		}
-		alike := func(other *ir.Instr) bool { return other.Op == ir.Reduce && combinerOf(other) == combinerOf(in) }
-		notices := func(other *ir.Instr) bool {
-			return (late[other] || ordered) && !alike(other) && !areApart(in, other, inside, escapes)
-		}
-		i := slices.IndexFunc(found, func(same []*ir.Instr) bool { return alike(same[0]) && placeOf(same[0], 0) == placeOf(in, 0) })
+		i := slices.IndexFunc(found, func(same []*ir.Instr) bool { return commute(same[0], in) && placeOf(same[0], 0) == placeOf(in, 0) })
 		if i >= 0 {
 			found[i] = append(found[i], in)
-		} else if len(found) < maxGroupReductions && !slices.ContainsFunc(accesses, notices) {
+		} else if len(found) < maxGroupReductions {
 			found = append(found, []*ir.Instr{in})
 		}
 	}
-	return found
+	ordered := slices.ContainsFunc(accesses, synchronises)
+	return slices.DeleteFunc(found, func(same []*ir.Instr) bool {
+		_, late := afterFirst(loop, func(in *ir.Instr) bool { return in == same[0] })
+		return slices.ContainsFunc(accesses, func(other *ir.Instr) bool {
+			return (late[other] || ordered) && !commute(same[0], other) && !areApart(same[0], other, inside, escapes)
+		})
+	})
+}
+
+func commute(reduction, other *ir.Instr) bool {
+	return other.Op == ir.Reduce && combinerOf(other) == combinerOf(reduction)
 }
 
 // isInvariant reports whether a few pure operations make v of values from outside a construct.

@@ -43,6 +43,7 @@ func TestGPUCodeTakesItsBestShape(t *testing.T) {
 			`continue.*swap \S+ #1 .*swap \S+ #16 .*groupstore.*barrier.*groupload.*reduce`, `reduce.*swap|exchange`,
 		},
 		{"so does one into a fixed element", isa.PTX, floats, each("kiln.AtomicAdd(&b[k], a[i])"), "swap", `reduce.*swap`},
+		{"even after other atomics", isa.PTX, floats, each("kiln.AtomicAdd(&b[i], 1); kiln.AtomicAdd(&b[k], a[i])"), "swap", "exchange"},
 		{"unless the iteration may read it afterwards", isa.PTX, floats, each("kiln.AtomicAdd(&b[k], 1); a[i] = a[0]"), "reduce", "swap"},
 		{"or combine it in another way", isa.PTX, floats, each("kiln.AtomicAdd(&b[k], 1); kiln.AtomicMax(&a[k], 2)"), "reduce", "swap"},
 		{"without subgroups or float atomics", plain, floats, each("kiln.AtomicAdd(&b[k], a[i])"), `barrier.*exchange[^{]*!relaxed`, "swap|sync=true"},

@@ -129,7 +129,10 @@ func (d *Device) Load(code *device.Code) (device.Kernel, error) {
 		}
 		entries = append(entries, Entry{Name: abi.EntryName(i), Threads: task.Threads})
 		groups, groupScratch := min(waves*d.info.Resident/task.Threads, task.MostGroups), task.ScratchSize*int64(task.Threads)
-		groups = max(1, min(groups, int(scratchLimit/max(groupScratch, 1))))
+		if groupScratch > 0 {
+			groups = min(groups, d.info.Resident/task.Threads, int(scratchLimit/groupScratch))
+		}
+		groups = max(groups, 1)
 		k.groups, k.scratchSize = append(k.groups, groups), max(k.scratchSize, int64(groups)*groupScratch)
 	}
 	if k.module, err = d.driver.Load(binary, entries); err != nil {
@@ -159,7 +162,7 @@ type growing struct {
 	size int64
 }
 
-// keptBytes is the largest growing buffer that outlasts its launch.
+// keptBytes is the largest growing buffer that outlasts its launch, scratch memory apart.
 const keptBytes = 32 << 20
 
 // reserve makes room for some bytes. The old contents are lost.

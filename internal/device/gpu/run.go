@@ -180,7 +180,7 @@ func (r *run) reset() {
 	r.image.reset()
 	r.launches, r.loans, r.commands = empty(r.launches), empty(r.loans), empty(r.commands)
 	for _, buffer := range r.buffers() {
-		if buffer.size > keptBytes {
+		if buffer.size > keptBytes && (buffer != &r.scratch || buffer.size > scratchLimit) {
 			r.recordings.free()
 			buffer.free()
 		}
