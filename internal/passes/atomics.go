@@ -88,7 +88,10 @@ func (p *atomicPlan) findScatters(loop *ir.Instr, accesses []*ir.Instr, inside f
 	}
 	// What an iteration does before its first update cannot depend on when updates arrive,
 	// unless it waits there for another iteration's, as for a lock.
-	weights, late := afterFirstReduce(loop, p.reductionOf)
+	weights, late := afterFirst(loop, func(in *ir.Instr) bool {
+		_, isScalar := p.reductionOf[in]
+		return in.Op == ir.Reduce && !isScalar
+	})
 	accesses = slices.DeleteFunc(accesses, func(in *ir.Instr) bool {
 		return !late[in] && !synchronises(in) || in.Args[0].Op() == ir.Args
 	})
@@ -130,17 +133,12 @@ func (p *atomicPlan) findScatters(loop *ir.Instr, accesses []*ir.Instr, inside f
 	return len(p.scatters) > 0 && (!unbounded || !slices.ContainsFunc(p.scatters, outside))
 }
 
-// afterFirstReduce returns how often each instruction runs in an iteration,
-// and which can run at or after an atomic other than the given ones.
-func afterFirstReduce(loop *ir.Instr, skip map[*ir.Instr]int) (weights map[*ir.Instr]int64, late map[*ir.Instr]bool) {
+// afterFirst returns how often each instruction runs in an iteration, and which can run at or after one that matches.
+func afterFirst(loop *ir.Instr, matches func(*ir.Instr) bool) (weights map[*ir.Instr]int64, late map[*ir.Instr]bool) {
 	weights, late = map[*ir.Instr]int64{}, map[*ir.Instr]bool{}
-	reduces := func(in *ir.Instr) bool {
-		_, skipped := skip[in]
-		return in.Op == ir.Reduce && !skipped
-	}
 	started := false
 	walkWeighted(loop.Regions[0], 1, func(in *ir.Instr, weight int64) {
-		started = started || reduces(in) || in.Op == ir.Loop && contains(in.Regions[0], reduces)
+		started = started || matches(in) || in.Op == ir.Loop && contains(in.Regions[0], matches)
 		weights[in], late[in] = weight, started
 	})
 	return weights, late
