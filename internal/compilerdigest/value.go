@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "91743c7822672eb81bd1ce4a2d5be3e3"
+const Value = "4c2e565ccae87c8a0438045efd32dcdc"

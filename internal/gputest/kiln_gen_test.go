@@ -10,6 +10,21 @@ import (
 	"github.com/kiln/kiln/kilnimpl"
 )
 
+// axpyOn launches the kernel axpy on t.
+func axpyOn(t kiln.Target, a float32, x *kiln.Field1[float32], y *kiln.Field1[float32]) error {
+	type args struct {
+		in0 float32
+		in1 *kiln.Field1[float32]
+		in2 *kiln.Field1[float32]
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_axpy, args{in0: a, in1: x, in2: y}, func(a_ *args) {
+		axpy(a_.in0, a_.in1, a_.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_axpy = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "axpy"}
+
 // bumpOn launches the kernel bump on t.
 func bumpOn(t kiln.Target, f *kiln.Field1[int32], by int32) error {
 	type args struct {
@@ -168,6 +183,7 @@ var kilnTestKernel_sweep = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "swe
 
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 
+//go:embed speed_test.go
 //go:embed submit_test.go
 var kilnTestFiles embed.FS
 
