@@ -45,7 +45,7 @@ func TestGPUCodeTakesItsBestShape(t *testing.T) {
 		{"so does one into a fixed element", isa.PTX, floats, each("kiln.AtomicAdd(&b[k], a[i])"), "swap", `reduce.*swap`},
 		{"even after other atomics", isa.PTX, floats, each("kiln.AtomicAdd(&b[i], 1); kiln.AtomicAdd(&b[k], a[i])"), "swap", "exchange"},
 		{"unless the iteration may read it afterwards", isa.PTX, floats, each("kiln.AtomicAdd(&b[k], 1); a[i] = a[0]"), "reduce", "swap"},
-		{"or combine it in another way", isa.PTX, floats, each("kiln.AtomicAdd(&b[k], 1); kiln.AtomicMax(&a[k], 2)"), "reduce", "swap"},
+		{"or combine it in another way", isa.PTX, floats, each("kiln.AtomicAdd(&b[k], 1); kiln.AtomicMax(&a[k], 2); kiln.AtomicAdd(&b[k], 1)"), "reduce", "swap"},
 		{"without subgroups or float atomics", plain, floats, each("kiln.AtomicAdd(&b[k], a[i])"), `barrier.*exchange[^{]*!relaxed`, "swap|sync=true"},
 		{"a used atomic orders memory", isa.PTX, floats, each("a[i] = kiln.AtomicMax(&b[0], 1)"), "sync=true", "fmax"},
 		{"a table is the thread's own", isa.PTX, floats, each("var t [64]float32; t[i%64] = 1; a[i] = t[k]"), "local #256", "ScratchSize:[1-9]"},
