@@ -13,6 +13,7 @@ import (
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/internal/abi"
+	"github.com/kiln/kiln/internal/conformance/oracle"
 	"github.com/kiln/kiln/internal/device/gpu"
 	"github.com/kiln/kiln/internal/engine"
 )
@@ -301,7 +302,7 @@ func chatter(n int, b bool) {
 }
 
 func printTooMuch() error {
-	p, err := kiln.Open(gpuConfig())
+	p, err := oracle.Open(gpuConfig())
 	if err != nil {
 		return err
 	}

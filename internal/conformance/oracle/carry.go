@@ -21,7 +21,8 @@ import (
 const (
 	// codeVariable names a cache folder. Unless forVariable is set too, every target takes its code from there.
 	codeVariable = "KILN_TEST_CODE"
-	// forVariable lists, with commas, the targets for which the standard CPU target fills that folder as it runs.
+	// forVariable lists, with commas, the targets for which that folder is filled as the suite runs,
+	// by the standard CPU target or by the one that ArchVariable names.
 	forVariable = "KILN_TEST_FOR"
 	// ArchVariable names the only Arch to test, which the machine must have.
 	ArchVariable = "KILN_TEST_ARCH"
@@ -58,7 +59,11 @@ func open(cfg kiln.Config, fills bool) (*kiln.Program, error) {
 		cfg.Cache = kiln.CacheConfig{Dir: dir, Mode: kiln.CacheReadOnly}
 	}
 	p, err := kiln.Open(cfg)
-	if err == nil && fills {
+	switch {
+	case err != nil:
+	case cfg.Arch == kiln.CUDA: // the whole target is in the keys of carried code
+		engine.Retarget(p, compilerTarget(string(isa.CUDA)))
+	case fills || cfg.Arch != kiln.Go && cfg.Arch.String() == os.Getenv(ArchVariable):
 		err = precompile(p)
 	}
 	return p, err

@@ -89,7 +89,7 @@ type buffer struct {
 func (d *driver) Alloc(bytes int64) (gpu.Buffer, error) {
 	b := &buffer{driver: d}
 	if err := d.inContext(func() error { return d.memAlloc.call(uintptr(unsafe.Pointer(&b.address)), uintptr(bytes)) }); err != nil {
-		return nil, fmt.Errorf("allocating %d bytes: %w", bytes, err)
+		return nil, err
 	}
 	return b, nil
 }
@@ -97,7 +97,7 @@ func (d *driver) Alloc(bytes int64) (gpu.Buffer, error) {
 func (d *driver) AllocStaging(bytes int64) (gpu.Buffer, error) {
 	var start *byte
 	if err := d.inContext(func() error { return d.memHostAlloc.call(uintptr(unsafe.Pointer(&start)), uintptr(bytes), 0) }); err != nil {
-		return nil, fmt.Errorf("allocating %d page-locked bytes: %w", bytes, err)
+		return nil, fmt.Errorf("page-locked memory of the host: %w", err)
 	}
 	return &buffer{d, uintptr(unsafe.Pointer(start)), unsafe.Slice(start, bytes)}, nil
 }
