@@ -4,8 +4,10 @@ package source_test
 
 import (
 	"errors"
+	"fmt"
 	"image"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -72,6 +74,7 @@ func TestFormsOfText(t *testing.T) {
 		"whole file":       {"// A comment.\n" + head + scale, 10},
 		"mark":             {"\uFEFF" + scale, 8},
 		"CRLF":             {crlf(scale), 8},
+		"CR":               {strings.ReplaceAll(scale, "\n", "\r"), 8},
 		"mark, file, CRLF": {"\uFEFF" + crlf(head+scale), 9},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -122,6 +125,22 @@ func TestTypesOfTheApplication(t *testing.T) {
 	grid.Fill(cell{5, 2})
 	if err := cool(p, grid); err != nil || grid.At(1, 2) != (cell{3, 2}) {
 		t.Errorf("got %v and %v", err, grid.At(1, 2))
+	}
+}
+
+func TestTextsOnAStream(t *testing.T) {
+	p := open(t, kiln.Config{})
+	stream, x := kiln.NewStream(p), []float64{1}
+	for i := range 5 {
+		// Only the queue keeps this text alive.
+		add := compile[func(kiln.Target, []float64) error](t, p, fmt.Sprintf("func f(x []float64) { x[0] = 2*x[0] + %d }", i))
+		if err := add(stream, x); err != nil {
+			t.Fatal(err)
+		}
+		runtime.GC()
+	}
+	if err := stream.Sync(); err != nil || x[0] != 58 {
+		t.Errorf("got %v and %v", err, x)
 	}
 }
 

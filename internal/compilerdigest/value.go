@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "4c2e565ccae87c8a0438045efd32dcdc"
+const Value = "0190538caef47b325ab8c06552682354"

@@ -21,6 +21,9 @@ const textFile = "text"
 // textImports are the packages that a text can use, with or without importing them.
 var textImports = []string{"math", "math/bits", KilnPath, NumPath, VecPath}
 
+// lineEnds makes a lone CR end a line too, as it does in the box that the text was typed in.
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // text is source that came from a stranger at run time. No Go compiler has seen it.
 type text struct {
 	source    string
@@ -90,7 +93,7 @@ func (t *text) parse(fset *token.FileSet) (*ast.File, *ast.FuncDecl, error) {
 			Problem: fmt.Sprintf("the text has %d bytes, and the limit is %d", len(t.source), maxTextBytes), Advice: "shorten it",
 		}
 	}
-	source := strings.TrimPrefix(t.source, "\uFEFF")
+	source := lineEnds.Replace(strings.TrimPrefix(t.source, "\uFEFF"))
 	if !hasPackageClause(source) {
 		source = "package " + textFile + "\n//line " + textFile + ":1:1\n" + source
 	}
