@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "0190538caef47b325ab8c06552682354"
+const Value = "fadcf310bbb211bf3c759b68446b598f"

@@ -3,7 +3,7 @@ package ir
 // Entry is a function that a GPU starts, in groups of threads along one axis.
 // Its one parameter is an address, which Frame gives. It is scalar, and has only:
 //
-//   - arithmetic, comparisons, selects and conversions, but no FMin or FMax;
+//   - arithmetic, comparisons, selects and conversions, but FMin and FMax on CUDA alone;
 //   - Block, If, Loop, Break, Continue, Return and Unreachable;
 //   - Frame and PtrAdd. A pointer is an address in the device's memory, whatever it came from;
 //   - Load and Store, aligned to their size, and never of a Bool or Guarded;

@@ -33,6 +33,9 @@ func (l entryLegaliser) visit(in *ir.Instr) bool {
 	case ir.Global:
 		l.Bind(in.Results, l.Load(ir.Ptr, launchVars.get(l.Builder), l.I64(8*in.Args[0].Int()), ir.Fixed))
 	case ir.FMin, ir.FMax:
+		if l.target.API == isa.CUDA {
+			return false
+		}
 		l.Bind(in.Results, l.combine(in.Op, l.Value(in.Args[0]), l.Value(in.Args[1])))
 	case ir.Load:
 		l.load(in, l.Values(in.Args))

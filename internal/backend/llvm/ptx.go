@@ -2,6 +2,7 @@ package llvm
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/kiln/kiln/internal/ir"
@@ -86,6 +87,15 @@ func (f *function) ptxOperation(in *ir.Instr, args []operand) operand {
 	case ir.FAdd, ir.FSub:
 		if fused, ok := f.ptxFuse(in, args); ok {
 			return fused
+		}
+	case ir.FMin, ir.FMax:
+		// The instruction orders zeros as Go does, but prefers a number to NaN.
+		t := in.Result().Type
+		number := f.assemble(args[0].typ, fmt.Sprintf("%s.%s $0, $1, $2;", in.Op.String()[1:], t), computes, args...)
+		return f.choose(f.compare("fcmp uno", t, args[0], args[1]), constant(t, math.MaxUint64>>(65-t.Bits())), number)
+	case ir.Sqrt:
+		if in.Flags&ir.Approx != 0 && in.Result().Type == ir.F32 {
+			return f.assemble("float", "sqrt.approx.f32 $0, $1;", computes, args...)
 		}
 	case ir.FDiv:
 		if in.Flags&ir.Approx != 0 && in.Result().Type == ir.F32 {
