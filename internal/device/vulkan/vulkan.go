@@ -9,6 +9,9 @@ import (
 	"github.com/kiln/kiln/internal/device/gpu"
 )
 
+// Built tells that this build has Vulkan.
+const Built = true
+
 // devices are those that kiln can use, best first.
 var devices = sync.OnceValues(func() ([]*physical, error) {
 	all, err := physicalDevices()

@@ -8,6 +8,9 @@ import (
 	"github.com/kiln/kiln/internal/device/gpu"
 )
 
+// Built tells that this build has Vulkan.
+const Built = false
+
 var errLeftOut = fmt.Errorf("%w: Vulkan needs linux/amd64 or linux/arm64, and a build without the tag kiln_static", gpu.ErrNoDriver)
 
 // List fails, since this build has no Vulkan.
