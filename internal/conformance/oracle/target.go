@@ -39,12 +39,17 @@ func Targets() []Target {
 	if _, err := cuda.List(); err == nil || os.Getenv(ArchVariable) == kiln.CUDA.String() {
 		targets = append(targets, Target{Name: "cuda", Arch: kiln.CUDA, Standard: true})
 	}
-	return onlyNamedArch(targets)
+	return onlyNamedArch(append(targets, vulkanTargets()...))
 }
 
 // Open opens a Program on the target, whatever the Arch of cfg.
 func (t Target) Open(cfg kiln.Config) (*kiln.Program, error) {
 	cfg.Arch = t.Arch
+	if t.Arch == kiln.Vulkan {
+		if err := useLavapipe(); err != nil {
+			return nil, err
+		}
+	}
 	p, err := open(cfg, t.Standard && t.Arch == kiln.CPU)
 	if err == nil && t.adjust != nil {
 		t.adjust(p)

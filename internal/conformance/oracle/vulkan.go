@@ -14,9 +14,9 @@ import (
 	"github.com/kiln/kiln/internal/testtools"
 )
 
-// VulkanTargets returns the device's own target, and then that of bundles. The device is lavapipe, unless
+// vulkanTargets returns the device's own target, and then that of bundles. The device is lavapipe, unless
 // VK_DRIVER_FILES names another. There are none in a build without Vulkan, or where the suite's code is carried.
-func VulkanTargets() []Target {
+func vulkanTargets() []Target {
 	if !vulkan.Built || os.Getenv(CodeVariable) != "" && os.Getenv(ForVariable) == "" {
 		return nil
 	}
