@@ -13,7 +13,7 @@ func (f *function) groupOperation(in *ir.Instr) id {
 	case ir.Groups:
 		return f.firstAxis(builtInNumWorkgroups)
 	case ir.Swap:
-		f.require(capabilityGroupNonUniform, capabilityGroupNonUniformShuffle)
+		f.require(capabilityGroupNonUniformShuffle)
 		return f.emit(opGroupNonUniformShuffleXor, word, f.word(scopeSubgroup), f.value(in.Args[0]), f.word(uint32(in.Imm)))
 	}
 	group := f.word(scopeWorkgroup)
@@ -37,8 +37,11 @@ func (f *function) thread() id {
 		return f.builtIn(builtInLocalInvocationIndex, word)
 	}
 	first := f.emit(opIMul, word, f.builtIn(builtInSubgroupId, word), f.word(uint32(f.subgroup)))
-	return f.emit(opIAdd, word, first, f.builtIn(builtInSubgroupLocalInvocationId, word))
+	return f.emit(opIAdd, word, first, f.lane())
 }
+
+// lane is a thread's number in its subgroup.
+func (f *function) lane() id { return f.builtIn(builtInSubgroupLocalInvocationId, f.typeOf(ir.I32)) }
 
 func (f *function) firstAxis(which uint32) id {
 	word := f.typeOf(ir.I32)

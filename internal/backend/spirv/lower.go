@@ -7,7 +7,7 @@ import (
 )
 
 // lower replaces the operations that Vulkan lacks, rounds loosely, or leaves undefined for some operands.
-// Afterwards an FDiv or Sqrt is the device's own estimate, and bits are counted in 32-bit integers only.
+// Afterwards an FDiv, Sqrt or FMA is the device's own, with its errors, and bits are counted in 32-bit integers only.
 func lower(f *ir.Func) *ir.Func {
 	r := ir.NewRewriter(f)
 	r.Speculate = false
@@ -58,6 +58,8 @@ func (b builder) replace(in *ir.Instr, args []*ir.Value) *ir.Value {
 		return b.toInteger(in.Op, x, t)
 	case ir.Floor, ir.Ceil, ir.FTrunc, ir.RoundEven:
 		return b.floats(t).roundToInteger(in.Op, x)
+	case ir.FAdd, ir.FSub:
+		return b.fuse(in, x, args[1])
 	case ir.FDiv:
 		if in.Flags&ir.Approx == 0 {
 			return b.floats(t).divide(x, args[1])
@@ -66,6 +68,24 @@ func (b builder) replace(in *ir.Instr, args []*ir.Value) *ir.Value {
 		return b.floats(t).squareRoot(x)
 	case ir.FMA:
 		return b.floats(t).fusedMultiplyAdd(x, args[1], args[2])
+	}
+	return nil
+}
+
+// fuse makes one operation of a sum and a product in it, if both allow that.
+func (b builder) fuse(in *ir.Instr, x, y *ir.Value) *ir.Value {
+	fuses := func(v *ir.Value) bool { return v.Op() == ir.FMul && v.Def.Flags&in.Flags&ir.Fuse != 0 }
+	signed := func(v *ir.Value) *ir.Value {
+		if in.Op == ir.FSub {
+			return b.Op(ir.FNeg, v)
+		}
+		return v
+	}
+	switch {
+	case fuses(x):
+		return b.Op(ir.FMA, x.Arg(0), x.Arg(1), signed(y))
+	case fuses(y):
+		return b.Op(ir.FMA, signed(y.Arg(0)), y.Arg(1), x)
 	}
 	return nil
 }

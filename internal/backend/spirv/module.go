@@ -52,7 +52,7 @@ type module struct {
 func newModule() *module {
 	m := &module{capabilities: map[uint32]bool{}, declared: map[string]id{}}
 	m.glsl = m.fresh()
-	m.require(capabilityShader, capabilityVulkanMemoryModel, capabilityPhysicalStorageBufferAddresses)
+	m.require(capabilityShader, capabilityGroupNonUniform, capabilityVulkanMemoryModel, capabilityPhysicalStorageBufferAddresses)
 	block := m.declareType(opTypeStruct, m.typeOf(ir.Ptr))
 	m.decorations.add(opDecorate, block, decorationBlock)
 	m.decorations.add(opMemberDecorate, block, 0, decorationOffset, 0)

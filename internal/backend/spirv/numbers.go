@@ -24,6 +24,7 @@ const (
 	opConstantTrue              opcode = 41
 	opConstantFalse             opcode = 42
 	opConstant                  opcode = 43
+	opSpecConstant              opcode = 50
 	opFunction                  opcode = 54
 	opFunctionEnd               opcode = 56
 	opVariable                  opcode = 59
@@ -104,6 +105,7 @@ const (
 	glslSMin      = 39
 	glslUMax      = 41
 	glslSMax      = 42
+	glslFma       = 50
 	glslFindILsb  = 73
 	glslFindUMsb  = 75
 )

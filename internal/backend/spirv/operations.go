@@ -44,6 +44,8 @@ func (f *function) operation(in *ir.Instr) id {
 		return f.emit(opISub, typ, f.word(31), f.extended(glslFindUMsb, typ, args...))
 	case in.Op == ir.TrailingZeros:
 		return f.extended(glslUMin, typ, f.extended(glslFindILsb, typ, args...), f.word(32))
+	case in.Op == ir.FMA:
+		return f.pin(f.extended(glslFma, typ, args...))
 	case extended[in.Op] != 0:
 		return f.extended(extended[in.Op], typ, args...)
 	case instructions[in.Op] == 0:
@@ -52,9 +54,16 @@ func (f *function) operation(in *ir.Instr) id {
 		args[1] = f.emit(opBitwiseAnd, typ, args[1], f.constant(t, uint64(t.Bits()-1)))
 	}
 	result := f.emit(instructions[in.Op], typ, args...)
-	if ir.FAdd <= in.Op && in.Op <= ir.FNeg && in.Flags&(ir.Fuse|ir.Approx) == 0 {
-		f.decorations.add(opDecorate, result, decorationNoContraction)
+	if ir.FAdd <= in.Op && in.Op <= ir.FNeg && (in.Op != ir.FDiv || in.Flags&ir.Approx == 0) || in.Op == ir.FConv {
+		return f.pin(result)
 	}
+	return result
+}
+
+// pin keeps the driver from rearranging an operation. Even fastmath needs that: package num rounds by adding and
+// subtracting a constant. Conversions need it since Mesa would drop one to float32 and back.
+func (f *function) pin(result id) id {
+	f.decorations.add(opDecorate, result, decorationNoContraction)
 	return result
 }
 

@@ -7,8 +7,13 @@ import (
 	"github.com/kiln/kiln/internal/isa"
 )
 
-// FloatControls lists the widths of float, in bits, for which a device can promise each behaviour.
-type FloatControls struct {
+// Device is what Prepare fits a module to.
+type Device struct {
+	// LoadsUnasked tells that the device loads from an address which all lanes share even
+	// where none of them is running, and so past a bounds check that all have failed.
+	LoadsUnasked bool
+
+	// The widths of float, in bits, for which it can promise each behaviour.
 	KeepSpecials   []uint32 // signed zeros, infinities and NaN
 	KeepSubnormals []uint32
 	RoundToEven    []uint32
@@ -29,8 +34,8 @@ var needs = map[uint32]isa.Capabilities{
 
 var errDamaged = errors.New("the code is not a SPIR-V module")
 
-// Prepare reads what Emit wrote, and has each entry point ask for all of the controls.
-func Prepare(code []byte, controls FloatControls) (Shader, error) {
+// Prepare reads what Emit wrote, and has each entry point ask for all of the device.
+func Prepare(code []byte, device Device) (Shader, error) {
 	words := toWords(code)
 	if len(code)%4 != 0 || len(words) < headerWords || words[0] != magic {
 		return Shader{}, errDamaged
@@ -39,9 +44,9 @@ func Prepare(code []byte, controls FloatControls) (Shader, error) {
 		capability, mode uint32
 		widths           []uint32
 	}{
-		{capabilitySignedZeroInfNanPreserve, modeSignedZeroInfNanPreserve, controls.KeepSpecials},
-		{capabilityDenormPreserve, modeDenormPreserve, controls.KeepSubnormals},
-		{capabilityRoundingModeRTE, modeRoundingModeRTE, controls.RoundToEven},
+		{capabilitySignedZeroInfNanPreserve, modeSignedZeroInfNanPreserve, device.KeepSpecials},
+		{capabilityDenormPreserve, modeDenormPreserve, device.KeepSubnormals},
+		{capabilityRoundingModeRTE, modeRoundingModeRTE, device.RoundToEven},
 	}
 	out := section(slices.Clone(words[:headerWords]))
 	for _, wish := range wishes {
@@ -67,6 +72,10 @@ func Prepare(code []byte, controls FloatControls) (Shader, error) {
 				for _, width := range wish.widths {
 					out.add(opExecutionMode, first, wish.mode, width)
 				}
+			}
+		case opSpecConstant: // the only one
+			if device.LoadsUnasked {
+				out[len(out)-1] = 1
 			}
 		case opLoopMerge, opSelectionMerge:
 			open = append(open, first)

@@ -51,7 +51,7 @@ func TestModulesNeedOnlyWhatTheyUse(t *testing.T) {
 		"reduce %p, i64:0, f64:1 #8": isa.Float64AtomicAdd | isa.Float64,
 	} {
 		code := emit(t, text)
-		shader, err := Prepare(code, FloatControls{})
+		shader, err := Prepare(code, Device{})
 		if err = errors.Join(err, testtools.ValidateSPIRV(code)); err != nil || shader.Needs != want {
 			t.Errorf("%s\nneeds %v, not %v, and the error is %v", text, shader.Needs.Names(), want.Names(), err)
 		}
@@ -63,17 +63,18 @@ func TestModulesNeedOnlyWhatTheyUse(t *testing.T) {
 
 // Lavapipe fuses nothing anyway, so only the module can show this.
 func TestOnlyFastMathMayBeFused(t *testing.T) {
-	for flag, want := range map[string]int{"": 2, " !fuse": 0} {
+	for flag, want := range map[string]int{"": 0, " !fuse": 1} {
 		code := emit(t, "%x:f32 = load %p, i64:0\n %y:f32 = fmul %x, %x"+flag+"\n %z:f32 = fadd %x, %y"+flag+"\n store %p, i64:0, %z")
-		if got := count(toWords(code), opDecorate, 2, decorationNoContraction); got != want {
-			t.Errorf("with the flags %q, %d operations forbid it, not %d", flag, got, want)
+		fused, pinned := count(toWords(code), opExtInst, 4, glslFma), count(toWords(code), opDecorate, 2, decorationNoContraction)
+		if fused != want || pinned != 2 {
+			t.Errorf("with the flags %q, %d operations are fused, and the driver must leave %d of two alone", flag, fused, pinned)
 		}
 	}
 }
 
 func TestEveryEntryGetsTheFloatControls(t *testing.T) {
 	both := []uint32{32, 64}
-	shader, err := Prepare(emit(t, "", "store %p, i64:0, f32:1"), FloatControls{both, both[:1], []uint32{16, 32, 64}})
+	shader, err := Prepare(emit(t, "", "store %p, i64:0, f32:1"), Device{true, both, both[:1], []uint32{16, 32, 64}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,7 +92,7 @@ func TestEveryEntryGetsTheFloatControls(t *testing.T) {
 func TestPrepareRefusesOtherBytes(t *testing.T) {
 	code := emit(t, "")
 	for _, damaged := range [][]byte{nil, code[4:], code[:len(code)-1], code[:4*headerWords+4], append(code[:4*headerWords:4*headerWords], 0, 0, 0, 0)} {
-		if _, err := Prepare(damaged, FloatControls{}); !errors.Is(err, errDamaged) {
+		if _, err := Prepare(damaged, Device{}); !errors.Is(err, errDamaged) {
 			t.Errorf("for %d bytes the error is %v", len(damaged), err)
 		}
 	}

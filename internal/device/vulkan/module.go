@@ -30,7 +30,7 @@ type module struct {
 }
 
 func (d *driver) Load(code []byte, entries []gpu.Entry) (gpu.Module, error) {
-	shader, err := spirv.Prepare(code, d.physical.floatControls())
+	shader, err := spirv.Prepare(code, d.physical.forShaders())
 	if err != nil {
 		return nil, err
 	}

@@ -278,8 +278,8 @@ func (p *physical) subgroup() int {
 	return int(p.core11.subgroupSize)
 }
 
-// floatControls asks for a mode for all the widths that must share it, or for none of them.
-func (p *physical) floatControls() spirv.FloatControls {
+// forShaders asks for a mode of floats for all the widths that must share it, or for none of them.
+func (p *physical) forShaders() spirv.Device {
 	widths := func(has [3]flag, independence uint32) (bits []uint32) {
 		groups := [][]int{{0, 1, 2}}
 		switch independence {
@@ -297,7 +297,8 @@ func (p *physical) floatControls() spirv.FloatControls {
 		}
 		return bits
 	}
-	return spirv.FloatControls{
+	return spirv.Device{
+		LoadsUnasked:   p.driver.id == driverLavapipe,
 		KeepSpecials:   widths(p.floats.signedZeroInfNanPreserve, independenceAll),
 		KeepSubnormals: widths(p.floats.denormPreserve, p.floats.denormIndependence),
 		RoundToEven:    widths(p.floats.roundingModeRTE, p.floats.roundingIndependence),

@@ -93,8 +93,8 @@ func TestFloatControlsKeepTiedWidthsTogether(t *testing.T) {
 		denormPreserve:           [3]flag{0, 1, 1}, denormIndependence: independence32BitOnly,
 		roundingModeRTE: [3]flag{1, 1, 1}, roundingIndependence: independenceAll + 1,
 	}
-	want := spirv.FloatControls{KeepSpecials: []uint32{32}, KeepSubnormals: []uint32{32}, RoundToEven: []uint32{16, 32, 64}}
-	if got := p.floatControls(); !reflect.DeepEqual(got, want) {
+	want := spirv.Device{KeepSpecials: []uint32{32}, KeepSubnormals: []uint32{32}, RoundToEven: []uint32{16, 32, 64}}
+	if got := p.forShaders(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
