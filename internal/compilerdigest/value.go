@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "fadcf310bbb211bf3c759b68446b598f"
+const Value = "8ced633937c8081c39ed30dd1ef35717"

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/kiln/kiln"
@@ -254,7 +255,7 @@ func testFarApart[T kiln.Integer](t *testing.T) {
 		stride := length / d.n
 		places := drawn(d, d.n, func() int { return d.random.IntN(d.n) * stride })
 		return args{zeros[T](d, length), places, zeros[T](d, d.n), stride}
-	}, at(3, 67))
+	}, at(3, 67), huge)
 }
 
 //kiln:kernel
@@ -282,7 +283,11 @@ func TestHugeSlices(t *testing.T) {
 			if !tg.Standard || tg.Arch == kiln.Go {
 				return
 			}
-			if last, count, err := lastMarkedOn(tg.program, marks); last != 1<<31+70 || count != 4 || err != nil {
+			last, count, err := lastMarkedOn(tg.program, marks)
+			if errors.Is(err, kiln.ErrOutOfMemory) {
+				return // lavapipe allows 2 GiB in one piece
+			}
+			if last != 1<<31+70 || count != 4 || err != nil {
 				t.Errorf("got %d, %d, %v; want %d, 4", last, count, err, 1<<31+70)
 			}
 		})

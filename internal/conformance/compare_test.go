@@ -1,12 +1,14 @@
 package conformance
 
 import (
+	"errors"
 	"reflect"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/internal/conformance/oracle"
 )
 
@@ -24,6 +26,8 @@ type settings struct {
 	tolerance float64
 	unordered func(args)
 	fault     string
+	subnormal func(args)
+	huge      bool
 }
 
 type option func(*settings)
@@ -42,6 +46,16 @@ func unordered(canonical func(args)) option { return func(s *settings) { s.unord
 
 // faultsAt says that the kernel panics, on the line that ends with the comment "// fault: name".
 func faultsAt(name string) option { return func(s *settings) { s.fault = name } }
+
+// subnormal says that the kernel meets subnormal floats. On a target that flushes them they are taken out of its
+// input and output, and so is what erase clears: the output that depends on any others.
+func subnormal(erase func(args)) option { return func(s *settings) { s.subnormal = erase } }
+
+// subnormalEdges is for a kernel that meets no others.
+var subnormalEdges = subnormal(func(args) {})
+
+// huge says that a slice is mostly address space. A GPU would copy it all, so there it may be out of memory.
+func huge(s *settings) { s.huge = true }
 
 // compare checks a launcher against its plain function, on every target and at every length.
 // Calls in one test run one after another, so build may set package variables.
@@ -72,21 +86,36 @@ func compare(t *testing.T, name string, plain, launcher any, build func(*data) a
 					if guardFirst && n >= threadedLength {
 						continue
 					}
-					got := prepare(n, guardFirst)
-					err := got.Launch(launcher, tg.program)
+					got, want := prepare(n, guardFirst), wants[k]
+					var err error
+					if launch := func() { err = got.Launch(launcher, tg.program) }; s.subnormal != nil && tg.FlushesSubnormals {
+						want = prepare(n, false)
+						t.Cleanup(want.Memory.Free)
+						withoutSubnormals(want, func() { want.RunAsGo(plain) }, s.subnormal)
+						withoutSubnormals(got, launch, s.subnormal)
+					} else {
+						launch()
+					}
 					s.unordered(got.Arguments)
-					mismatch := got.Mismatch(err, wants[k], s.tolerance)
+					mismatch := got.Mismatch(err, want, s.tolerance)
 					got.Memory.Free()
 					if mismatch == nil && s.fault != "" {
 						mismatch = checkFault(err, functionName(plain), s.fault)
 					}
-					if mismatch != nil {
+					if refused := s.huge && errors.Is(err, kiln.ErrOutOfMemory); mismatch != nil && !refused {
 						t.Fatalf("length %d: %v", n, mismatch)
 					}
 				}
 			}
 		})
 	})
+}
+
+func withoutSubnormals(c *oracle.Call, run func(), erase func(args)) {
+	c.FlushSubnormals()
+	run()
+	c.FlushSubnormals()
+	erase(c.Arguments)
 }
 
 // functionName returns a function's name without its package or receiver.

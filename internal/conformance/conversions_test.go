@@ -110,7 +110,7 @@ func testConversions[T kiln.Number](edges []T) func(*testing.T) {
 		compare(t, "edges", conversions[T], conversionsOn[T], func(d *data) args {
 			in, _ := pairs(d, edges)
 			return args{in, zeros[converted](d, d.n), zeros[converted](d, d.n)}
-		}, short)
+		}, short, subnormalEdges)
 	}
 }
 

@@ -97,7 +97,7 @@ func testFloatOperators[T kiln.Float](t *testing.T) {
 		a, b := pairs(d, edges)
 		return args{a, b, zeros[T](d, floatOperatorCount*d.n), zeros[T](d, floatOperatorCount*d.n),
 			edges[d.n%len(edges)], zeros[[floatOperatorCount]T](d, d.n)}
-	}, short)
+	}, short, subnormalEdges)
 	compare(t, "rounding", floatOperators[T], floatOperatorsOn[T], func(d *data) args {
 		return args{reals[T](d, d.n, -9, 9), reals[T](d, d.n, -9, 9), zeros[T](d, floatOperatorCount*d.n),
 			zeros[T](d, floatOperatorCount*d.n), T(3), zeros[[floatOperatorCount]T](d, d.n)}
@@ -108,7 +108,9 @@ func testFloatOperators[T kiln.Float](t *testing.T) {
 	compare(t, "half folded", halfFoldedFloatOperators[T], halfFoldedFloatOperatorsOn[T], func(d *data) args {
 		a, _ := pairs(d, edges)
 		return args{a, new([floatConstantCount][floatOperatorCount + 4][64]T)}
-	}, at(1, 33, 64))
+	}, at(1, 33, 64), subnormal(func(a args) {
+		clear(a[1].(*[floatConstantCount][floatOperatorCount + 4][64]T)[6][:]) // the results for SmallestNonzeroFloat32
+	}))
 }
 
 func TestFloatOperators(t *testing.T) {
@@ -148,7 +150,7 @@ func testComplexOperators[T complex64 | complex128](t *testing.T) {
 	compare(t, "edges", complexOperators[T], complexOperatorsOn[T], func(d *data) args {
 		a, b := pairs(d, edges)
 		return args{a, b, zeros[[7]T](d, d.n), zeros[bool](d, d.n)}
-	}, at(len(edges)*len(edges)))
+	}, at(len(edges)*len(edges)), subnormalEdges)
 	compare(t, "rounding", complexOperators[T], complexOperatorsOn[T], func(d *data) args {
 		return args{complexes[T](d), complexes[T](d), zeros[[7]T](d, d.n), zeros[bool](d, d.n)}
 	}, short)

@@ -81,7 +81,7 @@ func testNum[T kiln.Float](t *testing.T) {
 	compare(t, "edges", numFunctions[T], numFunctionsOn[T], func(d *data) args {
 		a, b := pairs(d, floatEdges[T]())
 		return args{a, b, zeros[[15]T](d, d.n)}
-	}, at(1003))
+	}, at(1003), subnormalEdges)
 	compare(t, "ordinary", numFunctions[T], numFunctionsOn[T], func(d *data) args {
 		return args{reals[T](d, d.n, -3, 20), reals[T](d, d.n, -4, 4), zeros[[15]T](d, d.n)}
 	}, short)
@@ -94,7 +94,7 @@ func TestMaths(t *testing.T) {
 	compare(t, "exact", exactMath, exactMathOn, func(d *data) args {
 		a, b := pairs(d, floatEdges[float64]())
 		return args{a, b, zeros[[17]float64](d, d.n)}
-	}, short)
+	}, short, subnormalEdges)
 	compare(t, "transcendental", transcendentalMath, transcendentalMathOn, func(d *data) args {
 		return args{reals[float64](d, d.n, -10, 10), zeros[[8]float64](d, d.n)}
 	}, short, within(1e-14))

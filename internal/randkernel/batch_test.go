@@ -12,6 +12,7 @@ import (
 
 	"github.com/kiln/kiln/internal/randkernel"
 	"github.com/kiln/kiln/internal/randkernel/driver"
+	"github.com/kiln/kiln/internal/testtools"
 )
 
 const module = "github.com/kiln/kiln"
@@ -61,8 +62,12 @@ func (b batch) writeFile(t *testing.T, name string, text []byte) {
 func (b batch) command(t *testing.T, name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), name, args...)
 	cmd.Dir = b.dir
+	tools, err := testtools.Folder()
+	if err != nil {
+		t.Fatal(err)
+	}
 	// Go fuses nothing at v1, which is the rounding that kiln promises.
-	cmd.Env = append(os.Environ(), "GOPROXY=off", "GOWORK=off", "GOAMD64=v1")
+	cmd.Env = append(os.Environ(), "GOPROXY=off", "GOWORK=off", "GOAMD64=v1", "KILN_TOOLS="+tools)
 	return cmd
 }
 

@@ -28,7 +28,7 @@ func UseLavapipe() error {
 
 // File returns the path of the first file in the tools' folder that matches a pattern.
 func File(pattern string) (string, error) {
-	folder, err := folder()
+	folder, err := Folder()
 	if err != nil {
 		return "", err
 	}
@@ -42,8 +42,8 @@ func File(pattern string) (string, error) {
 	return filepath.Join(folder, matches[0]), nil
 }
 
-// folder is where .ci/conda installs.
-func folder() (string, error) {
+// Folder returns where .ci/conda installs. A process that runs outside the checkout needs it in KILN_TOOLS.
+func Folder() (string, error) {
 	if folder := os.Getenv("KILN_TOOLS"); folder != "" {
 		return filepath.Abs(folder)
 	}

@@ -15,8 +15,11 @@ type Target struct {
 	Arch kiln.Arch
 	// Standard marks the one target of its Arch that is most like what a user gets.
 	Standard bool
+	// FlushesSubnormals tells that the device may take a subnormal float for zero.
+	FlushesSubnormals bool
 
-	adjust func(*kiln.Program)
+	prepare func() error
+	adjust  func(*kiln.Program)
 }
 
 // Targets returns all that this machine has, starting with Arch Go. A new back end adds itself here.
@@ -45,8 +48,8 @@ func Targets() []Target {
 // Open opens a Program on the target, whatever the Arch of cfg.
 func (t Target) Open(cfg kiln.Config) (*kiln.Program, error) {
 	cfg.Arch = t.Arch
-	if t.Arch == kiln.Vulkan {
-		if err := useLavapipe(); err != nil {
+	if t.prepare != nil {
+		if err := t.prepare(); err != nil {
 			return nil, err
 		}
 	}

@@ -14,22 +14,27 @@ import (
 	"github.com/kiln/kiln/internal/testtools"
 )
 
-// vulkanTargets returns the device's own target, and then that of bundles. The device is lavapipe, unless
-// VK_DRIVER_FILES names another. There are none in a build without Vulkan, or where the suite's code is carried.
+// vulkanTargets returns none in a build without Vulkan, or in a run that is about carried code.
 func vulkanTargets() []Target {
-	if !vulkan.Built || os.Getenv(CodeVariable) != "" && os.Getenv(ForVariable) == "" {
+	target := Target{Name: "vulkan", Arch: kiln.Vulkan, Standard: true, FlushesSubnormals: true}
+	switch carried := os.Getenv(codeVariable) != ""; {
+	case carried && os.Getenv(ArchVariable) == target.Name:
+		return []Target{target} // on that machine's own driver, where there are no tools
+	case carried || !vulkan.Built:
 		return nil
 	}
-	compileFor := func(level func() isa.Level) func(*kiln.Program) {
-		return func(p *kiln.Program) {
-			engine.Retarget(p, compiler.Target{ISA: level(), Verify: true})
-			engine.Inspect(p, checkSPIRV)
-		}
+	// The device is lavapipe, unless VK_DRIVER_FILES names another, and spirv-val sees every module.
+	target.prepare = useLavapipe
+	target.adjust = func(p *kiln.Program) {
+		engine.Retarget(p, compiler.Target{ISA: ownLevel(), Verify: true})
+		engine.Inspect(p, checkSPIRV)
 	}
-	return []Target{
-		{Name: "vulkan", Arch: kiln.Vulkan, Standard: true, adjust: compileFor(ownLevel)},
-		{Name: "vulkan-portable", Arch: kiln.Vulkan, adjust: compileFor(isa.PortableVulkan.Level)},
-	}
+	return []Target{target}
+}
+
+// MakePortable makes a Program on Vulkan run the code that bundles hold. It comes before the first launch.
+func MakePortable(p *kiln.Program) {
+	engine.Retarget(p, compiler.Target{ISA: isa.PortableVulkan.Level(), Verify: true})
 }
 
 var useLavapipe = sync.OnceValue(testtools.UseLavapipe)

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"math"
 	"math/rand/v2"
+	"os"
 	"reflect"
 	"testing"
 
@@ -14,7 +15,7 @@ import (
 
 const length = 3001
 
-var everyTarget = flag.Bool("every-target", false, "run on every ISA level, with and without forced SIMD")
+var everyTarget = flag.Bool("every-target", false, "run on every ISA level, with and without forced SIMD, and on Vulkan")
 
 // float draws an edge value, any bits, or a moderate number.
 func float(random *rand.Rand, edges []float64) float64 {
@@ -55,10 +56,11 @@ func call(kernel any, draw func(*rand.Rand) float64) *oracle.Call {
 	return c
 }
 
-func onEachTarget(t *testing.T, test func(*testing.T, *kiln.Program)) {
+func onEachTarget(t *testing.T, test func(*testing.T, oracle.Target, *kiln.Program)) {
 	for _, target := range oracle.Targets() {
 		// These kernels are large, and the conformance suite covers their operations on every target.
-		if target.Arch == kiln.Go || !target.Standard && !*everyTarget {
+		usual := target.Standard && target.Arch != kiln.Vulkan || os.Getenv(oracle.ArchVariable) != ""
+		if target.Arch == kiln.Go || !usual && !*everyTarget {
 			continue
 		}
 		t.Run(target.Name, func(t *testing.T) {
@@ -66,7 +68,7 @@ func onEachTarget(t *testing.T, test func(*testing.T, *kiln.Program)) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			test(t, p)
+			test(t, target, p)
 			if err := p.Close(); err != nil {
 				t.Error(err)
 			}
@@ -75,17 +77,35 @@ func onEachTarget(t *testing.T, test func(*testing.T, *kiln.Program)) {
 }
 
 func compare(t *testing.T, asGo, launcher any, tolerance float64, draw func(*rand.Rand) float64) {
-	want := call(asGo, draw)
-	want.RunAsGo(asGo)
-	if want.Panic != nil {
-		t.Fatal(want.Panic)
-	}
-	onEachTarget(t, func(t *testing.T, p *kiln.Program) {
-		got := call(asGo, draw)
-		if err := got.Mismatch(got.Launch(launcher, p), want, tolerance); err != nil {
+	onEachTarget(t, func(t *testing.T, target oracle.Target, p *kiln.Program) {
+		draw := draw
+		if target.FlushesSubnormals {
+			draw = moderate(draw)
+		}
+		got, want := call(asGo, draw), call(asGo, draw)
+		if want.RunAsGo(asGo); want.Panic != nil {
+			t.Fatal(want.Panic)
+		}
+		launched := got.Launch(launcher, p)
+		if target.FlushesSubnormals {
+			got.FlushSubnormals()
+			want.FlushSubnormals()
+		}
+		if err := got.Mismatch(launched, want, tolerance); err != nil {
 			t.Error(err)
 		}
 	})
+}
+
+// moderate leaves out the numbers with which a calculation soon meets a subnormal.
+func moderate(draw func(*rand.Rand) float64) func(*rand.Rand) float64 {
+	return func(random *rand.Rand) float64 {
+		for {
+			if x := draw(random); x == 0 || math.IsInf(x, 0) || math.IsNaN(x) || 1e-2 < math.Abs(x) && math.Abs(x) < 1e2 {
+				return x
+			}
+		}
+	}
 }
 
 func TestCompiledEqualsGo(t *testing.T) {
@@ -116,7 +136,7 @@ func TestFastMathKeepsTheBounds(t *testing.T) {
 }
 
 func TestDiv64FaultsAsInGo(t *testing.T) {
-	onEachTarget(t, func(t *testing.T, p *kiln.Program) {
+	onEachTarget(t, func(t *testing.T, _ oracle.Target, p *kiln.Program) {
 		for _, arguments := range [][]any{{uint64(1), uint64(0)}, {uint64(3), uint64(3)}, {uint64(2), uint64(3)}} {
 			want := &oracle.Call{Memory: &oracle.Memory{}, Arguments: arguments}
 			got := *want

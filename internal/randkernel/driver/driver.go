@@ -51,7 +51,7 @@ func Main() {
 	dumps := flag.String("dumps", "", "keep each target's IR in this `folder`")
 	flag.Parse()
 	slices.SortFunc(cases, func(a, b Case) int { return cmp.Compare(a.Seed, b.Seed) })
-	compiled := oracle.Targets()[1:]
+	compiled := slices.DeleteFunc(oracle.Targets(), func(t oracle.Target) bool { return t.Arch == kiln.Go })
 	for _, c := range cases {
 		if c.Seed < *from {
 			continue
@@ -84,7 +84,7 @@ func (c *Case) run(target oracle.Target, dumps string, report *Report) error {
 		return err
 	}
 	for round, shape := range c.shapes() {
-		if err = c.compare(p, round, shape, report); err != nil {
+		if err = c.compare(target, p, round, shape, report); err != nil {
 			err = fmt.Errorf("round %d, shape %v: %w", round, shape, err)
 			break
 		}
@@ -115,7 +115,7 @@ func (c *Case) shapes() [][3]int {
 	return shapes
 }
 
-func (c *Case) compare(p *kiln.Program, round int, shape [3]int, report *Report) error {
+func (c *Case) compare(target oracle.Target, p *kiln.Program, round int, shape [3]int, report *Report) error {
 	prepare := func() *oracle.Call {
 		in := &Input{
 			N0: shape[0], N1: shape[1], N2: shape[2], N: shape[0] * shape[1] * shape[2],
@@ -127,11 +127,19 @@ func (c *Case) compare(p *kiln.Program, round int, shape [3]int, report *Report)
 	want, got := prepare(), prepare()
 	defer want.Memory.Free()
 	defer got.Memory.Free()
+	flush := func() {
+		if target.FlushesSubnormals {
+			want.FlushSubnormals()
+			got.FlushSubnormals()
+		}
+	}
+	flush()
 	want.RunAsGo(c.Plain)
 	if want.Panic != nil && !c.MayFault {
 		return fmt.Errorf("the generator is wrong: Go panics at line %d: %v", c.panicLine(want), want.Panic.Value)
 	}
 	launched := got.Launch(c.Launcher, p)
+	flush()
 	if err := got.Mismatch(launched, want, 0); err != nil {
 		return err
 	}
