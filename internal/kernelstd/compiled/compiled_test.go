@@ -101,7 +101,7 @@ func compare(t *testing.T, asGo, launcher any, tolerance float64, draw func(*ran
 func moderate(draw func(*rand.Rand) float64) func(*rand.Rand) float64 {
 	return func(random *rand.Rand) float64 {
 		for {
-			if x := draw(random); x == 0 || math.IsInf(x, 0) || math.IsNaN(x) || 1e-2 < math.Abs(x) && math.Abs(x) < 1e2 {
+			if x := draw(random); 1e-2 < math.Abs(x) && math.Abs(x) < 1e2 {
 				return x
 			}
 		}
