@@ -87,9 +87,20 @@ var refusals = map[string]struct{ text, want string }{
 	"doubling calls":   {kernel("n = g60(n)") + "func g0(n int) int { return n*n + 1 };" + repeat(60, "func g%[2]d(n int) int { return g%[1]d(g%[1]d(n)) };"), "over 25000 instructions"},
 	"empty calls":      {kernel("g60()") + "func g0() {};" + repeat(60, "func g%[2]d() { g%[1]d(); g%[1]d() };"), "over 250000 expressions"},
 	"growth in passes": {kernel(strings.Repeat("g(x, n);", 400)) + "func g(x []float64, n int) { kiln.For2(n, n, func(i, j int) { x[i*n+j] += x[max(j-1, 0)] }) }", "1:1: the kernel is too large once"},
-	"huge array":       {kernel("var a [1 << 40]int; n = a[n]; a[n] = 1"), "more than 1 MiB of local memory"},
-	"huger array":      {kernel("var a [1 << 62][1 << 62]int; a[n][n] = 1"), "3:"},
-	"huge literal":     {kernel("n = []int{1 << 40: 1}[n]"), "more than 1 MiB of local memory"},
+	"deep stack": {
+		kernel("n = g(n, func() {})") + "func g(n int, f func()) int { return " + strings.Repeat("^", 480) + "g(n, func() {}) }", "recursion is not supported",
+	},
+	"long empty calls": {
+		kernel("g40()") + "func g0() { var _" + strings.Repeat(",_", 12000) + " struct{} };" + repeat(40, "func g%[2]d() { g%[1]d(); g%[1]d() };"), "over 250000 expressions",
+	},
+	"doubling instances": {
+		kernel("g30[int, int, int, int, int, int, int, int, int, int]()") + "func g0[A, B, C, D, E, F, G, H, I, J kiln.Number]() {};" +
+			repeat(30, "func g%[2]d[A, B, C, D, E, F, G, H, I, J kiln.Number]() { g%[1]d[B, C, D, E, F, G, H, I, J, int8](); g%[1]d[B, C, D, E, F, G, H, I, J, uint]() };"),
+		"over 1000 functions",
+	},
+	"huge array":   {kernel("var a [1 << 40]int; n = a[n]; a[n] = 1"), "more than 1 MiB of local memory"},
+	"huger array":  {kernel("var a [1 << 62][1 << 62]int; a[n][n] = 1"), "3:"},
+	"huge literal": {kernel("n = []int{1 << 40: 1}[n]"), "more than 1 MiB of local memory"},
 }
 
 func TestRefusals(t *testing.T) {
@@ -136,6 +147,7 @@ func TestOddities(t *testing.T) {
 // FuzzCompile looks for a text that crashes, hangs, strays from its slice or finds a bug in the compiler.
 func FuzzCompile(f *testing.F) {
 	f.Add(scale)
+	f.Add(varied)
 	for _, c := range refusals {
 		f.Add(c.text)
 	}
@@ -143,22 +155,27 @@ func FuzzCompile(f *testing.F) {
 		f.Add(c.text)
 	}
 	p := open(f, kiln.Config{Threads: 2})
-	f.Fuzz(func(t *testing.T, text string) {
-		launch, err := source.Compile[usual](p, text)
-		if _, refused := errors.AsType[*source.Error](err); refused {
-			return
-		} else if err != nil {
-			t.Fatal(err)
+	f.Fuzz(func(t *testing.T, text string) { try(t, p, text) })
+}
+
+// try reports whether any text compiles, and then runs it for a moment.
+func try(t *testing.T, p *kiln.Program, text string) bool {
+	launch, err := source.Compile[usual](p, text)
+	if err != nil {
+		if _, refused := errors.AsType[*source.Error](err); !refused {
+			t.Errorf("%v\n%s", err, text)
 		}
-		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
-		defer cancel()
-		memory := make([]float64, 66)
-		_, err = launch(kiln.WithContext(ctx, p), memory[1:65:65], 2)
-		if _, faulted := errors.AsType[*kiln.KernelError](err); err != nil && !faulted && !errors.Is(err, context.DeadlineExceeded) {
-			t.Error(err)
-		}
-		if memory[0] != 0 || memory[65] != 0 {
-			t.Error("it wrote outside its slice")
-		}
-	})
+		return false
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	memory := make([]float64, 66)
+	_, err = launch(kiln.WithContext(ctx, p), memory[1:65:65], 2)
+	if _, faulted := errors.AsType[*kiln.KernelError](err); err != nil && !faulted && !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("%v\n%s", err, text)
+	}
+	if memory[0] != 0 || memory[65] != 0 {
+		t.Errorf("it wrote outside its slice:\n%s", text)
+	}
+	return true
 }

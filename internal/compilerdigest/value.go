@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "8ced633937c8081c39ed30dd1ef35717"
+const Value = "798d53ea05d08155d9bcb654e334d8eb"

@@ -166,6 +166,7 @@ func (l *lowerer) isPrecise(fn *types.Func) bool {
 
 func (l *lowerer) inline(f *frame, args []value) []value {
 	l.refuseRecursion(f, args)
+	l.chargeText(f)
 	at := l.at
 	l.frame = f
 	for i, param := range parametersOf(f.sig) {
@@ -203,7 +204,8 @@ func (l *lowerer) refuseRecursion(f *frame, args []value) {
 			f.callbacks = append(f.callbacks, arg.fn)
 		}
 	}
-	tooDeep := f.depth > maxNesting
+	deepest := l.limit(maxNesting, maxTextNesting)
+	tooDeep := f.depth > deepest
 	for active := f.caller; active != nil; active = active.caller {
 		if active.body == f.body &&
 			(tooDeep || active.env == f.env && active.captured == f.captured && slices.EqualFunc(active.callbacks, f.callbacks, sameFunction)) {
@@ -211,7 +213,7 @@ func (l *lowerer) refuseRecursion(f *frame, args []value) {
 		}
 	}
 	if tooDeep {
-		l.refuse("flatten them, or split the kernel", "calls nest more than %d deep", maxNesting)
+		l.refuse("flatten them, or split the kernel", "calls nest more than %d deep", deepest)
 	}
 	// Looking through the callers is work too.
 	l.steps += f.depth / 64

@@ -13,7 +13,8 @@ const (
 // The lower limits of an untrusted kernel, which docs/source.md states.
 const (
 	maxTextInstructions = 25_000
-	maxTextNesting      = 64 // of branches and loops
+	maxTextNesting      = 64   // of calls, and of branches and loops
+	maxTextFunctions    = 1000 // each instance of a generic one has types of its own
 	maxTextLocalBytes   = 1 << 20
 	maxTextSiteBytes    = 1000 // of a fault's message and file name, which each inlined copy has
 )
@@ -24,6 +25,17 @@ func (l *lowerer) limit(usual, untrusted int) int {
 		return untrusted
 	}
 	return usual
+}
+
+// chargeText counts the work of inlining a call in an untrusted kernel, which may be long and yet have no expressions.
+func (l *lowerer) chargeText(f *frame) {
+	if !l.in.Options.Untrusted || f.library {
+		return
+	}
+	if len(l.surveys) > maxTextFunctions {
+		l.refuse(shrinkAdvice, "the kernel is too large: over %d functions, counting each instance of a generic one", maxTextFunctions)
+	}
+	l.steps += int(f.body.End()-f.body.Pos())/16 + f.sig.Results().Len()
 }
 
 const shrinkAdvice = "every call is inlined, so turn repeated calls into a loop, or split the kernel"

@@ -155,7 +155,7 @@ func (x *expander) weigh(node ast.Node) (w weight) {
 		if w = x.parts(n); n.Op == token.SHL {
 			w.bits += 512 // go/types allows no longer integer
 		}
-	case *ast.CompositeLit, ast.Stmt, *ast.FuncDecl:
+	case *ast.CompositeLit, ast.Stmt, *ast.ValueSpec, *ast.FuncDecl:
 		x.parts(n)
 	default:
 		w = x.parts(n)
