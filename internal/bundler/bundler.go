@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/kiln/kiln/internal/bundle"
 	"github.com/kiln/kiln/internal/gen"
@@ -93,6 +94,14 @@ func (p *plan) encode() []byte {
 
 func (p *plan) write(note func(string)) error {
 	path, file := p.path(bundle.FileName), p.encode()
+	if old, _ := read(path); file != nil {
+		kept := targetsOf(file)
+		for _, target := range targetsOf(old) {
+			if !slices.Contains(kept, target) {
+				note(fmt.Sprintf("%s no longer has code for %s; -target keeps it", p.pkg.Display(path), target))
+			}
+		}
+	}
 	if err := errors.Join(replace(p.path(variantsFile), p.variantsText()), replace(path, file)); err != nil {
 		return err
 	}
@@ -100,6 +109,20 @@ func (p *plan) write(note func(string)) error {
 		note(fmt.Sprintf("%s: %d kB", p.pkg.Display(path), (len(file)+999)/1000))
 	}
 	return p.pkg.Generate(file != nil)
+}
+
+// targetsOf returns those of a file's first variant, which all of them share. A file that is no bundle has none.
+func targetsOf(file []byte) (targets []isa.Level) {
+	b, err := bundle.Open(file)
+	if err != nil {
+		return nil
+	}
+	if variants, _ := b.Variants(func(*bundle.Name) bool { return true }); variants != nil {
+		for _, code := range variants[0].Codes {
+			targets = append(targets, code.Target)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(targets)))
 }
 
 func (p *plan) path(name string) string { return filepath.Join(p.pkg.Dir, name) }

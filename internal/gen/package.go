@@ -5,8 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
+
+	"golang.org/x/tools/go/packages"
 
 	"github.com/kiln/kiln/internal/source"
+	"github.com/kiln/kiln/internal/source/stub"
 )
 
 // Package is a package on disk, without its tests, as kiln build sees it. It is not safe for concurrent use.
@@ -23,6 +27,30 @@ type Package struct {
 type packageSet struct {
 	*workspace
 	checked map[string]*Package
+	// rootStubs gives the stub of each package that was named, made from its source.
+	rootStubs map[string]func() (string, error)
+}
+
+// aheadImporter also knows the types that the named packages do not export, which can be type arguments.
+type aheadImporter struct {
+	*importer
+	rootStubs map[string]func() (string, error)
+}
+
+func (imp aheadImporter) Stub(path string) (string, error) {
+	if get := imp.rootStubs[path]; get != nil {
+		return get()
+	}
+	return imp.importer.Stub(path)
+}
+
+func (w *workspace) stubFromSource(path string) (string, error) {
+	const mode = packages.NeedName | packages.NeedImports | packages.NeedTypes | packages.NeedSyntax
+	loaded, err := packages.Load(&packages.Config{Dir: w.options.Dir, Mode: mode}, path)
+	if err != nil {
+		return "", err
+	}
+	return stub.Full(loaded[0].Types), nil
 }
 
 // Load checks the kernels of the packages that the patterns match. Each stays generated with -all or without, as it is.
@@ -31,15 +59,16 @@ func Load(patterns []string, options Options) ([]*Package, error) {
 	if err != nil {
 		return nil, err
 	}
-	set, roots := &packageSet{w, map[string]*Package{}}, w.roots
+	set, roots := &packageSet{w, map[string]*Package{}, map[string]func() (string, error){}}, w.roots
 	w.roots = nil
-	var packages []*Package
+	var all []*Package
 	var errs []error
 	for _, dir := range roots {
+		set.rootStubs[dir.path] = sync.OnceValues(func() (string, error) { return w.stubFromSource(dir.path) })
 		p, err := set.check(dir)
-		packages, errs = append(packages, p), append(errs, err)
+		all, errs = append(all, p), append(errs, err)
 	}
-	return packages, errors.Join(errs...)
+	return all, errors.Join(errs...)
 }
 
 func (s *packageSet) check(dir *directory) (*Package, error) {
@@ -52,7 +81,7 @@ func (s *packageSet) check(dir *directory) (*Package, error) {
 		}
 		// A command goes by its import path here, as it does in its tests and in bundles.
 		var err error
-		if p.draft, err = source.NewDraft(dir.path, v.files, p.out.importer); err != nil {
+		if p.draft, err = source.NewDraft(dir.path, v.files, aheadImporter{p.out.importer, s.rootStubs}); err != nil {
 			return nil, err
 		}
 	}
