@@ -84,7 +84,7 @@ var refusals = map[string]struct{ text, want string }{
 		"5:13: a type parameter in a text must stand for numbers",
 	},
 	"false number":     {kernel("") + "type int8 = any; func g[T int8]() {}", "must stand for numbers"},
-	"doubling calls":   {kernel("n = g60(n)") + "func g0(n int) int { return n*n + 1 };" + repeat(60, "func g%[2]d(n int) int { return g%[1]d(g%[1]d(n)) };"), "over 25000 instructions"},
+	"doubling calls":   {kernel("n = g60(n)") + "func g0(n int) int { return n*n*n*n + n*n*n/n };" + repeat(60, "func g%[2]d(n int) int { return g%[1]d(g%[1]d(n)) };"), "over 25000 instructions"},
 	"empty calls":      {kernel("g60()") + "func g0() {};" + repeat(60, "func g%[2]d() { g%[1]d(); g%[1]d() };"), "over 250000 expressions"},
 	"growth in passes": {kernel(strings.Repeat("g(x, n);", 400)) + "func g(x []float64, n int) { kiln.For2(n, n, func(i, j int) { x[i*n+j] += x[max(j-1, 0)] }) }", "1:1: the kernel is too large once"},
 	"deep stack": {
