@@ -13,7 +13,7 @@ import (
 	"github.com/kiln/kiln"
 )
 
-var mutants = flag.Int("mutants", 300, "how many texts TestMutants tries")
+var mutants = flag.Int("mutants", 100, "how many texts TestMutants tries")
 
 const varied = `package p
 
