@@ -4,7 +4,7 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
 # The packages that launch from several goroutines at once, or share state between them.
-RACE_PACKAGES := . ./internal/engine/... ./internal/device/... ./internal/cache/... ./internal/parallel/... ./internal/backend/libllvm/... ./view
+RACE_PACKAGES := . ./source ./internal/engine/... ./internal/device/... ./internal/cache/... ./internal/parallel/... ./internal/backend/libllvm/... ./view
 OTHER_PLATFORMS := linux/arm64 darwin/arm64 windows/amd64 js/wasm
 
 # A conformance run compiles its kernels for the targets in KILN_TEST_FOR too, into KILN_TEST_CODE, and gives PTX to ptxas.
