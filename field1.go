@@ -1,6 +1,8 @@
 package kiln
 
 import (
+	"reflect"
+
 	"github.com/kiln/kiln/internal/atomics"
 	"github.com/kiln/kiln/internal/layout"
 )
@@ -8,8 +10,8 @@ import (
 // Field1 is a one-dimensional array of cells, which hold no pointers.
 //
 // A field belongs to no [Program] and is freed by the garbage collector.
-// Kernels can call all its methods but Slice and Destroy. Outside kernels
-// misuse panics, as with slices.
+// Kernels can call all its methods but Slice, SetAmbient and Destroy. Outside
+// kernels misuse panics, as with slices.
 type Field1[T any] struct {
 	_       [0]*T // shows T to reflection, and forbids conversions between cell types
 	storage *layout.Storage
@@ -26,51 +28,76 @@ func Wrap1[T any](data []T, n0 int, opts ...FieldOption) *Field1[T] {
 	return &Field1[T]{storage: wrapDense(data, opts, n0)}
 }
 
+// Place1 returns a field that has a value in each cell of a node with one axis.
+// Fields on one node are interleaved, and are active together.
+func Place1[T any](n *Node, opts ...FieldOption) *Field1[T] {
+	return &Field1[T]{storage: n.place(reflect.TypeFor[T](), 1, opts)}
+}
+
 // Shape returns the number of cells.
 func (f *Field1[T]) Shape() (n0 int) {
-	d := f.storage.Live()
+	d := f.storage.Intact()
 	return d.Shape[0]
 }
 
-// At returns a cell's value.
-func (f *Field1[T]) At(i int) T { return *f.cell(i) }
+// Origin returns the lowest index, which is zero without an [Offset].
+func (f *Field1[T]) Origin() (i int) {
+	d := f.storage.Intact()
+	return d.Origin[0]
+}
 
-// Set replaces a cell's value.
-func (f *Field1[T]) Set(i int, v T) { *f.cell(i) = v }
+// At returns a cell's value. An inactive cell has the ambient one.
+func (f *Field1[T]) At(i int) T {
+	if s := f.storage; s.Plain() {
+		return *layout.Cell[T](s.Live(), s.Step(0, i))
+	}
+	return layout.At[T](f.storage, layout.Index{i})
+}
+
+// Set replaces a cell's value, and activates it.
+func (f *Field1[T]) Set(i int, v T) {
+	if s := f.storage; s.Plain() {
+		*layout.Cell[T](s.Writable(), s.Step(0, i)) = v
+		return
+	}
+	layout.Set(f.storage, layout.Index{i}, v)
+}
 
 // AtomicAdd is [AtomicAdd] on each number in a cell, one after another. The
 // numbers must have 32 or 64 bits; a complex number counts as two floats.
 func (f *Field1[T]) AtomicAdd(i int, v T) (old T) {
-	return atomics.Members(atomics.OpAdd, f.cell(i), v)
+	return layout.Combine(atomics.OpAdd, f.storage, layout.Index{i}, v)
 }
 
 // AtomicMin is [AtomicMin] on each number in a cell, like [Field1.AtomicAdd].
 func (f *Field1[T]) AtomicMin(i int, v T) (old T) {
-	return atomics.Members(atomics.OpMin, f.cell(i), v)
+	return layout.Combine(atomics.OpMin, f.storage, layout.Index{i}, v)
 }
 
 // AtomicMax is [AtomicMax] on each number in a cell, like [Field1.AtomicAdd].
 func (f *Field1[T]) AtomicMax(i int, v T) (old T) {
-	return atomics.Members(atomics.OpMax, f.cell(i), v)
+	return layout.Combine(atomics.OpMax, f.storage, layout.Index{i}, v)
 }
 
-// For is a parallel loop over all cells, like [For].
+// For is a parallel loop, like [For], over the cells that are active when it starts: all, unless the field is sparse.
 func (f *Field1[T]) For(body func(i int)) {
-	n0 := f.Shape()
-	For(n0, body)
+	f.storage.For(func(at layout.Index, end int) {
+		for i := at[0]; i < end; i++ {
+			body(i)
+		}
+	})
 }
 
-// Fill sets every cell to v.
-func (f *Field1[T]) Fill(v T) { layout.Fill(f.storage, 1, v) }
+// Fill sets every active cell to v.
+func (f *Field1[T]) Fill(v T) { layout.Fill(f.storage, v) }
+
+// SetAmbient sets what inactive cells read as, in place of zero. No launch may be using the field.
+func (f *Field1[T]) SetAmbient(v T) { layout.SetAmbient(f.storage, v) }
 
 // Slice returns the cells, with no copy.
-func (f *Field1[T]) Slice() []T { return layout.Cells[T](f.storage, 1) }
+// It panics if the field is in a tree, quantised, or stored with [SoA].
+func (f *Field1[T]) Slice() []T { return layout.Cells[T](f.storage) }
 
-// Destroy lets go of the field's memory. Any later use is an error in a
-// launch, and a panic outside one. No launch may be using the field.
+// Destroy lets go of the field's memory, unless that is a tree's. Any later use
+// is an error in a launch, and a panic outside one. No launch may be using the field.
 func (f *Field1[T]) Destroy() { f.storage.Destroy() }
-
-func (f *Field1[T]) cell(i int) *T {
-	d := f.storage.Live()
-	return layout.Cell[T](d, d.Step(0, i))
-}

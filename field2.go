@@ -1,6 +1,8 @@
 package kiln
 
 import (
+	"reflect"
+
 	"github.com/kiln/kiln/internal/atomics"
 	"github.com/kiln/kiln/internal/layout"
 )
@@ -22,52 +24,76 @@ func Wrap2[T any](data []T, n0, n1 int, opts ...FieldOption) *Field2[T] {
 	return &Field2[T]{storage: wrapDense(data, opts, n0, n1)}
 }
 
+// Place2 returns a field that has a value in each cell of a node with two axes.
+func Place2[T any](n *Node, opts ...FieldOption) *Field2[T] {
+	return &Field2[T]{storage: n.place(reflect.TypeFor[T](), 2, opts)}
+}
+
 // Shape returns the number of cells along each axis.
 func (f *Field2[T]) Shape() (n0, n1 int) {
-	d := f.storage.Live()
+	d := f.storage.Intact()
 	return d.Shape[0], d.Shape[1]
 }
 
-// At returns a cell's value.
-func (f *Field2[T]) At(i, j int) T { return *f.cell(i, j) }
+// Origin returns the lowest index of each axis, which is zero without an [Offset].
+func (f *Field2[T]) Origin() (i, j int) {
+	d := f.storage.Intact()
+	return d.Origin[0], d.Origin[1]
+}
 
-// Set replaces a cell's value.
-func (f *Field2[T]) Set(i, j int, v T) { *f.cell(i, j) = v }
+// At returns a cell's value. An inactive cell has the ambient one.
+func (f *Field2[T]) At(i, j int) T {
+	if s := f.storage; s.Plain() {
+		return *layout.Cell[T](s.Live(), s.Step(0, i)+s.Step(1, j))
+	}
+	return layout.At[T](f.storage, layout.Index{i, j})
+}
+
+// Set replaces a cell's value, and activates it.
+func (f *Field2[T]) Set(i, j int, v T) {
+	if s := f.storage; s.Plain() {
+		*layout.Cell[T](s.Writable(), s.Step(0, i)+s.Step(1, j)) = v
+		return
+	}
+	layout.Set(f.storage, layout.Index{i, j}, v)
+}
 
 // AtomicAdd is [AtomicAdd] on each number in a cell, one after another. The
 // numbers must have 32 or 64 bits; a complex number counts as two floats.
 func (f *Field2[T]) AtomicAdd(i, j int, v T) (old T) {
-	return atomics.Members(atomics.OpAdd, f.cell(i, j), v)
+	return layout.Combine(atomics.OpAdd, f.storage, layout.Index{i, j}, v)
 }
 
 // AtomicMin is [AtomicMin] on each number in a cell, like [Field2.AtomicAdd].
 func (f *Field2[T]) AtomicMin(i, j int, v T) (old T) {
-	return atomics.Members(atomics.OpMin, f.cell(i, j), v)
+	return layout.Combine(atomics.OpMin, f.storage, layout.Index{i, j}, v)
 }
 
 // AtomicMax is [AtomicMax] on each number in a cell, like [Field2.AtomicAdd].
 func (f *Field2[T]) AtomicMax(i, j int, v T) (old T) {
-	return atomics.Members(atomics.OpMax, f.cell(i, j), v)
+	return layout.Combine(atomics.OpMax, f.storage, layout.Index{i, j}, v)
 }
 
-// For is a parallel loop over all cells, like [For].
+// For is a parallel loop, like [For], over the cells that are active when it starts: all, unless the field is sparse.
 func (f *Field2[T]) For(body func(i, j int)) {
-	n0, n1 := f.Shape()
-	For2(n0, n1, body)
+	f.storage.For(func(at layout.Index, end int) {
+		for j := at[1]; j < end; j++ {
+			body(at[0], j)
+		}
+	})
 }
 
-// Fill sets every cell to v.
-func (f *Field2[T]) Fill(v T) { layout.Fill(f.storage, 2, v) }
+// Fill sets every active cell to v.
+func (f *Field2[T]) Fill(v T) { layout.Fill(f.storage, v) }
+
+// SetAmbient sets what inactive cells read as, in place of zero. No launch may be using the field.
+func (f *Field2[T]) SetAmbient(v T) { layout.SetAmbient(f.storage, v) }
 
 // Slice returns the cells in row-major order, with no copy.
 // With a [Stride] it includes the gaps between rows.
-func (f *Field2[T]) Slice() []T { return layout.Cells[T](f.storage, 2) }
+// It panics if the field is in a tree, quantised, or stored with [SoA].
+func (f *Field2[T]) Slice() []T { return layout.Cells[T](f.storage) }
 
-// Destroy lets go of the field's memory. Any later use is an error in a
-// launch, and a panic outside one. No launch may be using the field.
+// Destroy lets go of the field's memory, unless that is a tree's. Any later use
+// is an error in a launch, and a panic outside one. No launch may be using the field.
 func (f *Field2[T]) Destroy() { f.storage.Destroy() }
-
-func (f *Field2[T]) cell(i, j int) *T {
-	d := f.storage.Live()
-	return layout.Cell[T](d, d.Step(0, i)+d.Step(1, j))
-}

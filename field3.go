@@ -1,6 +1,8 @@
 package kiln
 
 import (
+	"reflect"
+
 	"github.com/kiln/kiln/internal/atomics"
 	"github.com/kiln/kiln/internal/layout"
 )
@@ -22,52 +24,76 @@ func Wrap3[T any](data []T, n0, n1, n2 int, opts ...FieldOption) *Field3[T] {
 	return &Field3[T]{storage: wrapDense(data, opts, n0, n1, n2)}
 }
 
+// Place3 returns a field that has a value in each cell of a node with three axes.
+func Place3[T any](n *Node, opts ...FieldOption) *Field3[T] {
+	return &Field3[T]{storage: n.place(reflect.TypeFor[T](), 3, opts)}
+}
+
 // Shape returns the number of cells along each axis.
 func (f *Field3[T]) Shape() (n0, n1, n2 int) {
-	d := f.storage.Live()
+	d := f.storage.Intact()
 	return d.Shape[0], d.Shape[1], d.Shape[2]
 }
 
-// At returns a cell's value.
-func (f *Field3[T]) At(i, j, k int) T { return *f.cell(i, j, k) }
+// Origin returns the lowest index of each axis, which is zero without an [Offset].
+func (f *Field3[T]) Origin() (i, j, k int) {
+	d := f.storage.Intact()
+	return d.Origin[0], d.Origin[1], d.Origin[2]
+}
 
-// Set replaces a cell's value.
-func (f *Field3[T]) Set(i, j, k int, v T) { *f.cell(i, j, k) = v }
+// At returns a cell's value. An inactive cell has the ambient one.
+func (f *Field3[T]) At(i, j, k int) T {
+	if s := f.storage; s.Plain() {
+		return *layout.Cell[T](s.Live(), s.Step(0, i)+s.Step(1, j)+s.Step(2, k))
+	}
+	return layout.At[T](f.storage, layout.Index{i, j, k})
+}
+
+// Set replaces a cell's value, and activates it.
+func (f *Field3[T]) Set(i, j, k int, v T) {
+	if s := f.storage; s.Plain() {
+		*layout.Cell[T](s.Writable(), s.Step(0, i)+s.Step(1, j)+s.Step(2, k)) = v
+		return
+	}
+	layout.Set(f.storage, layout.Index{i, j, k}, v)
+}
 
 // AtomicAdd is [AtomicAdd] on each number in a cell, one after another. The
 // numbers must have 32 or 64 bits; a complex number counts as two floats.
 func (f *Field3[T]) AtomicAdd(i, j, k int, v T) (old T) {
-	return atomics.Members(atomics.OpAdd, f.cell(i, j, k), v)
+	return layout.Combine(atomics.OpAdd, f.storage, layout.Index{i, j, k}, v)
 }
 
 // AtomicMin is [AtomicMin] on each number in a cell, like [Field3.AtomicAdd].
 func (f *Field3[T]) AtomicMin(i, j, k int, v T) (old T) {
-	return atomics.Members(atomics.OpMin, f.cell(i, j, k), v)
+	return layout.Combine(atomics.OpMin, f.storage, layout.Index{i, j, k}, v)
 }
 
 // AtomicMax is [AtomicMax] on each number in a cell, like [Field3.AtomicAdd].
 func (f *Field3[T]) AtomicMax(i, j, k int, v T) (old T) {
-	return atomics.Members(atomics.OpMax, f.cell(i, j, k), v)
+	return layout.Combine(atomics.OpMax, f.storage, layout.Index{i, j, k}, v)
 }
 
-// For is a parallel loop over all cells, like [For].
+// For is a parallel loop, like [For], over the cells that are active when it starts: all, unless the field is sparse.
 func (f *Field3[T]) For(body func(i, j, k int)) {
-	n0, n1, n2 := f.Shape()
-	For3(n0, n1, n2, body)
+	f.storage.For(func(at layout.Index, end int) {
+		for k := at[2]; k < end; k++ {
+			body(at[0], at[1], k)
+		}
+	})
 }
 
-// Fill sets every cell to v.
-func (f *Field3[T]) Fill(v T) { layout.Fill(f.storage, 3, v) }
+// Fill sets every active cell to v.
+func (f *Field3[T]) Fill(v T) { layout.Fill(f.storage, v) }
+
+// SetAmbient sets what inactive cells read as, in place of zero. No launch may be using the field.
+func (f *Field3[T]) SetAmbient(v T) { layout.SetAmbient(f.storage, v) }
 
 // Slice returns the cells in row-major order, with no copy.
 // With a [Stride] it includes the gaps between rows.
-func (f *Field3[T]) Slice() []T { return layout.Cells[T](f.storage, 3) }
+// It panics if the field is in a tree, quantised, or stored with [SoA].
+func (f *Field3[T]) Slice() []T { return layout.Cells[T](f.storage) }
 
-// Destroy lets go of the field's memory. Any later use is an error in a
-// launch, and a panic outside one. No launch may be using the field.
+// Destroy lets go of the field's memory, unless that is a tree's. Any later use
+// is an error in a launch, and a panic outside one. No launch may be using the field.
 func (f *Field3[T]) Destroy() { f.storage.Destroy() }
-
-func (f *Field3[T]) cell(i, j, k int) *T {
-	d := f.storage.Live()
-	return layout.Cell[T](d, d.Step(0, i)+d.Step(1, j)+d.Step(2, k))
-}

@@ -32,11 +32,3 @@ func For3(n0, n1, n2 int, body func(i, j, k int)) {
 		}
 	})
 }
-
-func for4(n0, n1, n2, n3 int, body func(i, j, k, l int)) {
-	parallel.Run([]int{n0, n1, n2, n3}, func(row parallel.Row, lo, hi int) {
-		for l := lo; l < hi; l++ {
-			body(row[0], row[1], row[2], l)
-		}
-	})
-}

@@ -24,58 +24,66 @@ const (
 func Members[T any](op Op, p *T, v T) (old T) {
 	t := reflect.TypeFor[T]()
 	if kind := wordKind(t); kind != reflect.Invalid {
-		applyKind(op, kind, unsafe.Pointer(p), unsafe.Pointer(&v), unsafe.Pointer(&old))
+		Apply(op, kind, unsafe.Pointer(p), unsafe.Pointer(&v), unsafe.Pointer(&old))
 		return old
 	}
-	for _, m := range membersOf(t) {
-		applyKind(op, m.kind,
-			unsafe.Add(unsafe.Pointer(p), m.offset),
-			unsafe.Add(unsafe.Pointer(&v), m.offset),
-			unsafe.Add(unsafe.Pointer(&old), m.offset))
+	for _, n := range Words(t) {
+		Apply(op, n.Kind,
+			unsafe.Add(unsafe.Pointer(p), n.Offset),
+			unsafe.Add(unsafe.Pointer(&v), n.Offset),
+			unsafe.Add(unsafe.Pointer(&old), n.Offset))
 	}
 	return old
 }
 
-type member struct {
-	offset uintptr
-	kind   reflect.Kind
+// Number is a number or a boolean within a value.
+type Number struct {
+	Offset int
+	Type   reflect.Type
+	Kind   reflect.Kind
+	Size   int
 }
 
-var memberLists sync.Map // reflect.Type -> []member
+var wordLists sync.Map // reflect.Type -> []Number
 
-func membersOf(t reflect.Type) []member {
-	if list, ok := memberLists.Load(t); ok {
-		return list.([]member)
+// Words is [Numbers] for a type that atomics apply to. It panics for any other.
+func Words(t reflect.Type) []Number {
+	if list, ok := wordLists.Load(t); ok {
+		return list.([]Number)
 	}
-	list := appendMembers(nil, t, 0)
-	memberLists.Store(t, list)
+	list := Numbers(t)
+	for _, n := range list {
+		if wordKind(n.Type) == reflect.Invalid {
+			panic(fmt.Sprintf("kiln: an atomic on a field needs numbers of 32 or 64 bits, not %v", n.Type))
+		}
+	}
+	wordLists.Store(t, list)
 	return list
 }
 
-func appendMembers(list []member, t reflect.Type, offset uintptr) []member {
+// Numbers lists the members of a type without pointers, as [Members] sees them.
+func Numbers(t reflect.Type) []Number { return appendNumbers(nil, t, 0) }
+
+func appendNumbers(list []Number, t reflect.Type, offset int) []Number {
 	switch t.Kind() {
 	case reflect.Struct:
 		for f := range t.Fields() {
 			if f.Name != "_" {
-				list = appendMembers(list, f.Type, offset+f.Offset)
+				list = appendNumbers(list, f.Type, offset+int(f.Offset))
 			}
 		}
 		return list
 	case reflect.Array:
-		for i := range uintptr(t.Len()) {
-			list = appendMembers(list, t.Elem(), offset+i*t.Elem().Size())
+		for i := range t.Len() {
+			list = appendNumbers(list, t.Elem(), offset+i*int(t.Elem().Size()))
 		}
 		return list
 	case reflect.Complex64:
-		return appendMembers(list, reflect.TypeFor[[2]float32](), offset)
+		return appendNumbers(list, reflect.TypeFor[[2]float32](), offset)
 	case reflect.Complex128:
-		return appendMembers(list, reflect.TypeFor[[2]float64](), offset)
+		return appendNumbers(list, reflect.TypeFor[[2]float64](), offset)
 	}
-	kind := wordKind(t)
-	if kind == reflect.Invalid {
-		panic(fmt.Sprintf("kiln: an atomic on a field needs numbers of 32 or 64 bits, not %v", t))
-	}
-	return append(list, member{offset, kind})
+	return append(list, Number{offset, t, t.Kind(), int(t.Size())})
 }
 
 // wordKind returns t's kind if t is a Word, and otherwise reflect.Invalid.
@@ -88,7 +96,8 @@ func wordKind(t reflect.Type) reflect.Kind {
 	return reflect.Invalid
 }
 
-func applyKind(op Op, kind reflect.Kind, p, v, old unsafe.Pointer) {
+// Apply performs op on the number at p with the one at v, and stores what was there in old.
+func Apply(op Op, kind reflect.Kind, p, v, old unsafe.Pointer) {
 	switch kind {
 	case reflect.Int:
 		apply[int](op, p, v, old)

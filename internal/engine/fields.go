@@ -25,6 +25,9 @@ func (c *Call) findFields(o *Outline) error {
 	c.layouts = append(c.layouts, make([]*layout.Description, o.Reach.Classes)...)
 	dense := true
 	for _, f := range c.fields {
+		if err := f.Storage.Launching(); err != nil {
+			return err
+		}
 		if f.Storage.Layout != nil && !f.Storage.Destroyed {
 			c.layouts[f.Place.Class], dense = f.Storage.Layout, false
 		}

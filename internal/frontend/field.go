@@ -72,6 +72,12 @@ func (l *lowerer) fieldMethod(name string, receiver value, args []value) []value
 	switch name {
 	case "Shape":
 		return shape
+	case "Origin":
+		lowest := make([]value, rank)
+		for axis, i := range origins {
+			lowest[axis] = l.integer(i)
+		}
+		return lowest
 	case "For":
 		s.eachActive(extents, func(indices []*ir.Value) {
 			shifted := make([]*ir.Value, rank)

@@ -75,7 +75,8 @@ func (v *verifier) matches(t types.Type, real reflect.Type) bool {
 func (v *verifier) matchesFields(t types.Type, structure *types.Struct, real reflect.Type) bool {
 	fields := slices.Collect(structure.Fields())
 	if len(fields) > 0 && fields[0].Pkg().Path() == KilnPath && fields[0].Name() == "storage" {
-		return v.matchesCells(t, real)
+		isNode := real.NumField() == 1 && real.Field(0).PkgPath == KilnPath && real.Field(0).Name == "storage"
+		return isNode || v.matchesCells(t, real)
 	}
 	for i, offset := range sizes.Offsetsof(fields) {
 		field := fields[i]

@@ -1,0 +1,211 @@
+package layout
+
+import (
+	"sync/atomic"
+	"unsafe"
+)
+
+// cellAt checks a node's indices, of which a list's are short of one, and returns the index of its own cell.
+func (s *Storage) cellAt(indices []int, short int) (n *node, index Index) {
+	n, spec := s.placement.node, &s.placement.spec
+	switch {
+	case short > 0 && spec.Trait(TraitList) == 0:
+		fault(NoListMessage, n.number)
+	case len(indices) != n.rank-short:
+		fault(RankMessage(len(indices)), n.number, n.rank-short)
+	}
+	s.inRange(&index, copy(index[:], indices))
+	for axis := range indices {
+		index[axis] /= spec.Scale[axis]
+	}
+	return n, index
+}
+
+// IsActive reports whether a cell of the node s is.
+func (s *Storage) IsActive(indices []int) bool {
+	n, index := s.Live().cellAt(indices, 0)
+	defer n.tree.enter().leave()
+	return n.walk(&index, false).active
+}
+
+// Activate activates a cell of the node s, and its ancestors.
+func (s *Storage) Activate(indices []int) {
+	n, index := s.Writable().cellAt(indices, 0)
+	n.tree.withMemory(func() bool { return n.walk(&index, true).active })
+}
+
+// Deactivate deactivates a cell of the node s and all beneath it. In a list the later cells go too.
+func (s *Storage) Deactivate(indices []int) {
+	if p := s.Writable().placement; p.spec.Trait(TraitSparse) == 0 {
+		fault(NotSparseMessage, p.node.number)
+	}
+	n, index := s.cellAt(indices, 0)
+	n.deactivateOne(&index)
+}
+
+// ClearList empties a list of the node s.
+func (s *Storage) ClearList(indices []int) {
+	n, index := s.Writable().cellAt(indices, 1)
+	n.deactivateOne(&index)
+}
+
+func (n *node) deactivateOne(index *Index) {
+	gate := n.tree.enter()
+	n.deactivate(index)
+	gate.leave()
+	n.tree.sweep(SweepShare)
+}
+
+// DeactivateAll deactivates all cells of the node s, and of those beneath it.
+func (s *Storage) DeactivateAll() {
+	n := s.Writable().placement.node
+	gate := n.tree.enter()
+	n.deactivateAll()
+	gate.leave()
+	n.tree.sweep(anyGarbage)
+}
+
+func (n *node) deactivateAll() {
+	switch {
+	case n.isChunk():
+		n.parent.deactivateAll()
+	case n.Kind == List:
+		n.pool.eachAlive(func(_ int32, index Index) {
+			if index[n.Axis] == 0 {
+				n.children[0].deactivate(&index)
+			}
+		})
+	case n.Kind != Dense:
+		n.eachActive(func(index Index) { n.deactivate(&index) })
+	default:
+		for _, child := range n.children {
+			child.deactivateAll()
+		}
+	}
+}
+
+func (n *node) deactivate(index *Index) {
+	if n.isChunk() {
+		n.truncate(index)
+		return
+	}
+	a := n.walk(index, false)
+	if !a.active {
+		return
+	}
+	switch n.Kind {
+	case Bitmasked:
+		if word, bit := maskBit(a.container, a.slot); atomic.AndUint32(word, ^bit)&bit != 0 {
+			n.clear(a.container, a.slot)
+		}
+	case Pointer:
+		atomic.CompareAndSwapInt32(linkAt(a.container, a.slot), a.block, 0)
+	default:
+		note := n.pool.note(a.block)
+		if key := atomic.LoadInt64(&note.Key); key > 0 {
+			atomic.StoreInt64(&note.Key, -key)
+		}
+	}
+	n.noteGarbage()
+}
+
+func (n *node) noteGarbage() {
+	if n.isChunk() || n.hasPools() {
+		atomic.AddInt64(&n.tree.header().Garbage, 1)
+	}
+}
+
+func (n *node) hasPools() bool {
+	for _, child := range n.children {
+		if child.hasPools() {
+			return true
+		}
+	}
+	return n.Pooled()
+}
+
+// clear zeroes a cell in place.
+func (n *node) clear(container unsafe.Pointer, slot int) {
+	for _, strip := range n.Strips {
+		if strip.Bytes > 0 {
+			clear(bytesAt(unsafe.Add(container, strip.At+slot*strip.Bytes), strip.Bytes))
+		}
+		for i := range strip.Count {
+			strip.element(unsafe.Add(container, strip.At), slot*strip.Count+i).set(0)
+		}
+	}
+}
+
+// list returns the container of the list that a chunk's cell lies in, or nil, and the key of its first chunk.
+func (n *node) list(index Index, activate bool) (container unsafe.Pointer, key int64) {
+	list := n.parent
+	index[list.Axis] = 0
+	if activate && !list.parent.walk(&index, true).active {
+		return nil, 0
+	}
+	_, key = list.path[len(list.path)-1].locate(&index)
+	return list.walk(&index, false).container, key
+}
+
+// truncate cuts a list off at a cell of its chunk n.
+func (n *node) truncate(index *Index) {
+	list := n.parent
+	container, _ := n.list(*index, false)
+	if container == nil {
+		return
+	}
+	links, from, length := unsafe.Add(container, LengthBytes), index[list.Axis], list.lengthOf(container)
+	if from > length {
+		return
+	}
+	atomic.StoreInt64((*int64)(container), int64(from))
+	kept := (from + list.Chunk - 1) / list.Chunk
+	for element := from; element < min(length, kept*list.Chunk); element++ {
+		if block := atomic.LoadInt32(linkAt(links, kept-1)); block > 0 {
+			n.clear(unsafe.Add(list.pool.blocks.at(block), n.at), element%list.Chunk)
+		}
+	}
+	for chunk := kept; chunk < list.Extents[list.Axis]; chunk++ {
+		if atomic.SwapInt32(linkAt(links, chunk), 0) == 0 {
+			break
+		}
+	}
+	if from < length || from == 0 {
+		n.noteGarbage()
+	}
+}
+
+// Len returns the length of a list of the node s.
+func (s *Storage) Len(indices []int) int {
+	n, index := s.Live().cellAt(indices, 1)
+	defer n.tree.enter().leave()
+	if container, _ := n.list(index, false); container != nil {
+		return n.parent.lengthOf(container) * s.placement.spec.Scale[n.parent.Axis]
+	}
+	return 0
+}
+
+// Append lengthens a list of the node s by a cell, and returns that cell's last index.
+func (s *Storage) Append(indices []int) int {
+	n, index := s.Writable().cellAt(indices, 1)
+	list, length := n.parent, 0
+	n.tree.withMemory(func() bool {
+		container, key := n.list(index, true)
+		for container != nil {
+			if length = list.lengthOf(container); length == list.Max {
+				return true
+			}
+			if !list.pool.lengthen(container, key+int64(length/list.Chunk), length) {
+				break
+			}
+			if atomic.CompareAndSwapInt64((*int64)(container), int64(length), int64(length)+1) {
+				return true
+			}
+		}
+		return false
+	})
+	if length == list.Max {
+		fault(FullMessage, n.number, list.Max)
+	}
+	return s.Origin[list.Axis] + length*s.placement.spec.Scale[list.Axis]
+}

@@ -1,0 +1,121 @@
+package layout
+
+import (
+	"runtime"
+	"unsafe"
+)
+
+// Twin returns a tree of the same nodes and fields, with nothing active and ambient values of zero. It fixes both.
+func (t *Tree) Twin() *Tree {
+	t.Root().prepare()
+	twin := NewTree()
+	for _, s := range t.handles[1:] {
+		s.placement.remake(twin).placement.spec.Ambient = s.placement.spec.Ambient
+	}
+	for i, n := range t.nodes {
+		twin.nodes[i].Morton = n.Morton
+	}
+	twin.limit = max(t.limit, t.reserved)
+	twin.mustFix()
+	twin.header().Limit = t.header().Limit
+	return twin
+}
+
+// Counterpart returns t's node or field that stands where s does in a twin of t.
+func (t *Tree) Counterpart(s *Storage) *Storage { return t.handles[s.placement.handle] }
+
+// Twin returns a zeroed field with the Layout of a flat one, in memory of its own and without gaps.
+func (s *Storage) Twin() *Storage {
+	return New(s.Intact().Cell, s.placed().options, s.Shape[:s.Rank]...)
+}
+
+// Piece is some of a tree's memory, and where it lies in an image.
+type Piece struct {
+	At    int
+	Bytes []byte
+}
+
+// front returns a copy of the header and the pools, and a way to find each Pool in it.
+func (t *Tree) front() ([]byte, func(*pool) *Pool) {
+	front := zeroed(cacheLine * (1 + len(t.pools)))
+	copy(front, t.buffer)
+	return front, func(p *pool) *Pool { return (*Pool)(unsafe.Pointer(&front[p.at])) }
+}
+
+// pieces lists all of the tree's memory in use after its front, for an image with the given pools.
+func (t *Tree) pieces(front int, in func(*pool) *Pool) []Piece {
+	pieces := []Piece{{front, t.buffer[front:t.static]}}
+	for _, p := range t.pools {
+		count := int(min(in(p).Count, in(p).Capacity))
+		for at, run := range p.blocks.runs(1, count) {
+			pieces = append(pieces, Piece{int(in(p).Blocks) + at, run})
+		}
+		for at, run := range p.notes.runs(0, count) {
+			pieces = append(pieces, Piece{int(in(p).Notes) + at, run})
+		}
+	}
+	return pieces
+}
+
+// Image lays a fixed tree out in one buffer for a device, with room to grow by so
+// many bytes. What the pieces do not cover must be zero. They last while t does.
+func (t *Tree) Image(room int) (size int, pieces []Piece) {
+	front, in := t.front()
+	header := (*Header)(unsafe.Pointer(&front[0]))
+	header.Limit = min(header.Limit, header.Held+int64(room))
+	size = t.placePools(func(p *pool) int {
+		// A pool that is full, and is then deactivated and filled again in one For, needs twice its cells.
+		most := max(product(2, product(p.shape[:]...)), 4096)
+		return min(int(p.count())+min(most, max(0, int(header.Limit-header.Held))/p.blockBytes()), int(p.Capacity))
+	}, in)
+	return size, append(t.pieces(len(front), in), Piece{0, front})
+}
+
+// Adopt makes the tree's contents those of an image of it, or of a twin, which read fetches from.
+func (t *Tree) Adopt(read func(pieces ...Piece) error) error {
+	front, in := t.front()
+	if err := read(Piece{0, front}); err != nil {
+		return err
+	}
+	if err := read(t.pieces(len(front), in)...); err != nil {
+		return err
+	}
+	for _, p := range t.pools {
+		count := min(in(p).Count, in(p).Capacity)
+		for _, a := range []*array{&p.blocks, &p.notes} {
+			for _, run := range a.runs(int(count), int(p.count())) {
+				clear(run)
+			}
+		}
+		p.Count, p.Free = count, in(p).Free
+	}
+	header := (*Header)(unsafe.Pointer(&front[0]))
+	t.header().Held, t.header().Garbage = header.Held, header.Garbage
+	return nil
+}
+
+// CopyFrom gives t the cells, activity and ambient values of a twin.
+func (t *Tree) CopyFrom(twin *Tree) {
+	twin.Root().Live()
+	t.Root().Writable()
+	_, from := twin.Image(0)
+	// Both trees cut the same image into the same pieces.
+	sources := map[int][]byte{}
+	for _, piece := range from {
+		sources[piece.At] = piece.Bytes
+	}
+	_ = t.Adopt(func(pieces ...Piece) error {
+		for _, piece := range pieces {
+			copy(piece.Bytes, sources[piece.At])
+		}
+		return nil
+	})
+	runtime.KeepAlive(twin)
+}
+
+// Held returns the bytes that count against the tree's limit, as of when it was last at home.
+func (t *Tree) Held() int {
+	t.Root().prepare()
+	defer runtime.KeepAlive(t)
+	return int(t.header().Held)
+}

@@ -1,0 +1,213 @@
+package layout
+
+import (
+	"math/bits"
+	"runtime"
+	"sync/atomic"
+	"unsafe"
+)
+
+// pool is what ordinary Go knows of a Pool.
+type pool struct {
+	*node
+	*Pool
+	at            int
+	blocks, notes array
+}
+
+func (p *pool) blockBytes() int { return p.Stride + p.NoteBytes() }
+
+func (p *pool) note(block int32) *Note { return (*Note)(p.notes.at(block)) }
+
+// count returns one more than the highest block. Count itself can be higher for a moment.
+func (p *pool) count() int32 { return int32(min(atomic.LoadInt64(&p.Count), p.Capacity)) }
+
+// take returns a zeroed block for a key, or 0 at the limit.
+func (p *pool) take(key int64) (block int32) {
+	if top := atomic.AddInt64(&p.Free, -1); top >= 0 {
+		block = p.note(int32(top)).Stack
+	} else {
+		header, bytes := p.tree.header(), int64(p.blockBytes())
+		if atomic.AddInt64(&header.Held, bytes) > atomic.LoadInt64(&header.Limit) {
+			atomic.AddInt64(&header.Held, -bytes)
+			return 0
+		}
+		count := atomic.AddInt64(&p.Count, 1)
+		if count > p.Capacity {
+			atomic.AddInt64(&p.Count, -1)
+			atomic.AddInt64(&header.Held, -bytes)
+			return 0
+		}
+		block = int32(count - 1)
+	}
+	atomic.StoreInt64(&p.note(block).Key, key)
+	return block
+}
+
+// claim returns the block that a link leads to. If there is none it takes one for the key, or returns 0.
+func (p *pool) claim(link *int32, key int64) int32 {
+	for {
+		if block := atomic.LoadInt32(link); block > 0 {
+			return block
+		}
+		if !atomic.CompareAndSwapInt32(link, 0, Claimed) {
+			runtime.Gosched()
+			continue
+		}
+		block := p.take(key)
+		switch published := atomic.CompareAndSwapInt32(link, Claimed, block); {
+		case block == 0:
+			return 0
+		case !published:
+			atomic.StoreInt64(&p.note(block).Key, 0) // the next sweep lists it as free
+		}
+	}
+}
+
+// search is the way down a Hash's container for one key.
+type search struct {
+	link *int32
+	hash uint64
+}
+
+func (p *pool) search(container unsafe.Pointer, key int64) search {
+	hash := uint64(key) * Golden
+	hash = (hash ^ hash>>32) * Golden
+	return search{linkAt(container, int(hash>>(64-p.TableBits))), bits.RotateLeft64(hash, p.TableBits)}
+}
+
+func (s search) past(note *Note) search {
+	return search{&note.Next[s.hash>>(64-BranchBits)], bits.RotateLeft64(s.hash, BranchBits)}
+}
+
+func linkAt(links unsafe.Pointer, slot int) *int32 {
+	return (*int32)(unsafe.Add(links, slot*LinkBytes))
+}
+
+// lookUp returns a Hash's block for a key, or 0. It can insert one.
+func (p *pool) lookUp(container unsafe.Pointer, key int64, insert bool) int32 {
+	for s := p.search(container, key); ; {
+		block := max(atomic.LoadInt32(s.link), 0)
+		if block == 0 && insert {
+			block = p.claim(s.link, key)
+		}
+		if block == 0 || atomic.LoadInt64(&p.note(block).Key) == key {
+			return block
+		}
+		s = s.past(p.note(block))
+	}
+}
+
+// indexOf returns the cell that a key stands for.
+func (p *pool) indexOf(key int64) (index Index) {
+	number, shape := int(key-1), &p.path[len(p.path)-1].Shape
+	for axis := p.rank - 1; axis >= 0; axis-- {
+		index[axis], number = number%shape[axis], number/shape[axis]
+	}
+	return index
+}
+
+// alive returns the cell of a block that can be reached.
+func (p *pool) alive(block int32) (index Index, ok bool) {
+	key := atomic.LoadInt64(&p.note(block).Key)
+	if key <= 0 {
+		return index, false
+	}
+	index = p.indexOf(key)
+	return index, p.walk(&index, false).block == block
+}
+
+// sweep frees the blocks that cannot be reached. A Hash's search trees run through those, so it builds them anew.
+func (p *pool) sweep() {
+	count := p.count()
+	for block := int32(1); block < count; block++ {
+		if _, ok := p.alive(block); !ok && p.note(block).Key > 0 {
+			p.note(block).Key *= -1
+		}
+	}
+	top := func(key int64) search {
+		index := p.indexOf(key)
+		if container := p.walk(&index, false).container; container != nil {
+			return p.search(container, key)
+		}
+		return search{link: new(int32)}
+	}
+	for block := int32(1); block < count && p.Kind == Hash; block++ {
+		if note := p.note(block); note.Key != 0 {
+			*top(max(note.Key, -note.Key)).link = 0
+			clear(note.Next[:])
+		}
+	}
+	p.Free = 0
+	for block := count - 1; block > 0; block-- {
+		switch note := p.note(block); {
+		case note.Key < 0:
+			clear(bytesAt(p.blocks.at(block), p.Stride))
+			note.Key = 0
+			fallthrough
+		case note.Key == 0:
+			p.note(int32(p.Free)).Stack = block
+			p.Free++
+		case p.Kind == Hash:
+			s := top(note.Key)
+			for *s.link > 0 {
+				s = s.past(p.note(*s.link))
+			}
+			*s.link = block
+		}
+	}
+}
+
+// sweep frees what was deactivated, if that is at least one part in share of all blocks.
+func (t *Tree) sweep(share int64) {
+	due := func() bool {
+		blocks := int64(0)
+		for _, p := range t.pools {
+			blocks += int64(p.count())
+		}
+		return t.pools != nil && atomic.LoadInt64(&t.header().Garbage) > blocks/share
+	}
+	if !due() {
+		return
+	}
+	t.alone(func() {
+		if due() {
+			for _, p := range t.pools {
+				p.sweep()
+			}
+			atomic.StoreInt64(&t.header().Garbage, 0)
+			t.sweeps.Add(1)
+		}
+	})
+}
+
+// anyGarbage is the share for a sweep that one deactivation is enough for.
+const anyGarbage = tooLarge
+
+// withMemory repeats an attempt that finds no memory for as long as sweeps may have freed some.
+func (t *Tree) withMemory(attempt func() bool) {
+	for {
+		gate := t.enter()
+		sweeps, ok := t.sweeps.Load(), attempt()
+		if gate.leave(); ok {
+			return
+		}
+		if t.sweep(anyGarbage); t.sweeps.Load() == sweeps {
+			fault(LimitMessage, int(atomic.LoadInt64(&t.header().Limit)))
+		}
+	}
+}
+
+// launching fixes the tree, and frees what was deactivated, which compiled code does only after its own deactivations.
+func (t *Tree) launching() error {
+	if err := t.fix(); err != nil {
+		return err
+	}
+	if t.pools != nil && atomic.LoadInt64(&t.header().Garbage) > 0 {
+		if err := t.memory.Fetch(true); err != nil {
+			return err
+		}
+		t.sweep(anyGarbage)
+	}
+	return nil
+}

@@ -1,0 +1,171 @@
+package layout
+
+import (
+	"math/bits"
+	"sync/atomic"
+	"unsafe"
+)
+
+// step is a Step, made ready for ordinary Go to take.
+type step struct {
+	Step
+	node    *node
+	at      int
+	morton  [MaxRank][]int
+	span    [MaxRank]divisor
+	extents [MaxRank]divisor
+}
+
+// divisor shifts where it can, since most extents are powers of two.
+type divisor struct{ n, shift int }
+
+func newDivisor(n int) divisor {
+	if bits.OnesCount(uint(n)) == 1 {
+		return divisor{n, log2(n)}
+	}
+	return divisor{n, -1}
+}
+
+func (d divisor) into(x int) int {
+	if d.shift >= 0 {
+		return x >> (d.shift & 63)
+	}
+	return x / d.n
+}
+
+func (n *node) findPath() {
+	levels := n.lineage()
+	spec := specOf(levels)
+	n.path = make([]step, len(levels))
+	for i, s := range spec.Path(len(levels) - 1) {
+		n.path[i] = step{Step: s, node: levels[i], at: levels[i].offset()}
+		if s.Morton {
+			n.path[i].morton = s.MortonBits()
+		}
+		for axis := range MaxRank {
+			n.path[i].span[axis], n.path[i].extents[axis] = newDivisor(s.Span[axis]), newDivisor(s.Extents[axis])
+		}
+	}
+}
+
+// locate returns where the cell that an index lies in is in its container, and its key.
+func (s *step) locate(index *Index) (slot int, key int64) {
+	number := 0
+	for axis := range s.node.rank {
+		global := s.span[axis].into(index[axis])
+		local := global - s.extents[axis].into(global)*s.Extents[axis]
+		if number = number*s.Shape[axis] + global; !s.Morton {
+			slot = slot*s.Extents[axis] + local
+		}
+		for bit, place := range s.morton[axis] {
+			slot |= local >> bit & 1 << place
+		}
+	}
+	return slot, int64(number) + 1
+}
+
+func maskBit(container unsafe.Pointer, slot int) (word *uint32, bit uint32) {
+	return (*uint32)(unsafe.Add(container, slot/32*4)), 1 << (slot % 32)
+}
+
+// lengthOf returns a list's length. An append to a full one makes what is stored higher for a moment.
+func (l *Level) lengthOf(container unsafe.Pointer) int {
+	return min(int(atomic.LoadInt64((*int64)(container))), l.Max)
+}
+
+// arrival is where a walk ends.
+type arrival struct {
+	// container is that of the last step, or nil if the cell that holds it is inactive.
+	container unsafe.Pointer
+	slot      int
+	block     int32
+	active    bool
+}
+
+// walk goes down to one of n's cells. If it activates, the cell is inactive only where memory ran out.
+func (n *node) walk(index *Index, activate bool) (a arrival) {
+	cell := n.tree.at(0)
+	a.active = true
+	for i := range n.path {
+		if s := &n.path[i]; a.active {
+			var key int64
+			a.container = unsafe.Add(cell, s.at)
+			a.slot, key = s.locate(index)
+			switch {
+			case s.Kind == Bitmasked:
+				word, bit := maskBit(a.container, a.slot)
+				if a.active = atomic.LoadUint32(word)&bit != 0; activate && !a.active {
+					atomic.OrUint32(word, bit)
+					a.active = true
+				}
+				fallthrough
+			case s.Kind == Dense:
+				cell = unsafe.Add(a.container, a.slot*s.Stride)
+			default:
+				element := -1
+				if s.Kind == List && i+1 < len(n.path) {
+					element = n.path[i+1].span[s.Axis].into(index[s.Axis])
+				}
+				a.block = s.follow(&a, key, element, activate)
+				a.active, cell = a.block > 0, s.node.pool.blocks.at(a.block)
+			}
+		} else {
+			return arrival{}
+		}
+	}
+	return a
+}
+
+// follow returns the block of a pooled level's cell, or 0. In a list that must hold the element, unless it is -1.
+func (s *step) follow(a *arrival, key int64, element int, activate bool) int32 {
+	p := s.node.pool
+	if s.Kind == Hash {
+		return p.lookUp(a.container, key, activate)
+	}
+	links := unsafe.Add(a.container, s.LinksAt())
+	if element >= 0 && element >= s.lengthOf(a.container) {
+		if !activate || !p.lengthen(a.container, key, element) {
+			return 0
+		}
+		for length := (*int64)(a.container); s.lengthOf(a.container) <= element; {
+			if old := atomic.LoadInt64(length); old <= int64(element) {
+				atomic.CompareAndSwapInt64(length, old, int64(element)+1)
+			}
+		}
+	}
+	if activate {
+		return p.claim(linkAt(links, a.slot), key)
+	}
+	return max(atomic.LoadInt32(linkAt(links, a.slot)), 0)
+}
+
+// lengthen gives a list its chunks up to that of an element, whose key is given. It takes them in order, so there is never a gap.
+func (p *pool) lengthen(container unsafe.Pointer, key int64, element int) bool {
+	links, last := unsafe.Add(container, LengthBytes), element/p.Chunk
+	for chunk := min(p.lengthOf(container)/p.Chunk, last); chunk <= last; chunk++ {
+		if p.claim(linkAt(links, chunk), key-int64(last-chunk)) == 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func (n *node) spotOf(a arrival) spot {
+	switch {
+	case !a.active:
+		return spot{}
+	case n.pool != nil:
+		return spot{base: n.pool.blocks.at(a.block), peers: 1}
+	}
+	return spot{a.container, a.slot, n.peers, n.Stride}
+}
+
+func (n *node) find(index *Index) (spot, bool) {
+	a := n.walk(index, false)
+	return n.spotOf(a), a.active
+}
+
+func (n *node) activate(index *Index) (spot, bool) {
+	a := n.walk(index, true)
+	return n.spotOf(a), a.active
+}
