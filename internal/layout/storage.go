@@ -4,7 +4,6 @@ package layout
 
 import (
 	"reflect"
-	"unsafe"
 
 	"github.com/kiln/kiln/internal/resident"
 )
@@ -108,12 +107,4 @@ func (s *Storage) Destroy() {
 		s.Memory = nil
 	}
 	s.Data, s.Shape, s.Destroyed = nil, Index{}, true
-}
-
-// Blocks lists the memory that compiled code reaches from s.
-func (s *Storage) Blocks(write bool, visit func(resident.Block)) {
-	if !s.Destroyed {
-		start := unsafe.Pointer(unsafe.SliceData(s.Data))
-		visit(resident.Block{Holder: unsafe.Pointer(&s.Data), Start: start, Bytes: int64(len(s.Data)), Memory: s.Memory, Writes: write})
-	}
 }
