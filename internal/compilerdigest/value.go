@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "798d53ea05d08155d9bcb654e334d8eb"
+const Value = "8a78da2a27fefa3787fb3ddd9d3b4f5b"

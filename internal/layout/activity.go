@@ -106,22 +106,17 @@ func (n *node) deactivate(index *Index) {
 			atomic.StoreInt64(&note.Key, -key)
 		}
 	}
-	n.noteGarbage()
+	n.noteGarbage(1)
 }
 
-func (n *node) noteGarbage() {
-	if n.isChunk() || n.hasPools() {
-		atomic.AddInt64(&n.tree.header().Garbage, 1)
+// noteGarbage tells the pools of n and beneath it that so many of n's cells are cut off.
+func (n *node) noteGarbage(cells int) {
+	if n.pool != nil {
+		atomic.AddInt64(&n.pool.Garbage, int64(min(cells, MostGarbage)))
 	}
-}
-
-func (n *node) hasPools() bool {
 	for _, child := range n.children {
-		if child.hasPools() {
-			return true
-		}
+		child.noteGarbage(product(cells, product(child.Extents[:]...)))
 	}
-	return n.Pooled()
 }
 
 // clear zeroes a cell in place.
@@ -165,14 +160,11 @@ func (n *node) truncate(index *Index) {
 			n.clear(unsafe.Add(list.pool.blocks.at(block), n.at), element%list.Chunk)
 		}
 	}
-	for chunk := kept; chunk < list.Extents[list.Axis]; chunk++ {
-		if atomic.SwapInt32(linkAt(links, chunk), 0) == 0 {
-			break
-		}
+	end := kept
+	for end < list.Extents[list.Axis] && atomic.SwapInt32(linkAt(links, end), 0) != 0 {
+		end++
 	}
-	if from < length || from == 0 {
-		n.noteGarbage()
-	}
+	list.noteGarbage(end - from/list.Chunk)
 }
 
 // Len returns the length of a list of the node s.

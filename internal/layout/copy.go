@@ -87,10 +87,9 @@ func (t *Tree) Adopt(read func(pieces ...Piece) error) error {
 				clear(run)
 			}
 		}
-		p.Count, p.Free = count, in(p).Free
+		p.Count, p.Free, p.Garbage = count, in(p).Free, in(p).Garbage
 	}
-	header := (*Header)(unsafe.Pointer(&front[0]))
-	t.header().Held, t.header().Garbage = header.Held, header.Garbage
+	t.header().Held = (*Header)(unsafe.Pointer(&front[0])).Held
 	return nil
 }
 

@@ -22,8 +22,6 @@ const TreeFormat = 1
 type Header struct {
 	// Held is the bytes of all blocks that were ever taken, and of all before them. It may not pass Limit.
 	Limit, Held int64
-	// Garbage counts the deactivations since the last sweep.
-	Garbage int64
 }
 
 // Pool keeps the blocks of one level.
@@ -34,6 +32,8 @@ type Pool struct {
 	Count int64
 	// Free is the height of the stack of free blocks. Taking from an empty one leaves it below zero.
 	Free int64
+	// Garbage is at least the number of blocks that were cut off since the last sweep.
+	Garbage int64
 }
 
 // Note is what is known of a block. Only a Hash's has Next.
@@ -59,8 +59,10 @@ const (
 	BranchBits = 2
 	// Golden spreads keys: a hash is x*Golden, then (x ^ x>>32)*Golden, and is used from its top bit down.
 	Golden = 0x9e3779b97f4a7c15
-	// SweepShare makes deactivations one at a time sweep once they number the blocks over it.
+	// SweepShare makes deactivations one at a time sweep a pool once its Garbage is that part of it.
 	SweepShare = 8
+	// MostGarbage is the most that one deactivation adds to a pool's Garbage.
+	MostGarbage = 1 << 30
 )
 
 // NoteBytes returns the size of a pooled level's Notes.

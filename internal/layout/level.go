@@ -143,6 +143,9 @@ func (s *Spec) Beneath(match func(*Level) bool, deeper bool) []int {
 	return found
 }
 
+// Cells returns how many cells of a path's last level lie beneath one cell of the step.
+func (s *Step) Cells() int { return product(s.Span[:]...) }
+
 // LastPooled returns the index of a path's last pooled step, or -1.
 func LastPooled(path []Step) int {
 	last := len(path) - 1

@@ -3,6 +3,7 @@ package layout
 import (
 	"math/bits"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 )
@@ -158,25 +159,22 @@ func (p *pool) sweep() {
 	}
 }
 
-// sweep frees what was deactivated, if that is at least one part in share of all blocks.
+// due reports whether a pool's garbage is more than one part in share of it.
+func (t *Tree) due(share int64) bool {
+	return slices.ContainsFunc(t.pools, func(p *pool) bool { return atomic.LoadInt64(&p.Garbage) > int64(p.count())/share })
+}
+
+// sweep frees what was deactivated, if that is due.
 func (t *Tree) sweep(share int64) {
-	due := func() bool {
-		blocks := int64(0)
-		for _, p := range t.pools {
-			blocks += int64(p.count())
-		}
-		return t.pools != nil && atomic.LoadInt64(&t.header().Garbage) > blocks/share
-	}
-	if !due() {
+	if !t.due(share) {
 		return
 	}
 	t.alone(func() {
-		if due() {
-			for _, p := range t.pools {
+		for _, p := range t.pools {
+			if atomic.SwapInt64(&p.Garbage, 0) > 0 {
 				p.sweep()
+				t.sweeps.Add(1)
 			}
-			atomic.StoreInt64(&t.header().Garbage, 0)
-			t.sweeps.Add(1)
 		}
 	})
 }
@@ -203,7 +201,7 @@ func (t *Tree) launching() error {
 	if err := t.fix(); err != nil {
 		return err
 	}
-	if t.pools != nil && atomic.LoadInt64(&t.header().Garbage) > 0 {
+	if t.due(anyGarbage) {
 		if err := t.memory.Fetch(true); err != nil {
 			return err
 		}
