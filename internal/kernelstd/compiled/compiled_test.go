@@ -78,20 +78,15 @@ func onEachTarget(t *testing.T, test func(*testing.T, oracle.Target, *kiln.Progr
 
 func compare(t *testing.T, asGo, launcher any, tolerance float64, draw func(*rand.Rand) float64) {
 	onEachTarget(t, func(t *testing.T, target oracle.Target, p *kiln.Program) {
-		draw := draw
+		draw, tolerance := draw, tolerance
 		if target.FlushesSubnormals {
-			draw = moderate(draw)
+			draw, tolerance = moderate(draw), max(tolerance, 0x1p-126)
 		}
 		got, want := call(asGo, draw), call(asGo, draw)
 		if want.RunAsGo(asGo); want.Panic != nil {
 			t.Fatal(want.Panic)
 		}
-		launched := got.Launch(launcher, p)
-		if target.FlushesSubnormals {
-			got.FlushSubnormals()
-			want.FlushSubnormals()
-		}
-		if err := got.Mismatch(launched, want, tolerance); err != nil {
+		if err := got.Mismatch(got.Launch(launcher, p), want, tolerance); err != nil {
 			t.Error(err)
 		}
 	})

@@ -127,6 +127,7 @@ func (c *Case) compare(target oracle.Target, p *kiln.Program, round int, shape [
 	want, got := prepare(), prepare()
 	defer want.Memory.Free()
 	defer got.Memory.Free()
+	// A subnormal in the middle of a calculation could still show there, so suspect one first if a float differs.
 	flush := func() {
 		if target.FlushesSubnormals {
 			want.FlushSubnormals()
