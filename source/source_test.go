@@ -111,9 +111,9 @@ func TestTypesOfTheApplication(t *testing.T) {
 			picture.Pix[picture.Stride] = uint8(extra[1] + g.Open[0])
 			return sum, true
 		}`)
-	picture, one := image.NewGray(image.Rect(0, 0, 2, 2)), Particle{vec.Vec2[float32]{1, 2}, 3}
-	sum, ok, err := weigh(p, []Particle{one, one}, picture, &Guarded{Open: []int{2}}, 0, 7)
-	if want := (Particle{vec.Vec2[float32]{2, 4}, 6}); sum != want || !ok || err != nil || picture.Pix[2] != 9 {
+	picture, one := image.NewGray(image.Rect(0, 0, 2, 2)), Particle{vec.Vec2[float32]{X: 1, Y: 2}, 3}
+	sum, ok, err := weigh(p, []Particle{one, one}, picture, &Guarded{Open: []int{2}, secret: []int{3}}, 0, 7)
+	if want := (Particle{vec.Vec2[float32]{X: 2, Y: 4}, 6}); sum != want || !ok || err != nil || picture.Pix[2] != 9 {
 		t.Errorf("got %v, %v, %v and %v", sum, ok, err, picture.Pix)
 	}
 

@@ -14,7 +14,7 @@ import (
 //
 //kiln:kernel
 func Fill(x []float32) {
-	kiln.For(len(x), func(i int) { x[i] = float32(math.Floor(float64(uint32(i)*2654435761>>9))-4e6) / float32(1+i%97) })
+	kiln.For(len(x), func(i int) { x[i] = (float32(uint32(i)*2654435761>>9) - 4e6) / float32(1+i%97) })
 }
 
 // Totals has a member for each kind of reduction.
