@@ -20,6 +20,11 @@ func (r *run) drive() (done int, fetched bool, err error) {
 		r.commands = append(r.commands[:0], Command{To: r.arena.Buffer, From: r.sent.Buffer, Bytes: bytes})
 		planned, timed := r.plan(r.launches[done:])
 		r.commands = append(r.commands, Command{To: r.received.Buffer, From: r.arena.Buffer, Bytes: r.writtenEnd})
+		for _, l := range r.loans {
+			if l.grows() {
+				r.commands = append(r.commands, Command{To: r.received.Buffer, ToOffset: l.header, From: l.mirror.buffer, Bytes: treeHeaderSize})
+			}
+		}
 
 		start := time.Now()
 		times, err := r.submit(timed)
@@ -120,8 +125,7 @@ func (l *launch) fault(state *abi.GPULaunch) error {
 // print prints a launch's lines, and empties their buffer.
 func (r *run) print(sites []abi.Site, state *abi.GPULaunch) error {
 	lines := make([]byte, 8*min(state.Printed, abi.LineWords-state.Spare))
-	err := r.device.transfer.download(r.lines.Buffer, 0, int64(len(lines)), func(chunk []byte, at int64) { copy(lines[at:], chunk) })
-	if err != nil {
+	if err := r.device.transfer.read(r.lines.Buffer, 0, lines); err != nil {
 		return err
 	}
 	for len(lines) > 0 {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"weak"
 
 	"github.com/kiln/kiln/internal/layout"
@@ -18,8 +19,14 @@ type mirror struct {
 	cleanup runtime.Cleanup
 
 	buffer  Buffer
-	cells   []byte // on the host
+	size    int64
 	current bool
+	// The host's side is one of these.
+	cells []byte
+	tree  weak.Pointer[layout.Tree]
+	// crowded is set once the tree on the device holds more than crowdedAt bytes.
+	crowdedAt int64
+	crowded   atomic.Bool
 }
 
 // loan is a mirror that some launches use.
@@ -28,9 +35,15 @@ type loan struct {
 	mirror  *mirror
 	storage *layout.Storage
 	writes  bool
+	header  int64 // where the received arena has the layout.Header of a tree that grows
 }
 
-func (l loan) lend() error {
+func (l *loan) lend() error {
+	if l.mirror.crowded.Load() {
+		if err := l.memory.Fetch(false); err != nil {
+			return err
+		}
+	}
 	return l.memory.Lend(l.mirror, l.writes, func() error { return l.mirror.update(l.storage) })
 }
 
@@ -57,22 +70,40 @@ func (m *mirror) address() uint64 {
 }
 
 func (m *mirror) update(s *layout.Storage) (err error) {
-	if m.current || len(s.Data) == 0 {
+	if m.current && !m.crowded.Load() || len(s.Data) == 0 {
 		return nil
 	}
-	d, size := m.device, int64(len(s.Data))
-	if m.cells = s.Data; m.buffer == nil {
-		if m.buffer, err = d.allocate(d.driver.Alloc, size); err != nil {
-			return err
-		}
+	if tree := s.Tree(); tree != nil {
+		m.tree = weak.Make(tree)
+		err = m.uploadTree(tree)
+	} else if err = m.resize(int64(len(s.Data))); err == nil {
+		m.cells = s.Data
+		err = m.device.transfer.write(m.buffer, 0, m.cells)
 	}
-	err = d.transfer.upload(m.buffer, 0, size, func(chunk []byte, at int64) { copy(chunk, m.cells[at:]) })
 	m.current = err == nil
+	m.crowded.Store(false)
 	return err
 }
 
-func (m *mirror) Download() error {
-	err := m.device.transfer.download(m.buffer, 0, int64(len(m.cells)), func(chunk []byte, at int64) { copy(m.cells[at:], chunk) })
+// resize gives the mirror a buffer of at least some bytes, with any contents.
+func (m *mirror) resize(bytes int64) (err error) {
+	if m.buffer != nil && m.size >= bytes {
+		return nil
+	}
+	if m.buffer != nil {
+		m.buffer.Free()
+	}
+	m.size = bytes
+	m.buffer, err = m.device.allocate(m.device.driver.Alloc, bytes)
+	return err
+}
+
+func (m *mirror) Download() (err error) {
+	if tree := m.tree.Value(); tree != nil {
+		err = m.downloadTree(tree)
+	} else {
+		err = m.device.transfer.read(m.buffer, 0, m.cells)
+	}
 	if err != nil {
 		return fmt.Errorf("kiln: bringing a field home: %w", err)
 	}

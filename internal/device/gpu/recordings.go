@@ -59,7 +59,7 @@ func (r *recording) free() {
 	}
 }
 
-// free must come before that of any buffer or module in the commands.
+// free must come before that of any module in the commands. One whose buffer is freed merely never matches again.
 func (r *recordings) free() {
 	for i := range r.recent {
 		r.recent[i].free()

@@ -147,14 +147,21 @@ func (r *run) reserve() error {
 		r.launches[i].vars = take(&r.end, 8*int64(len(r.launches[i].Launch.Vars)))
 	}
 
+	received := r.writtenEnd
+	for i := range r.loans {
+		if l := &r.loans[i]; l.grows() {
+			l.header = take(&received, treeHeaderSize)
+		}
+	}
+
 	d := r.device
-	if r.end > min(r.arena.size, r.sent.size) || r.writtenEnd > r.received.size {
+	if r.end > min(r.arena.size, r.sent.size) || received > r.received.size {
 		r.recordings.free()
 	}
 	return cmp.Or(
 		r.arena.reserve(d, d.driver.Alloc, r.end),
 		r.sent.reserve(d, d.driver.AllocStaging, r.end),
-		r.received.reserve(d, d.driver.AllocStaging, r.writtenEnd),
+		r.received.reserve(d, d.driver.AllocStaging, received),
 		r.frame.reserve(d, d.driver.Alloc, frame),
 		r.scratch.reserve(d, d.driver.Alloc, scratch),
 		r.lines.reserve(d, d.driver.Alloc, lines),
@@ -167,6 +174,9 @@ func (r *run) finish() error {
 		// The host may have read another field of the same tree meanwhile, and so fetched half of the work.
 		if l.writes {
 			l.memory.Written(l.mirror)
+		}
+		if l.grows() {
+			l.noteGrowth(r.received.Bytes())
 		}
 	}
 	return r.image.download(r.device, r.sent.Bytes(), r.received.Bytes())

@@ -30,6 +30,32 @@ func (t *transfer) download(from Buffer, offset, bytes int64, take func(chunk []
 	})
 }
 
+func (t *transfer) write(to Buffer, offset int64, from []byte) error {
+	return t.upload(to, offset, int64(len(from)), func(chunk []byte, at int64) { copy(chunk, from[at:]) })
+}
+
+func (t *transfer) read(from Buffer, offset int64, to []byte) error {
+	return t.download(from, offset, int64(len(to)), func(chunk []byte, at int64) { copy(to[at:], chunk) })
+}
+
+// zero clears the start of a buffer, and has the device double that until it is long enough.
+func (t *transfer) zero(buffer Buffer, bytes int64) error {
+	const seed = 64 << 10
+	err := t.upload(buffer, 0, min(bytes, seed), func(chunk []byte, _ int64) { clear(chunk) })
+	if err != nil || bytes <= seed {
+		return err
+	}
+	var commands []Command
+	for done := int64(seed); done < bytes; done *= 2 {
+		commands = append(commands, Command{To: buffer, ToOffset: done, From: buffer, Bytes: min(done, bytes-done)})
+	}
+	event, err := t.device.driver.Submit(commands)
+	if err == nil {
+		_, err = event.Wait()
+	}
+	return err
+}
+
 func (t *transfer) eachChunk(bytes int64, before, after func(chunk []byte, at int64), command func(staging Buffer, at, n int64) Command) error {
 	type flight struct {
 		event Event
