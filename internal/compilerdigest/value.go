@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "8a78da2a27fefa3787fb3ddd9d3b4f5b"
+const Value = "1d5c937a0410c33c24623ce74e3b6c59"

@@ -142,7 +142,7 @@ func (p *Program) bringHome(fields []ReachedField) error {
 		return nil
 	}
 	for _, f := range fields {
-		if err := f.Storage.Residence().Fetch(f.Place.Writes); err != nil {
+		if err := f.Storage.Memory.Fetch(f.Place.Writes); err != nil {
 			return err
 		}
 	}

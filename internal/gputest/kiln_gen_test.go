@@ -109,6 +109,19 @@ func foreverOn(t kiln.Target, x []int32) error {
 
 var kilnTestKernel_forever = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "forever"}
 
+// tallyOn launches the kernel ledger.tally on t.
+func (l *ledger) tallyOn(t kiln.Target) error {
+	type args struct {
+		self0 *ledger
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_ledger_tally, args{self0: l}, func(a *args) {
+		a.self0.tally()
+	})
+	return err
+}
+
+var kilnTestKernel_ledger_tally = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "ledger.tally"}
+
 // numberOn launches the kernel number on t.
 func numberOn(t kiln.Target, f *kiln.Field2[int32]) error {
 	type args struct {
@@ -181,8 +194,38 @@ func sweepOn(t kiln.Target, n0 int, n1 int, n2 int) (int, int, error) {
 
 var kilnTestKernel_sweep = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "sweep"}
 
+// throughBothOn launches the kernel throughBoth on t.
+func throughBothOn(t kiln.Target, f *kiln.Field1[int32], s []int32) (int32, error) {
+	type args struct {
+		in0  *kiln.Field1[int32]
+		in1  []int32
+		out0 int32
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_throughBoth, args{in0: f, in1: s}, func(a *args) {
+		a.out0 = throughBoth(a.in0, a.in1)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_throughBoth = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "throughBoth"}
+
+// totalOn launches the kernel total on t.
+func totalOn(t kiln.Target, f *kiln.Field1[int32]) (int, error) {
+	type args struct {
+		in0  *kiln.Field1[int32]
+		out0 int
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_total, args{in0: f}, func(a *args) {
+		a.out0 = total(a.in0)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_total = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "total"}
+
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 
+//go:embed memory_test.go
 //go:embed speed_test.go
 //go:embed submit_test.go
 var kilnTestFiles embed.FS
@@ -192,5 +235,8 @@ type kilnTestDescriber struct{}
 func (kilnTestDescriber) Describe() kilnimpl.Description {
 	return kilnimpl.Description{
 		Files: kilnTestFiles,
+		Vars: []kilnimpl.Var{
+			{Name: "bonus", Pointer: &bonus},
+		},
 	}
 }

@@ -15,7 +15,7 @@ func (t *Tree) Twin() *Tree {
 	for i, n := range t.nodes {
 		twin.nodes[i].Morton = n.Morton
 	}
-	twin.limit = max(t.limit, t.reserved)
+	twin.limit, twin.limited = max(t.limit, t.reserved), t.limited
 	twin.mustFix()
 	twin.header().Limit = t.header().Limit
 	return twin

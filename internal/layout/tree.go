@@ -17,7 +17,8 @@ type Tree struct {
 	mutex     sync.Mutex
 	fixed     atomic.Bool
 	destroyed bool
-	limit     int // zero until it is set
+	limit     int  // zero until it is set
+	limited   bool // by the user
 	nodes     []*node
 	handles   []*Storage // its nodes and fields, as the user has them
 
@@ -233,7 +234,14 @@ func (t *Tree) SetLimit(bytes int) {
 	default:
 		atomic.StoreInt64(&t.header().Limit, int64(min(bytes, t.reserved)))
 	}
-	t.limit = bytes
+	t.limit, t.limited = bytes, true
+}
+
+// HasLimit reports whether SetLimit was called, on t or on the tree that it is a twin of.
+func (t *Tree) HasLimit() bool {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return t.limited
 }
 
 // Destroy frees the tree's memory, and makes every later use of its nodes and fields panic.

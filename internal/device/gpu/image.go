@@ -48,7 +48,9 @@ func (m *image) add(o reach.Object, p *reach.Place) {
 	s := span{o.Start, o.Count * p.Size}
 	if p.Kind == reach.Field {
 		s.size = int64(unsafe.Sizeof(layout.Storage{}))
-		m.fields = append(m.fields, reachedField{(*layout.Storage)(o.Start), p.Writes})
+		if storage := (*layout.Storage)(o.Start); !storage.Destroyed {
+			m.fields = append(m.fields, reachedField{storage, p.Writes})
+		}
 	}
 	m.addSpan(o.Holder, s)
 	switch {
@@ -74,12 +76,12 @@ func (m *image) addSpan(holder unsafe.Pointer, s span) {
 // addFields decides where the cells of each field go, and returns the mirrors that are needed.
 func (m *image) addFields(d *Device, loans []loan) ([]loan, error) {
 	slices.SortFunc(m.fields, func(a, b reachedField) int {
-		return cmp.Compare(uintptr(unsafe.Pointer(a.storage.Residence())), uintptr(unsafe.Pointer(b.storage.Residence())))
+		return cmp.Compare(uintptr(unsafe.Pointer(a.storage.Memory)), uintptr(unsafe.Pointer(b.storage.Memory)))
 	})
 	merged := 0
 	for rest := m.fields; len(rest) > 0; {
-		memory, n, writes := rest[0].storage.Residence(), 0, false
-		for ; n < len(rest) && rest[n].storage.Residence() == memory; n++ {
+		memory, n, writes := rest[0].storage.Memory, 0, false
+		for ; n < len(rest) && rest[n].storage.Memory == memory; n++ {
 			writes = writes || rest[n].writes
 		}
 		same := rest[:n]
