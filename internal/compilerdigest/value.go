@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "1d5c937a0410c33c24623ce74e3b6c59"
+const Value = "6af9f181d19338a4b2b3b16137300bce"

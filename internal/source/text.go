@@ -62,8 +62,10 @@ func namedTypes(signature reflect.Type) []Type {
 			return
 		}
 		seen[t] = true
-		if cell, isField := cellOf(t); isField {
-			visit(cell)
+		if t.PkgPath() == KilnPath {
+			if cell, isField := cellOf(t); isField {
+				visit(cell)
+			}
 			return
 		}
 		if t.PkgPath() != "" && token.IsIdentifier(t.Name()) {
