@@ -53,10 +53,11 @@ func (c *Canvas) Dot(x, y, radius float64, ink color.Color) {
 	c.stroke(centre, centre, radius, inkOf(ink))
 }
 
-// Dots draws a disc for each particle. For particles of another type, or in several colours, loop over [Canvas.Dot].
+// Dots draws a disc for every cell of positions, active or not.
+// For particles of another type, or in several colours, loop over [Canvas.Dot].
 func Dots[T kiln.Float](c *Canvas, positions *kiln.Field1[vec.Vec2[T]], radius float64, ink color.Color) {
 	for i := range positions.Shape() {
-		p := positions.At(i)
+		p := positions.At(positions.Origin() + i)
 		c.Dot(float64(p.X), float64(p.Y), radius, ink)
 	}
 }

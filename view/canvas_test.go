@@ -12,7 +12,7 @@ import (
 )
 
 func TestShapesCoverTheirAreaInTheirPlace(t *testing.T) {
-	particles := kiln.Wrap1([]vec.Vec2[float32]{{X: -0.5, Y: 5}, {X: 0.5, Y: 5}}, 2)
+	particles := kiln.Wrap1([]vec.Vec2[float32]{{X: -0.5, Y: 5}, {X: 0.5, Y: 5}}, 2, kiln.Offset(-7))
 	for _, c := range []struct {
 		name       string
 		draw       func(*Canvas)

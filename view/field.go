@@ -33,13 +33,14 @@ func RGB[T kiln.Float](f *kiln.Field2[vec.Vec3[T]]) *image.RGBA {
 }
 
 // Cells returns a new picture of f with one pixel for each cell, in the colour that paint gives it.
-// As in a matrix, cell (i, j) is in row i from the top and column j from the left.
+// As in a matrix, the first index runs downwards and the second rightwards, from the field's origin at pixel (0, 0).
 func Cells[T any](f *kiln.Field2[T], paint func(cell T) color.RGBA) *image.RGBA {
 	rows, columns := f.Shape()
+	top, left := f.Origin()
 	img := image.NewRGBA(image.Rect(0, 0, columns, rows))
 	for i := range rows {
 		for j := range columns {
-			img.SetRGBA(j, i, paint(f.At(i, j)))
+			img.SetRGBA(j, i, paint(f.At(top+i, left+j)))
 		}
 	}
 	return img

@@ -32,6 +32,9 @@ func pixels(img image.Image) (all []color.RGBA) {
 func TestPicturesOfFields(t *testing.T) {
 	nan, inf := math.NaN(), math.Inf(1)
 	row := func(cells ...float64) *kiln.Field2[float64] { return kiln.Wrap2(cells, 1, len(cells)) }
+	sparse := kiln.Place2[uint8](kiln.NewTree().Root().Pointer(2, 1).Dense(1, 2), kiln.Offset(-1, 5))
+	sparse.SetAmbient(9)
+	sparse.Set(0, 6, 7)
 	for _, c := range []struct {
 		name  string
 		img   *image.RGBA
@@ -40,6 +43,7 @@ func TestPicturesOfFields(t *testing.T) {
 	}{
 		{"rows with gaps", Field(kiln.Wrap2([]uint8{1, 2, 3, 99, 4, 5, 6}, 2, 3, kiln.Stride(4)), 0, 255, Gray), 3,
 			[]color.RGBA{gray(1), gray(2), gray(3), gray(4), gray(5), gray(6)}},
+		{"sparse, with an offset", Field(sparse, 0, 255, Gray), 2, []color.RGBA{gray(9), gray(9), gray(0), gray(7)}},
 		{"out of range", Field(row(-inf, -3, 0, 3, inf, nan), -1, 1, Gray), 6, []color.RGBA{black, black, gray(128), white, white, notANumber}},
 		{"reversed", Field(row(0, 1), 1, 0, Gray), 2, []color.RGBA{white, black}},
 		{"no range", Field(row(1, 2, 3), 2, 2, Gray), 3, []color.RGBA{black, gray(128), white}},

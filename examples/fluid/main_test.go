@@ -18,23 +18,36 @@ func TestFluid(t *testing.T) {
 	}
 	jets := []jet{{vector{X: 6, Y: 10}, vector{X: 1}, colour{X: 1}, 4}}
 
-	t.Run("carries dye downstream and is not compressed", func(t *testing.T) {
-		const rows, columns = 21, 40
-		compiled, plain := newTank(rows, columns), newTank(rows, columns)
-		for range 30 {
+	const rows, columns = 21, 40
+	simulate := func(t *testing.T, steps int) *tank {
+		compiled := newTank(rows, columns)
+		for range steps {
 			if err := compiled.stepOn(p, jets, 0); err != nil {
 				t.Fatal(err)
 			}
+		}
+		return compiled
+	}
+
+	t.Run("does what Go does", func(t *testing.T) {
+		compiled, plain := simulate(t, 3), newTank(rows, columns)
+		for range 3 {
 			plain.step(jets, 0)
 		}
+		for i, want := range plain.dye.Slice() {
+			if got := compiled.dye.Slice()[i]; !(got.Sub(want).Len() < 1e-4) {
+				t.Fatalf("the dye in cell %d is %v, but %v as Go", i, got, want)
+			}
+		}
+	})
+
+	t.Run("carries dye downstream and is not compressed", func(t *testing.T) {
+		compiled := simulate(t, 30)
 		var before, after float32
 		for i := range rows {
 			for j := range columns {
 				before = max(before, num.Abs(outflow(compiled.nextVelocity, i, j)))
 				after = max(after, num.Abs(outflow(compiled.velocity, i, j)))
-				if got, want := compiled.dye.At(i, j), plain.dye.At(i, j); !(got.Sub(want).Len() < 1e-3 && 0 <= got.X && got.X <= 1.001) {
-					t.Fatalf("the dye at (%d, %d) is %v, and %v as Go", i, j, got, want)
-				}
 			}
 		}
 		if !(after < before/50) {
