@@ -1,6 +1,7 @@
 package gputest
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -50,7 +51,7 @@ func axpy(a float32, x, y *kiln.Field1[float32]) {
 	y.For(func(i int) { y.Set(i, a*x.At(i)+y.At(i)) })
 }
 
-// BenchmarkHostTime reports all that a one-task launch costs the host, the driver's calls included, apart from waiting.
+// BenchmarkHostTime reports the median of all that a one-task launch costs the host, the driver's calls included, apart from waiting.
 func BenchmarkHostTime(b *testing.B) {
 	const launches = 200 // fewer than a Stream starts by itself, so that queueing and submitting do not overlap
 	p, watch := openWith(b, gpuConfig()), new(stopwatch)
@@ -78,11 +79,14 @@ func BenchmarkHostTime(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			must(b, c.run())
-			watch.waited = 0
+			var times []time.Duration
 			for b.Loop() {
+				start, waited := time.Now(), watch.waited
 				must(b, c.run())
+				times = append(times, time.Since(start)-(watch.waited-waited))
 			}
-			b.ReportMetric((b.Elapsed()-watch.waited).Seconds()*1e6/float64(b.N*launches), "host-µs/launch")
+			slices.Sort(times)
+			b.ReportMetric(times[len(times)/2].Seconds()*1e6/launches, "host-µs/launch")
 		})
 	}
 }

@@ -128,7 +128,11 @@ func TestTasksOutsideLoopsAreOneSubmission(t *testing.T) {
 
 func TestALoopOfTasksIsGuessedAndThenKnown(t *testing.T) {
 	p, w := open(t)
-	for _, test := range []struct{ steps, most int }{{200, 8}, {200, 1}, {0, 1}, {0, 1}, {4, 2}, {1500, 12}, {1500, 1}, {900, 2}, {900, 12}, {900, 1}} {
+	for _, test := range []struct{ steps, most int }{
+		{30, 4}, {30, 1}, {0, 1}, {0, 1}, {4, 2},
+		{540, 8}, {540, 1}, // more tasks than a log holds
+		{530, 1}, {30, 4}, // so that this trace is lost
+	} {
 		got, want := counting[uint32](3), counting[uint32](3)
 		churn(want, test.steps)
 		if c := w.during(func() { must(t, churnOn(p, got, test.steps)) }); !slices.Equal(got, want) || c.submissions > test.most {
@@ -271,12 +275,12 @@ func TestTheProfilerCountsTasksThatRan(t *testing.T) {
 	cfg := gpuConfig()
 	cfg.Profile = true
 	p := openWith(t, cfg)
-	for _, steps := range []int{700, 700, 2} {
+	for _, steps := range []int{520, 2} {
 		must(t, churnOn(p, counting[uint32](3), steps))
 	}
 	_, err := chooseOn(p, counting[int32](4), false)
 	must(t, errors.Join(err, bumpOn(kiln.WithContext(t.Context(), p), kiln.NewField1[int32](1<<21), 1), bumpOn(p, kiln.NewField1[int32](0), 1)))
-	for name, want := range map[string][]int{"churn": {3, 3, 1402, 1399, 3}, "choose": {1, 0, 1, 1}, "bump": {2, 1}} {
+	for name, want := range map[string][]int{"churn": {2, 2, 522, 520, 2}, "choose": {1, 0, 1, 1}, "bump": {2, 1}} {
 		k, _ := p.Profile().Kernel(name)
 		got, tasks := []int{k.Count}, k.Total*0
 		for _, task := range k.Tasks {

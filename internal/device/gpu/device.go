@@ -128,17 +128,24 @@ func (d *Device) Load(code *device.Code) (device.Kernel, error) {
 				ErrMissingCapability, task.Threads, d.info.MaxThreads, d.info.Name)
 		}
 		entries = append(entries, Entry{Name: abi.EntryName(i), Threads: task.Threads})
-		groups, groupScratch := min(waves*d.info.Resident/task.Threads, task.MostGroups), task.ScratchSize*int64(task.Threads)
-		if groupScratch > 0 {
-			groups = min(groups, d.info.Resident/task.Threads, int(scratchLimit/groupScratch))
-		}
-		groups = max(groups, 1)
-		k.groups, k.scratchSize = append(k.groups, groups), max(k.scratchSize, int64(groups)*groupScratch)
+		groups := d.groupsFor(task)
+		k.groups, k.scratchSize = append(k.groups, groups), max(k.scratchSize, int64(groups*task.Threads)*task.ScratchSize)
 	}
 	if k.module, err = d.driver.Load(binary, entries); err != nil {
 		return nil, err
 	}
 	return k, nil
+}
+
+// groupsFor does not depend on the extents, which only the device knows. Groups that get no iteration end at once.
+func (d *Device) groupsFor(task abi.GPUTask) int {
+	groups := d.info.Resident / task.Threads
+	if task.ScratchSize > 0 {
+		groups = min(groups, int(scratchLimit/task.ScratchSize)/task.Threads)
+	} else if !d.info.Software { // where even an idle group takes long
+		groups *= waves
+	}
+	return max(1, min(groups, task.MostGroups))
 }
 
 func (k *kernel) Run(l *device.Launch) error {

@@ -45,20 +45,32 @@ type reachedField struct {
 const largeSpan = 1 << 20
 
 func (m *image) add(o reach.Object, p *reach.Place) {
-	s := span{o.Start, o.Count * p.Size}
 	if p.Kind == reach.Field {
-		s.size = int64(unsafe.Sizeof(layout.Storage{}))
-		if storage := (*layout.Storage)(o.Start); !storage.Destroyed {
-			m.fields = append(m.fields, reachedField{storage, p.Writes})
-		}
+		m.addField(o.Holder, (*layout.Storage)(o.Start), p.Writes)
+		return
 	}
+	s := span{o.Start, o.Count * p.Size}
 	m.addSpan(o.Holder, s)
 	switch {
-	case !p.Writes || s.size == 0 || p.Kind == reach.Field:
+	case !p.Writes || s.size == 0:
 	case p.Kind == reach.Slice || s.size >= largeSpan:
 		m.cells = append(m.cells, s)
 	default:
 		m.records = append(m.records, s)
+	}
+}
+
+func (m *image) addField(holder unsafe.Pointer, storage *layout.Storage, writes bool) {
+	s := span{unsafe.Pointer(storage), int64(unsafe.Sizeof(*storage))}
+	// The launches of a Stream use the same few fields over and over, and sorting each use would be most of their cost.
+	recent := m.fields[max(len(m.fields)-16, 0):]
+	if i := slices.IndexFunc(recent, func(f reachedField) bool { return f.storage == storage }); i >= 0 {
+		recent[i].writes = recent[i].writes || writes
+		m.pointers = append(m.pointers, pointer{holder: uintptr(holder), target: s.address()})
+		return
+	}
+	if m.addSpan(holder, s); !storage.Destroyed {
+		m.fields = append(m.fields, reachedField{storage, writes})
 	}
 }
 
@@ -73,8 +85,8 @@ func (m *image) addSpan(holder unsafe.Pointer, s span) {
 	}
 }
 
-// addFields decides where the cells of each field go, and returns the mirrors that are needed.
-func (m *image) addFields(d *Device, loans []loan) ([]loan, error) {
+// placeFields decides where the cells of each field go, and returns the mirrors that are needed.
+func (m *image) placeFields(d *Device, loans []loan) ([]loan, error) {
 	slices.SortFunc(m.fields, func(a, b reachedField) int {
 		return cmp.Compare(uintptr(unsafe.Pointer(a.storage.Memory)), uintptr(unsafe.Pointer(b.storage.Memory)))
 	})

@@ -86,7 +86,7 @@ func (d *Device) runSome(steps []device.Step) (done int, err error) {
 
 func (r *run) prepare() (err error) {
 	d := r.device
-	if r.loans, err = r.image.addFields(d, r.loans); err != nil {
+	if r.loans, err = r.image.placeFields(d, r.loans); err != nil {
 		return err
 	}
 	r.image.arrange()
