@@ -122,6 +122,20 @@ func (l *ledger) tallyOn(t kiln.Target) error {
 
 var kilnTestKernel_ledger_tally = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "ledger.tally"}
 
+// needleOn launches the kernel needle on t.
+func needleOn(t kiln.Target, n int, at int) error {
+	type args struct {
+		in0 int
+		in1 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_needle, args{in0: n, in1: at}, func(a *args) {
+		needle(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_needle = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "needle"}
+
 // numberOn launches the kernel number on t.
 func numberOn(t kiln.Target, f *kiln.Field2[int32]) error {
 	type args struct {
@@ -226,6 +240,7 @@ var kilnTestKernel_total = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "tot
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 
 //go:embed memory_test.go
+//go:embed open_test.go
 //go:embed speed_test.go
 //go:embed submit_test.go
 var kilnTestFiles embed.FS
