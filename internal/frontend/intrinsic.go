@@ -79,7 +79,7 @@ var combines = map[string][3]abi.Combine{
 // requireKernelAPI refuses the parts of package kiln that are for the host.
 func (l *lowerer) requireKernelAPI(fn *types.Func) {
 	switch fn.Name() {
-	case "For", "For2", "For3", "AtomicCAS", "Shape", "At", "Set", "Fill",
+	case "For", "For2", "For3", "AtomicCAS", "Shape", "Origin", "At", "Set", "Fill",
 		"IsActive", "Activate", "Deactivate", "DeactivateAll", "Append", "Len", "Clear":
 	case "Slice":
 		l.refuse("use At and Set, or pass the slice to the kernel", "a field's Slice cannot be called in a kernel, which does not know its layout")

@@ -25,8 +25,11 @@ const (
 	someLanes = 16
 )
 
-// walkWeighted visits each instruction with a guess of how often it runs.
+// walkWeighted visits each instruction with a guess of how often it runs, which in a rare arm is never.
 func walkWeighted(r *ir.Region, weight int64, visit func(in *ir.Instr, weight int64)) {
+	if isRare(r) {
+		weight = 0
+	}
 	for _, in := range r.Instrs {
 		visit(in, weight)
 		inside := weight
@@ -64,14 +67,15 @@ func (u *unit) lanesFor(body *ir.Region, d *divergence, last int64, chained bool
 	var memory, size, accesses, widestAccess, values, floats, wide int64
 	loops, waits := false, false
 	walkWeighted(body, 1, func(in *ir.Instr, weight int64) {
-		size++
+		size += min(weight, 1)
 		switch {
+		case weight == 0:
 		case in.Op == ir.Local:
 			memory += laneStretch(in)
 		case in.Op == ir.Loop:
 			loops = true
 			// A lane that waits for another lane's lock would wait for ever.
-			waits = waits || contains(in.Regions[0], synchronises)
+			waits = waits || usuallyContains(in.Regions[0], synchronises)
 		case in.Op.Accesses() && d.address(in) != uniform:
 			accesses++
 			widestAccess = max(widestAccess, accessType(in).Size())
@@ -87,7 +91,7 @@ func (u *unit) lanesFor(body *ir.Region, d *divergence, last int64, chained bool
 			wide += weight
 		}
 	})
-	if waits {
+	if waits || contains(body, isSpan) {
 		return 1
 	}
 	// Two registers in flight hide the latency of each. For a short body, one of AVX-512's is as good.
@@ -148,7 +152,7 @@ func estimateBody(body *ir.Region, d *divergence, level isa.Level, alwaysMasked 
 		}
 	})
 	walkWeighted(body, 1, func(in *ir.Instr, weight int64) {
-		if in.Op == ir.Loop || in.Op == ir.Span {
+		if weight > 0 && (in.Op == ir.Loop || in.Op == ir.Span) {
 			_, known := guessTrips(in)
 			e.uneven = e.uneven || !known
 		}

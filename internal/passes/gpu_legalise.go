@@ -28,6 +28,7 @@ type entryLegaliser struct {
 
 func (l entryLegaliser) visit(in *ir.Instr) bool {
 	switch in.Op {
+	case ir.Rare:
 	case ir.Args:
 		l.Bind(in.Results, launchArgs.get(l.Builder))
 	case ir.Global:

@@ -15,14 +15,19 @@ import (
 //
 // From a serial loop it moves what the first round starts with and no round
 // changes, as in "k < starts[i+1]", so that the loop's bound is seen to be fixed.
-func hoist(u *unit) {
+func hoist(u *unit) { hoistLoads(u, true) }
+
+// hoistMembers leaves serial loops alone, so it is right before fields are lowered too.
+func hoistMembers(u *unit) { hoistLoads(u, false) }
+
+func hoistLoads(u *unit, fromLoops bool) {
 	r := ir.NewRewriter(u.fn)
 	hoisted := map[*ir.Instr]bool{}
 	r.Visit = func(in *ir.Instr) bool {
-		switch in.Op {
-		case ir.For:
+		switch {
+		case in.Op == ir.For:
 			hoistFrom(r, in, hoisted)
-		case ir.Loop:
+		case in.Op == ir.Loop && fromLoops:
 			hoistHeader(r, in, hoisted)
 		}
 		return hoisted[in]
@@ -41,7 +46,9 @@ func hoistFrom(r *ir.Rewriter, loop *ir.Instr, hoisted map[*ir.Instr]bool) {
 	inside := definedIn(loop)
 	var written writeSet
 	loop.Regions[0].Walk(func(in *ir.Instr) {
-		written.add(in)
+		if written.add(in); hoisted[in] {
+			return // out of a For around this one
+		}
 		if in.Op == ir.Args || in.Op == ir.Global {
 			r.Copy(in)
 			hoisted[in] = true

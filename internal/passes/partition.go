@@ -28,7 +28,7 @@ func partition(u *unit) {
 		if middle != nil {
 			return middle.simplify(in)
 		}
-		if in.Op != ir.Span || in.Flags&ir.Edge != 0 || contains(in.Regions[0], isSpan) {
+		if in.Op != ir.Span || in.Flags&(ir.Edge|ir.Whole) != 0 || contains(in.Regions[0], isSpan) {
 			return false
 		}
 		p := newPartitioner(r, in)

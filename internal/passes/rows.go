@@ -49,7 +49,7 @@ type rowChooser struct {
 
 func (c *rowChooser) survey(r *ir.Region) {
 	for _, in := range r.Instrs {
-		if in.Op == ir.Span {
+		if in.Op == ir.Span && !contains(in.Regions[0], isSpan) {
 			c.weigh(in)
 		} else if found := c.asRow(in); found != nil {
 			c.rows[in] = found

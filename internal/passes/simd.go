@@ -37,6 +37,7 @@ func (v *vectoriser) visit(in *ir.Instr) bool {
 		v.task = nil
 	case ir.Span:
 		v.span(in)
+	case ir.Rare:
 	case ir.Accumulate:
 		x := v.Value(in.Args[1])
 		accumulate(variable{v.Builder, v.Value(in.Args[0]), x.Type}, in.Imm, x)

@@ -93,9 +93,13 @@ func (s *spmd) regions(m *meeting, entry *ir.Value) []*ir.Value {
 	for i, takes := range []*ir.Value{cond, s.Op(ir.Not, cond)} {
 		mask := s.Op(ir.And, entry, takes)
 		s.maskVariable.set(mask)
-		if harmless(in.Regions[i]) {
+		switch {
+		case harmless(in.Regions[i]):
 			s.Block(arm(i, mask))
-		} else {
+		case takesTurns(in, in.Regions[i]):
+			s.mask = mask
+			s.If(s.Op(ir.Any, mask), do(func() { s.inTurns(m, i) }), nil)
+		default:
 			s.If(s.Op(ir.Any, mask), arm(i, mask), nil)
 		}
 	}
@@ -162,8 +166,18 @@ func (s *spmd) leave(jump *ir.Instr) {
 		return
 	}
 	target := s.open[slices.IndexFunc(s.open, func(m *meeting) bool { return m.old == jump.Target })]
+	values := make([]*ir.Value, len(jump.Args))
+	for i, v := range jump.Args {
+		values[i] = s.vector(v)
+	}
+	s.arrive(target, values)
+	s.Break(nearest.exit)
+}
+
+// arrive leaves the results of the lanes that are on at the end of a masked construct.
+func (s *spmd) arrive(target *meeting, values []*ir.Value) {
 	for i, result := range target.results {
-		value := s.vector(jump.Args[i])
+		value := values[i]
 		if value.Type.IsInt() {
 			value = s.Convert(ir.Trunc, value, result.typ)
 		}
@@ -174,5 +188,4 @@ func (s *spmd) leave(jump *ir.Instr) {
 	}
 	target.written = true
 	target.arrived.set(s.Op(ir.Or, target.arrived.get(), s.mask))
-	s.Break(nearest.exit)
 }

@@ -20,10 +20,7 @@ func (s *spmd) toStore(in *ir.Instr) *ir.Value {
 }
 
 func (s *spmd) loaded(in *ir.Instr, value *ir.Value) {
-	if in.Result().Type.IsBool() {
-		value = s.Op(ir.Not, s.Op(ir.Eq, value, s.Zero(value.Type)))
-	}
-	s.Bind(in.Results, value)
+	s.Bind(in.Results, s.unstored(value, in.Result().Type))
 }
 
 // access emits the memory operation that instrs starts with, and maybe some after it.

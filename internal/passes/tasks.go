@@ -35,6 +35,8 @@ func (t *taskFormer) visit(in *ir.Instr) bool {
 	case ir.For:
 		extents := t.Values(in.Args)
 		t.If(allPositive(t.Builder, extents), do(func() { t.task(in, extents) }), nil)
+	case ir.Span:
+		t.innerSpan(in)
 	case ir.Load:
 		t.Copy(in)
 		t.sizes.note(t.Rewriter, in)
@@ -44,6 +46,20 @@ func (t *taskFormer) visit(in *ir.Instr) bool {
 		return false
 	}
 	return true
+}
+
+// innerSpan chooses the lanes of a span that lowerFields has made, which takes them from the For around it.
+func (t *taskFormer) innerSpan(in *ir.Instr) {
+	lo, hi, index := t.Value(in.Args[0]), t.Value(in.Args[1]), in.Params[0]
+	lanes := t.lanesFor(in.Regions[0], analyse(in), index.Range.Max, false)
+	var flags ir.Flags
+	if lo.IsConst() && hi.IsConst() && (hi.Int()-lo.Int())%lanes == 0 {
+		flags = ir.Whole
+	}
+	t.Span(lo, hi, lanes, flags, func(self *ir.Instr, i *ir.Value) {
+		t.Bind(in.Params, i)
+		t.Arm(in, 0)(self)
+	})
 }
 
 func (t *taskFormer) task(loop *ir.Instr, extents []*ir.Value) {
