@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "6af9f181d19338a4b2b3b16137300bce"
+const Value = "e92a8cb6c680252ae67f7116026ce4bd"

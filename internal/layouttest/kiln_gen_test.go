@@ -10,6 +10,78 @@ import (
 	"github.com/kiln/kiln/kilnimpl"
 )
 
+// appendManyOn launches the kernel appendMany on t.
+func appendManyOn(t kiln.Target, f *kiln.Field1[int], list *kiln.Node, n int) error {
+	type args struct {
+		in0 *kiln.Field1[int]
+		in1 *kiln.Node
+		in2 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_appendMany, args{in0: f, in1: list, in2: n}, func(a *args) {
+		appendMany(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_appendMany = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "appendMany"}
+
+// countBothOn launches the kernel countBoth on t.
+func countBothOn(t kiln.Target, down *kiln.Field1[int32], up *kiln.Field1[uint32], downs int, ups int) error {
+	type args struct {
+		in0 *kiln.Field1[int32]
+		in1 *kiln.Field1[uint32]
+		in2 int
+		in3 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_countBoth, args{in0: down, in1: up, in2: downs, in3: ups}, func(a *args) {
+		countBoth(a.in0, a.in1, a.in2, a.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_countBoth = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "countBoth"}
+
+// countVisitsOn launches the kernel countVisits on t.
+func countVisitsOn(t kiln.Target, f *kiln.Field2[int32]) (int, error) {
+	type args struct {
+		in0  *kiln.Field2[int32]
+		out0 int
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_countVisits, args{in0: f}, func(a *args) {
+		a.out0 = countVisits(a.in0)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_countVisits = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "countVisits"}
+
+// fillRampOn launches the kernel fillRamp on t.
+func fillRampOn(t kiln.Target, f *kiln.Field3[float32]) error {
+	type args struct {
+		in0 *kiln.Field3[float32]
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_fillRamp, args{in0: f}, func(a *args) {
+		fillRamp(a.in0)
+	})
+	return err
+}
+
+var kilnTestKernel_fillRamp = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "fillRamp"}
+
+// laplaceOn launches the kernel laplace on t.
+func laplaceOn(t kiln.Target, dst *kiln.Field3[float32], src *kiln.Field3[float32]) error {
+	type args struct {
+		in0 *kiln.Field3[float32]
+		in1 *kiln.Field3[float32]
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_laplace, args{in0: dst, in1: src}, func(a *args) {
+		laplace(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_laplace = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "laplace"}
+
 // onField1On launches the kernel onField1 on t.
 func onField1On(t kiln.Target, f *kiln.Field1[pair], ops []operation, together bool) error {
 	type args struct {
@@ -85,9 +157,85 @@ func onNodeOn(t kiln.Target, n *kiln.Node, ops []operation, together bool) error
 
 var kilnTestKernel_onNode = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "onNode"}
 
+// ownCellOn launches the kernel ownCell on t.
+func ownCellOn(t kiln.Target, f *kiln.Field2[pair], cells *kiln.Node) (int, error) {
+	type args struct {
+		in0  *kiln.Field2[pair]
+		in1  *kiln.Node
+		out0 int
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_ownCell, args{in0: f, in1: cells}, func(a *args) {
+		a.out0 = ownCell(a.in0, a.in1)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_ownCell = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "ownCell"}
+
+// blendOn launches the kernel pairs.blend on t.
+func (p *pairs) blendOn(t kiln.Target) error {
+	type args struct {
+		self0 *pairs
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_pairs_blend, args{self0: p}, func(a *args) {
+		a.self0.blend()
+	})
+	return err
+}
+
+var kilnTestKernel_pairs_blend = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "pairs.blend"}
+
+// refillOn launches the kernel refill on t.
+func refillOn(t kiln.Target, f *kiln.Field1[int32], n *kiln.Node, rounds int) (int32, error) {
+	type args struct {
+		in0  *kiln.Field1[int32]
+		in1  *kiln.Node
+		in2  int
+		out0 int32
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_refill, args{in0: f, in1: n, in2: rounds}, func(a *args) {
+		a.out0 = refill(a.in0, a.in1, a.in2)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_refill = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "refill"}
+
+// scatterOn launches the kernel scatter on t.
+func scatterOn(t kiln.Target, f *kiln.Field2[int32], count int) error {
+	type args struct {
+		in0 *kiln.Field2[int32]
+		in1 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_scatter, args{in0: f, in1: count}, func(a *args) {
+		scatter(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_scatter = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "scatter"}
+
+// writeAndReadOn launches the kernel writeAndRead on t.
+func writeAndReadOn(t kiln.Target, f *kiln.Field1[int32], v int32) (int32, error) {
+	type args struct {
+		in0  *kiln.Field1[int32]
+		in1  int32
+		out0 int32
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_writeAndRead, args{in0: f, in1: v}, func(a *args) {
+		a.out0 = writeAndRead(a.in0, a.in1)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_writeAndRead = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "writeAndRead"}
+
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 
+//go:embed bench_test.go
+//go:embed faults_test.go
 //go:embed interpreter_test.go
+//go:embed stencil_test.go
 var kilnTestFiles embed.FS
 
 type kilnTestDescriber struct{}

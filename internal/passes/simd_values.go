@@ -85,7 +85,7 @@ func (s *spmd) region(r *ir.Region) {
 		switch s.Pos = in.Pos; {
 		case s.Dead(), in.Op == ir.Continue:
 			return
-		case s.done[in]:
+		case s.done[in], in.Op == ir.Rare:
 		case in.Op == ir.Break:
 			s.leave(in)
 		case len(in.Regions) > 0:
