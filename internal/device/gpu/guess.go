@@ -75,9 +75,10 @@ func unroll(plan *abi.GPUPlan, from, laps int) []int32 {
 	return tasks
 }
 
-// trace returns the launch's own trace once it has one, and else the kernel's.
+// trace returns the launch's own trace once it has one, and else the kernel's,
+// unless a wrong guess could overrun the log and so keep it from learning its own.
 func (l *launch) trace() *device.Trace {
-	if l.Trace != nil && l.Trace.Tasks != nil {
+	if l.Trace != nil && (l.Trace.Tasks != nil || len(l.kernel.trace.Tasks) >= abi.LogLength) {
 		return l.Trace
 	}
 	return &l.kernel.trace
