@@ -18,7 +18,7 @@ import (
 var onCUDA = flag.Bool("cuda", os.Getenv(oracle.ArchVariable) == "cuda", "run on an NVIDIA card")
 
 func TestMain(m *testing.M) {
-	if flag.Parse(); !*onCUDA {
+	if flag.Parse(); !*onCUDA && !oracle.IsCarried() {
 		if err := testtools.UseLavapipe(); err != nil {
 			log.Fatal(err)
 		}

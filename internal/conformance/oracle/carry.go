@@ -51,12 +51,15 @@ func onlyNamedArch(targets []Target) []Target {
 	return targets[i : i+1]
 }
 
+// IsCarried reports whether the suite runs on carried code, and so on a machine without the tests' tools.
+func IsCarried() bool { return os.Getenv(codeVariable) != "" && os.Getenv(forVariable) == "" }
+
 // Open is kiln.Open for a suite that has a target of its own, and whose code may be carried.
 func Open(cfg kiln.Config) (*kiln.Program, error) { return open(cfg, true) }
 
 func open(cfg kiln.Config, fills bool) (*kiln.Program, error) {
-	if dir := os.Getenv(codeVariable); dir != "" && os.Getenv(forVariable) == "" {
-		cfg.Cache = kiln.CacheConfig{Dir: dir, Mode: kiln.CacheReadOnly}
+	if IsCarried() {
+		cfg.Cache = kiln.CacheConfig{Dir: os.Getenv(codeVariable), Mode: kiln.CacheReadOnly}
 	}
 	p, err := kiln.Open(cfg)
 	switch {

@@ -17,10 +17,10 @@ import (
 // vulkanTargets returns none in a build without Vulkan, or in a run that is about carried code.
 func vulkanTargets() []Target {
 	target := Target{Name: "vulkan", Arch: kiln.Vulkan, Standard: true, FlushesSubnormals: true}
-	switch carried := os.Getenv(codeVariable) != ""; {
-	case carried && os.Getenv(ArchVariable) == target.Name:
+	switch named := os.Getenv(ArchVariable) == target.Name; {
+	case named && IsCarried():
 		return []Target{target} // on that machine's own driver, where there are no tools
-	case carried || !vulkan.Built:
+	case !named && os.Getenv(codeVariable) != "" || !vulkan.Built:
 		return nil
 	}
 	// The device is lavapipe, unless VK_DRIVER_FILES names another, and spirv-val sees every module.
