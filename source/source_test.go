@@ -128,6 +128,21 @@ func TestTypesOfTheApplication(t *testing.T) {
 	}
 }
 
+func TestSparseFields(t *testing.T) {
+	p := open(t, kiln.Config{})
+	blocks := kiln.NewTree().Root().Pointer(8)
+	mass := kiln.Place1[int32](blocks.Bitmasked(8))
+	mark := compile[func(kiln.Target, *kiln.Field1[int32], *kiln.Node) (int, bool, error)](t, p, `
+		func mark(mass *kiln.Field1[int32], blocks *kiln.Node) (active int, far bool) {
+			kiln.For(3, func(i int) { mass.Set(9*i, 5) })
+			mass.For(func(int) { kiln.AtomicAdd(&active, 1) })
+			return active, blocks.IsActive(60)
+		}`)
+	if active, far, err := mark(p, mass, blocks); active != 3 || far || err != nil || mass.At(18) != 5 {
+		t.Errorf("got %v, %v, %v and %v", active, far, err, mass.At(18))
+	}
+}
+
 func TestTextsOnAStream(t *testing.T) {
 	p := open(t, kiln.Config{})
 	stream, x := kiln.NewStream(p), []float64{1}
