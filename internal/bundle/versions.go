@@ -7,6 +7,7 @@ import (
 	"github.com/kiln/kiln/internal/cache"
 	"github.com/kiln/kiln/internal/cache/wire"
 	"github.com/kiln/kiln/internal/isa"
+	"github.com/kiln/kiln/internal/layout"
 )
 
 // ABI is the version of all that a bundle assumes of the kiln that runs it: this
@@ -20,6 +21,9 @@ const ABI = 1
 // Formats names the versions, beside the ABI, of what some code assumes.
 func Formats(mode string, layouts []string, target isa.Level) string {
 	var formats []string
+	if len(layouts) > 0 {
+		formats = append(formats, fmt.Sprint("tree format ", layout.TreeFormat))
+	}
 	if _, isGPU := target.GPU(); isGPU {
 		formats = append(formats, fmt.Sprint("GPU format ", wire.GPUFormat))
 	}

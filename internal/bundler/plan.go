@@ -2,6 +2,7 @@ package bundler
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -42,6 +43,18 @@ type variant struct {
 type wantedLayouts struct {
 	byPlace map[string]*layout.Description
 	origin  string // of the record, if one asked for them
+}
+
+// label leaves out dense fields, and the gradients and duals of fields, whose layouts follow from theirs.
+// A summary does not tell all layouts apart, so each has the start of a digest too.
+func (w wantedLayouts) label() string {
+	var parts []string
+	for _, place := range slices.Sorted(maps.Keys(w.byPlace)) {
+		if d := w.byPlace[place]; d != nil && !strings.HasSuffix(place, "()") {
+			parts = append(parts, fmt.Sprintf("%s: %s #%.4x", place, d.Summary(), sha256.Sum256([]byte(d.String()))))
+		}
+	}
+	return strings.Join(parts, "; ")
 }
 
 func newPlan(pkg *gen.Package, fresh []bundle.Record, note func(string)) (*plan, error) {
@@ -120,12 +133,11 @@ func (p *plan) add(owner *gen.Package, r bundle.Record) error {
 	if err != nil {
 		return err
 	}
-	layouts, label := wantedLayouts{map[string]*layout.Description{}, r.Origin}, []string(nil)
+	layouts := wantedLayouts{map[string]*layout.Description{}, r.Origin}
 	for _, place := range slices.Sorted(maps.Keys(r.Layouts)) {
 		if layouts.byPlace[place], err = layout.Parse(r.Layouts[place]); err != nil {
 			return err
 		}
-		label = append(label, place+": "+r.Layouts[place])
 	}
 	strict := !c.instance.Options.FastMath && !c.instance.Options.Unchecked
 	for _, mode := range modes {
@@ -137,7 +149,7 @@ func (p *plan) add(owner *gen.Package, r bundle.Record) error {
 				instance: c.instance, consts: consts, layouts: map[string]wantedLayouts{},
 			})
 		}
-		p.variants[i].layouts[strings.Join(label, "; ")] = layouts
+		p.variants[i].layouts[layouts.label()] = layouts
 	}
 	return nil
 }

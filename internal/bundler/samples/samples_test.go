@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/bundle"
 	"github.com/kiln/kiln/internal/bundler/bundlertest"
 	"github.com/kiln/kiln/internal/isa"
 	"github.com/kiln/kiln/internal/testtools"
@@ -71,7 +72,8 @@ func recordedRun(t *testing.T, p program) int {
 	t.Helper()
 	checkTimes(t, p, 3)
 	checkSquares(t, p, dense)
-	return 2
+	checkSquares(t, p, sparse)
+	return 3
 }
 
 func checkTimes(t *testing.T, p program, n int32) {
@@ -82,6 +84,14 @@ func checkTimes(t *testing.T, p program, n int32) {
 }
 
 func dense() *kiln.Field1[float32] { return kiln.NewField1[float32](16) }
+
+func sparse() *kiln.Field1[float32] {
+	return kiln.Place1[float32](kiln.NewTree().Root().Pointer(4).Dense(4))
+}
+
+func bitmasked() *kiln.Field1[float32] {
+	return kiln.Place1[float32](kiln.NewTree().Root().Bitmasked(16))
+}
 
 func checkSquares(t *testing.T, p program, field func() *kiln.Field1[float32]) {
 	t.Helper()
@@ -182,4 +192,40 @@ func TestBundledAndCompiledCodeAgree(t *testing.T) {
 	if p.want(t, 0, 1, 0); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
+}
+
+// A bundle's outline must not serve the code that is compiled for a layout which the bundle lacks.
+func TestOtherLayoutsAreCompiledWithTheirOwnOutline(t *testing.T) {
+	t.Run("building", offer)
+	b, err := bundle.Open(built.File)
+	must(t, err)
+	variants, err := b.Variants(func(*bundle.Name) bool { return true })
+	must(t, err)
+	for _, v := range variants {
+		v.Outline = bytes.ReplaceAll(v.Outline, []byte("samples.go"), []byte("bundled.go"))
+		for i := range v.Codes {
+			v.Codes[i].Entry, err = b.Entry(v, &v.Codes[i])
+			must(t, err)
+		}
+	}
+	bundlertest.Embed(t, bundlertest.Bundle{Path: built.Path, File: bundle.Encode(built.Path, variants)})
+
+	p := open(t, onCPU)
+	for range 2 {
+		checkSquares(t, p, bitmasked)
+		err := squaresOn(p, sparse(), sparse(), []int32{16})
+		if fault, ok := errors.AsType[*kiln.KernelError](err); !ok || fault.File != "bundled.go" {
+			t.Errorf("the recorded layout: got %v", err)
+		}
+	}
+	p.want(t, 1, 1, 0)
+}
+
+func TestALaterBundleCanHaveTheLayout(t *testing.T) {
+	bundlertest.Embed(t, bundlertest.Build(t, "", isa.Best()))
+	offer(t)
+	p := open(t, onCPU)
+	checkSquares(t, p, sparse)
+	checkSquares(t, p, dense)
+	p.want(t, 0, 2, 0)
 }
