@@ -163,6 +163,49 @@ func pokeOn(t kiln.Target, x []int32, at int) error {
 
 var kilnTestKernel_poke = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "poke"}
 
+// reapOn launches the kernel reap on t.
+func reapOn(t kiln.Target, blocks *kiln.Node, block int) error {
+	type args struct {
+		in0 *kiln.Node
+		in1 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_reap, args{in0: blocks, in1: block}, func(a *args) {
+		reap(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_reap = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "reap"}
+
+// sowOn launches the kernel sow on t.
+func sowOn(t kiln.Target, f *kiln.Field1[int32], first int, n int) error {
+	type args struct {
+		in0 *kiln.Field1[int32]
+		in1 int
+		in2 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_sow, args{in0: f, in1: first, in2: n}, func(a *args) {
+		sow(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_sow = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "sow"}
+
+// stirOn launches the kernel stir on t.
+func stirOn(t kiln.Target, a *kiln.Field1[int32], b *kiln.Field1[float32]) error {
+	type args struct {
+		in0 *kiln.Field1[int32]
+		in1 *kiln.Field1[float32]
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_stir, args{in0: a, in1: b}, func(a_ *args) {
+		stir(a_.in0, a_.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_stir = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "stir"}
+
 // sumEvenOn launches the kernel sumEven on t.
 func sumEvenOn(t kiln.Target, x []int32) (int64, error) {
 	type args struct {
@@ -243,6 +286,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed open_test.go
 //go:embed speed_test.go
 //go:embed submit_test.go
+//go:embed trees_test.go
 var kilnTestFiles embed.FS
 
 type kilnTestDescriber struct{}

@@ -1,0 +1,116 @@
+package gputest
+
+import (
+	"errors"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/kiln/kiln"
+)
+
+// blockCells makes a block of 256 KiB.
+const blockCells = 1 << 16
+
+func sparseLine(limit int) (*kiln.Tree, *kiln.Node, *kiln.Field1[int32]) {
+	tree := kiln.NewTree()
+	if limit > 0 {
+		tree.SetLimit(limit)
+	}
+	blocks := tree.Root().Hash(1 << 24)
+	return tree, blocks, kiln.Place1[int32](blocks.Dense(blockCells))
+}
+
+// sow adds to one cell in each of n blocks, from several iterations at once.
+//
+//kiln:kernel
+func sow(f *kiln.Field1[int32], first, n int) {
+	kiln.For(4*n, func(i int) { f.AtomicAdd((first+i/4)*blockCells+i/4, 1) })
+}
+
+//kiln:kernel
+func reap(blocks *kiln.Node, block int) { blocks.Deactivate(block * blockCells) }
+
+func TestATreeStaysOnTheDevice(t *testing.T) {
+	p, w := open(t)
+	tree, blocks, f := sparseLine(0)
+	f.Set(1<<39, 5)
+	must(t, sowOn(p, f, 0, 3))
+	c := w.during(func() {
+		must(t, errors.Join(sowOn(p, f, 100, 3), reapOn(p, blocks, 1)))
+		wantTotal(t, p, f, 5+4*5)
+	})
+	if c.submissions != 3 || c.up+c.down > blockCells {
+		t.Errorf("three launches took %+v", c)
+	}
+	if wantCell(t, f, 102*blockCells+2, 4); blocks.IsActive(blockCells) || !blocks.IsActive(1<<39) {
+		t.Error("the host has the wrong blocks")
+	}
+	blocks.Deactivate(0)
+	f.Set(blockCells+9, 100)
+	wantTotal(t, p, f, 105+4*4)
+
+	before := w.holds()
+	if tree.Destroy(); before-w.holds() < 24*blockCells {
+		t.Errorf("Destroy freed %d bytes", before-w.holds())
+	}
+}
+
+func TestATreeGetsMoreRoomBetweenLaunches(t *testing.T) {
+	p, _ := open(t)
+	_, blocks, f := sparseLine(0)
+	for round := range 4 { // to 40 MiB, which is past a software device's first room
+		must(t, sowOn(p, f, 40*round, 40))
+	}
+	if wantCell(t, f, 159*blockCells+39, 4); blocks.Allocated() != 160 {
+		t.Errorf("%d blocks are allocated", blocks.Allocated())
+	}
+}
+
+func TestATreeMayFillItsLimitInOneLaunch(t *testing.T) {
+	p, _ := open(t)
+	_, _, f := sparseLine(41 << 20)
+	must(t, sowOn(p, f, 0, 160))
+	if fault, ok := errors.AsType[*kiln.KernelError](sowOn(p, f, 160, 10)); !ok || !strings.Contains(fault.Message, "limit") {
+		t.Errorf("past the limit: %v", fault)
+	}
+	wantCell(t, f, 159*blockCells+159, 4)
+}
+
+func TestTheCollectorFreesTrees(t *testing.T) {
+	p, w := open(t)
+	_, _, f := sparseLine(0)
+	must(t, sowOn(p, f, 0, 1))
+	for w.holds() >= 4*blockCells*8 { // the test's time limit ends this
+		runtime.GC()
+	}
+}
+
+//kiln:kernel
+func stir(a *kiln.Field1[int32], b *kiln.Field1[float32]) {
+	a.For(func(i int) {
+		a.Set(i, a.At(i)+int32(i))
+		b.Set(i, b.At(i)+float32(a.At(i))/7)
+	})
+}
+
+func TestPackedFieldsStayOnTheDevice(t *testing.T) {
+	p, w := open(t)
+	packed := func() (*kiln.Field1[int32], *kiln.Field1[float32]) {
+		word := kiln.NewTree().Root().Dense(1001).Packed(16)
+		return kiln.Place1[int32](word, kiln.Bits(5)), kiln.Place1[float32](word, kiln.FixedPoint(11, 0.125))
+	}
+	a, b := packed()
+	wantA, wantB := packed()
+	for round := range 3 {
+		stir(wantA, wantB)
+		if c := w.during(func() { must(t, stirOn(p, a, b)) }); round > 0 && c.submissions != 1 {
+			t.Errorf("round %d took %+v", round, c)
+		}
+	}
+	for i := range 1001 {
+		if a.At(i) != wantA.At(i) || b.At(i) != wantB.At(i) {
+			t.Fatalf("cell %d is %d and %v; want %d and %v", i, a.At(i), b.At(i), wantA.At(i), wantB.At(i))
+		}
+	}
+}
