@@ -56,7 +56,7 @@ func (f *Field1[T]) At(i int) T {
 
 // Set replaces a cell's value, and activates it.
 func (f *Field1[T]) Set(i int, v T) {
-	if s := f.storage; s.Plain() {
+	if s := f.storage; s.Unwatched() {
 		*layout.Cell[T](s.Writable(), s.Step(0, i)) = v
 		return
 	}

@@ -51,7 +51,7 @@ func (f *Field2[T]) At(i, j int) T {
 
 // Set replaces a cell's value, and activates it.
 func (f *Field2[T]) Set(i, j int, v T) {
-	if s := f.storage; s.Plain() {
+	if s := f.storage; s.Unwatched() {
 		*layout.Cell[T](s.Writable(), s.Step(0, i)+s.Step(1, j)) = v
 		return
 	}

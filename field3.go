@@ -51,7 +51,7 @@ func (f *Field3[T]) At(i, j, k int) T {
 
 // Set replaces a cell's value, and activates it.
 func (f *Field3[T]) Set(i, j, k int, v T) {
-	if s := f.storage; s.Plain() {
+	if s := f.storage; s.Unwatched() {
 		*layout.Cell[T](s.Writable(), s.Step(0, i)+s.Step(1, j)+s.Step(2, k)) = v
 		return
 	}

@@ -51,7 +51,7 @@ func (f *Field4[T]) At(i, j, k, l int) T {
 
 // Set replaces a cell's value, and activates it.
 func (f *Field4[T]) Set(i, j, k, l int, v T) {
-	if s := f.storage; s.Plain() {
+	if s := f.storage; s.Unwatched() {
 		*layout.Cell[T](s.Writable(), s.Step(0, i)+s.Step(1, j)+s.Step(2, k)+s.Step(3, l)) = v
 		return
 	}

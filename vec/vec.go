@@ -31,6 +31,7 @@ func inverseLength[T kiln.Float](squared T) T {
 
 // normalizer returns a power of two that brings x ≥ 0 near to 1, and its reciprocal. Both are normal.
 func normalizer[T kiln.Float](x T) (scale, unscale T) {
+	x = machine.Detach(x) // it only picks the power
 	if approx.Is32[T]() {
 		e := num.Clamp(machine.Float32bits(float32(x))>>23, 1, 253)
 		return T(machine.Float32frombits((254 - e) << 23)), T(machine.Float32frombits(e << 23))

@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "e92a8cb6c680252ae67f7116026ce4bd"
+const Value = "be1e0d3bc63737d12b97ebd21d5af60c"

@@ -15,7 +15,7 @@ var update = flag.Bool("update", false, "rewrite value.go")
 
 // folders hold everything that decides machine code, or how the cache's copy of it is read.
 var folders = []string{
-	"internal/abi", "internal/backend", "internal/cache/wire", "internal/compiler", "internal/frontend",
+	"internal/abi", "internal/autodiff", "internal/backend", "internal/cache/wire", "internal/compiler", "internal/frontend",
 	"internal/ir", "internal/isa", "internal/kernelstd", "internal/layout", "internal/passes",
 	"internal/reach", "internal/source", "internal/symbol", "num", "vec",
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/kiln/kiln/internal/autodiff"
 	"github.com/kiln/kiln/internal/compiler"
 	"github.com/kiln/kiln/internal/frontend"
 	"github.com/kiln/kiln/internal/reach"
@@ -13,14 +14,21 @@ import (
 )
 
 // modeNames has what bundles and records call each Mode. They are part of the launch ABI.
-var modeNames = [numModes]string{Plain: ""}
-
-func (m Mode) recorded() string { return modeNames[m] }
+var modeNames = [autodiff.NumModes]string{
+	autodiff.Forward: "forward", autodiff.ForwardGeneral: "forward-general",
+	autodiff.Reverse: "reverse", autodiff.ReverseGeneral: "reverse-general", autodiff.Replay: "replay",
+}
 
 // ModesWith returns the names of the modes that a bundle must hold if it holds the named one.
 func ModesWith(name string) ([]string, error) {
 	if !slices.Contains(modeNames[:], name) {
 		return nil, fmt.Errorf("there is no mode %q", name)
+	}
+	switch Mode(slices.Index(modeNames[:], name)) {
+	case autodiff.Forward, autodiff.ForwardGeneral:
+		return []string{name, modeNames[Plain]}, nil // whose outline says which of the two a launch needs
+	case autodiff.Reverse, autodiff.ReverseGeneral:
+		return []string{name, modeNames[Plain], modeNames[autodiff.Replay]}, nil
 	}
 	return []string{name}, nil
 }

@@ -50,7 +50,7 @@ func (b *builder) named(yield func(bundled) bool) {
 			b.warnOfBundle(e.Path, err)
 			continue
 		}
-		want := bundle.Name{Kernel: b.name, Types: source.TypeKey(in.args, e.Path, file.Package), Const: b.constKey, Mode: b.mode.recorded()}
+		want := bundle.Name{Kernel: b.name, Types: source.TypeKey(in.args, e.Path, file.Package), Const: b.constKey, Mode: modeNames[b.mode]}
 		if in.source.Package.Path == e.Path {
 			want.Kernel = file.Package + "." + in.source.Name
 		}

@@ -6,22 +6,16 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/kiln/kiln/internal/autodiff"
 	"github.com/kiln/kiln/internal/device"
 	"github.com/kiln/kiln/internal/layout"
-)
-
-// Mode says whether a launch runs the kernel itself, or something derived from it.
-type Mode uint8
-
-// The modes. Each has outlines and code of its own.
-const (
-	Plain Mode = iota
-	numModes
 )
 
 // Call is a launch on its way through Interceptors to a Program. It is not safe for concurrent use.
 type Call struct {
 	Mode Mode
+	// Variables, if set, stands for the addresses of the kernel's package variables.
+	Variables []unsafe.Pointer
 	// Extra follows the kernel's own package variables in the table that code reads.
 	Extra    []unsafe.Pointer
 	Contexts []context.Context
@@ -157,17 +151,21 @@ func (c *Call) Outline() (*Outline, error) {
 
 // Vars returns the table of variables for a run with that outline, which is good until the call's next use.
 func (c *Call) Vars(o *Outline) []unsafe.Pointer {
-	if len(c.Extra) == 0 {
-		return o.addresses
+	own := o.addresses
+	if c.Variables != nil {
+		own = c.Variables
 	}
-	c.vars = append(append(c.vars[:0], o.addresses...), c.Extra...)
+	if len(c.Extra) == 0 {
+		return own
+	}
+	c.vars = append(append(c.vars[:0], own...), c.Extra...)
 	return c.vars
 }
 
 // slot is where a Program's tables keep what belongs to the call's instance and Mode.
 func (c *Call) slot() int { return slotOf(c.instance.id, c.Mode) }
 
-func slotOf(id int, mode Mode) int { return id*int(numModes) + int(mode) }
+func slotOf(id int, mode Mode) int { return id*int(autodiff.NumModes) + int(mode) }
 
 // finish lets go of the code and of the caller's memory after a run.
 func (c *Call) finish() {

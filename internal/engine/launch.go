@@ -59,10 +59,15 @@ func (p *Program) ready(c *Call) error {
 	if p.profiler != nil {
 		c.launch.Timer = p.profiler.Launch(c.Name())
 	}
-	if o.bundled != nil {
-		return nil
+	if o.bundled == nil {
+		err = p.findCode(c, o)
 	}
-	return p.findCode(c, o)
+	for _, f := range c.fields {
+		if f.Place.Writes {
+			f.Storage.NoteLaunch(c.Mode != Plain)
+		}
+	}
+	return err
 }
 
 // findCode fills in the call's launch, fields and code for an outline.

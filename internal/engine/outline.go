@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/kiln/kiln/internal/abi"
+	"github.com/kiln/kiln/internal/autodiff"
 	"github.com/kiln/kiln/internal/cache"
 	"github.com/kiln/kiln/internal/cache/wire"
 	"github.com/kiln/kiln/internal/compiler"
@@ -21,6 +22,7 @@ type Outline struct {
 	Vars       []source.Var
 	Reach      reach.Map
 	HasResults bool
+	Notes      autodiff.Notes
 
 	// bundled is nil unless it comes from a bundle, whose code alone it can serve.
 	bundled *bundled
@@ -40,6 +42,7 @@ type lowering struct {
 	options source.Options
 	consts  map[string]constant
 	results int
+	notes   autodiff.Notes
 	time    time.Duration
 }
 
@@ -94,7 +97,7 @@ func (b *builder) obtainOutline() (*Outline, error) {
 }
 
 func (l *lowering) outline() *Outline {
-	return &Outline{Sites: l.Sites, Vars: l.Vars, Reach: l.Reach, HasResults: l.results > 0}
+	return &Outline{Sites: l.Sites, Vars: l.Vars, Reach: l.Reach, HasResults: l.results > 0, Notes: l.notes}
 }
 
 // link ties an outline to this process.
@@ -135,9 +138,9 @@ func (b *builder) lower() (*lowering, error) {
 }
 
 // lower is the part of builder.lower that kiln build shares.
-func lower(checked *source.Instance, options frontend.Options, _ Mode) (l *lowering, err error) {
+func lower(checked *source.Instance, options frontend.Options, mode Mode) (l *lowering, err error) {
 	l = &lowering{options: checked.Options, results: checked.Func.Signature().Results().Len()}
-	l.Result, err = frontend.Lower(checked, options)
+	l.Result, l.notes, err = autodiff.Lower(checked, options, mode)
 	return l, err
 }
 
@@ -176,6 +179,10 @@ func (o *Outline) encode() []byte {
 	})
 	w.Reach(o.Reach)
 	w.Bool(o.HasResults)
+	if o.Notes != (autodiff.Notes{}) { // autodiff.Format covers them
+		w.Bool(o.Notes.Logs)
+		w.Bool(o.Notes.Unrepeatable)
+	}
 	return w.Data
 }
 
@@ -184,6 +191,8 @@ func (o *Outline) decode(payload []byte) error {
 	o.Sites = r.Sites()
 	o.Vars = wire.ReadList(r, func() source.Var { return source.Var{Pkg: r.Text(), Name: r.Text()} })
 	o.Reach = r.Reach()
-	o.HasResults = r.Bool()
+	if o.HasResults = r.Bool(); r.More() {
+		o.Notes = autodiff.Notes{Logs: r.Bool(), Unrepeatable: r.Bool()}
+	}
 	return r.Finish()
 }

@@ -45,7 +45,7 @@ func (b *builder) record(o *Outline, layouts []*layout.Description) error {
 	r := bundle.Record{
 		Package: importPath(in.source.Package.Path), Kernel: in.source.Name, Program: program,
 		Types: source.TypeKey(in.args, "main", program), Arguments: args.List, Declared: args.Declared,
-		Const: in.source.ConstTexts(in.args, []byte(b.constKey)), Mode: b.mode.recorded(), Debug: b.config.Debug,
+		Const: in.source.ConstTexts(in.args, []byte(b.constKey)), Mode: modeNames[b.mode], Debug: b.config.Debug,
 		Layouts: map[string]string{},
 	}
 	for _, place := range o.Reach.Places {

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"weak"
 
+	"github.com/kiln/kiln/internal/autodiff"
 	"github.com/kiln/kiln/internal/device"
 )
 
@@ -95,7 +96,7 @@ func (l *lease) end() {
 	defer l.lock.Unlock()
 	for _, w := range l.tables {
 		if r := w.Value(); r != nil {
-			for mode := range numModes {
+			for mode := range autodiff.NumModes {
 				r.outlines.drop(slotOf(l.id, mode))
 				r.codes.drop(slotOf(l.id, mode))
 			}

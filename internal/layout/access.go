@@ -62,7 +62,7 @@ func Set[T any](s *Storage, index Index, v T) { s.Write(index, unsafe.Pointer(&v
 
 // Combine is an atomic on each number in a cell of any field.
 func Combine[T any](op atomics.Op, s *Storage, index Index, v T) (old T) {
-	if s.Writable().Plain() {
+	if s.Writable().Unwatched() {
 		s.inRange(&index, s.Rank)
 		return atomics.Members(op, Cell[T](s, s.flatSpot(&index).cell), v)
 	}
@@ -115,6 +115,7 @@ type change struct {
 
 func (s *Storage) change(index Index, c change) {
 	s.inRange(&index, s.Rank)
+	s.noteWrite(index)
 	p := s.placed()
 	if p.node == nil {
 		p.apply(s.flatSpot(&index), &c, int(s.Cell.Size()))

@@ -40,12 +40,14 @@ func (s *Storage) Deactivate(indices []int) {
 		fault(NotSparseMessage, p.node.number)
 	}
 	n, index := s.cellAt(indices, 0)
+	s.noteDeactivation(index, false)
 	n.deactivateOne(&index)
 }
 
 // ClearList empties a list of the node s.
 func (s *Storage) ClearList(indices []int) {
 	n, index := s.Writable().cellAt(indices, 1)
+	s.noteDeactivation(index, false)
 	n.deactivateOne(&index)
 }
 
@@ -59,6 +61,7 @@ func (n *node) deactivateOne(index *Index) {
 // DeactivateAll deactivates all cells of the node s, and of those beneath it.
 func (s *Storage) DeactivateAll() {
 	n := s.Writable().placement.node
+	s.noteDeactivation(Index{}, true)
 	gate := n.tree.enter()
 	n.deactivateAll()
 	gate.leave()

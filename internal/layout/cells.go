@@ -137,16 +137,20 @@ func Cells[T any](s *Storage) []T {
 	if d := s.Writable().Layout; d.InTree() || d != nil && d.Planar || d.Quantised() {
 		panic(fmt.Sprintf("kiln: Slice needs whole cells in row-major order and in no tree, but the field is %s", d.Summary()))
 	}
+	s.noteExposure()
 	return unsafe.Slice(Cell[T](s, 0), usedCells(s))
 }
 
 // Fill sets every active cell to v, and leaves the gaps between rows alone.
 func Fill[T any](s *Storage, v T) {
-	if !s.Writable().Plain() {
+	if s.Writable().Tree() == nil {
+		s.noteFill()
+	}
+	if !s.Plain() {
 		fillActive(s, v)
 		return
 	}
-	cells := Cells[T](s)
+	cells := unsafe.Slice(Cell[T](s, 0), usedCells(s))
 	length, stride := len(cells), len(cells)
 	if s.Rank > 1 {
 		length, stride = s.Shape[s.Rank-1], s.Stride[s.Rank-2]

@@ -96,8 +96,14 @@ func (t *Tree) Adopt(read func(pieces ...Piece) error) error {
 // CopyFrom gives t the cells, activity and ambient values of a twin.
 func (t *Tree) CopyFrom(twin *Tree) {
 	twin.Root().Live()
-	t.Root().Writable()
 	_, from := twin.Image(0)
+	t.Load(from)
+	runtime.KeepAlive(twin)
+}
+
+// Load is CopyFrom for the pieces of an Image.
+func (t *Tree) Load(from []Piece) {
+	t.Root().Writable()
 	// Both trees cut the same image into the same pieces.
 	sources := map[int][]byte{}
 	for _, piece := range from {
@@ -109,7 +115,6 @@ func (t *Tree) CopyFrom(twin *Tree) {
 		}
 		return nil
 	})
-	runtime.KeepAlive(twin)
 }
 
 // Held returns the bytes that count against the tree's limit, as of when it was last at home.

@@ -4,6 +4,7 @@ package layout
 
 import (
 	"reflect"
+	"sync/atomic"
 
 	"github.com/kiln/kiln/internal/resident"
 )
@@ -34,6 +35,10 @@ type Storage struct {
 	Rank int
 	// Memory is one for all of a tree, and nil for the caller's own memory.
 	Memory *resident.Memory
+	// Shadows are nil until they are first used.
+	Shadows [2]*Storage
+	watches atomic.Pointer[watches]
+	exposed atomic.Bool
 	// placement is nil for a Plain field.
 	placement *placement
 }
@@ -79,10 +84,15 @@ func (s *Storage) Live() *Storage {
 // Writable is Intact for a host that is about to change the cells, or which are active.
 func (s *Storage) Writable() *Storage {
 	if s.Destroyed || s.placement != nil {
-		s.prepare()
+		s.prepareWrite()
 	}
 	s.Memory.Write()
 	return s
+}
+
+func (s *Storage) prepareWrite() {
+	s.prepare()
+	s.noteTouch()
 }
 
 func (s *Storage) prepare() {

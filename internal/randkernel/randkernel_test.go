@@ -65,7 +65,7 @@ func TestRandomKernelsMatchGo(t *testing.T) {
 		t.Error("no kernel faulted")
 	}
 	for _, op := range ir.Ops() {
-		elsewhere := ir.Trait <= op && op <= ir.Require // the tests of layouts and of derivatives draw those
+		elsewhere := ir.Trait <= op && op <= ir.Require                   // the tests of layouts and of derivatives draw those
 		if op < ir.Thread && !elsewhere && !all.operations[op.String()] { // the rest are for GPUs
 			t.Errorf("no kernel reached the operation %s", op)
 		}

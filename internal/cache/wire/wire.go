@@ -65,6 +65,9 @@ func (r *Reader) Finish() error {
 	return nil
 }
 
+// More reports whether any input is left.
+func (r *Reader) More() bool { return len(r.data) > 0 }
+
 // Int reads a number.
 func (r *Reader) Int() int64 {
 	v, n := binary.Varint(r.data)
