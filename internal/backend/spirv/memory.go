@@ -27,7 +27,7 @@ const (
 func (f *function) memory(in *ir.Instr) id {
 	switch in.Op {
 	case ir.Frame:
-		return f.frame()
+		return f.frame
 	case ir.Local:
 		return 0 // its first access tells its type
 	case ir.Load:
@@ -39,15 +39,6 @@ func (f *function) memory(in *ir.Instr) id {
 		return 0
 	}
 	return f.atomic(in)
-}
-
-// frame returns the parameter, from which all addresses come. If Prepare has set the switch for Device.LoadsUnasked,
-// it adds a zero that seems to differ between lanes. Otherwise the driver folds that away.
-func (f *function) frame() id {
-	address := f.typeOf(ir.Ptr)
-	frame := f.emit(opLoad, address, f.emit(opAccessChain, f.pointerTo(classPushConstant, address), f.parameter, f.word(0)))
-	lowestBit := f.emit(opBitwiseAnd, f.typeOf(ir.I32), f.lane(), f.declare(opSpecConstant, 1, f.typeOf(ir.I32), 0))
-	return f.emit(opIAdd, address, frame, f.emit(opBitwiseAnd, address, frame, f.emit(opUConvert, address, lowestBit)))
 }
 
 // place returns a typed pointer to what a memory operation accesses.

@@ -61,6 +61,7 @@ const (
 	opLogicalNot                opcode = 168
 	opSelect                    opcode = 169
 	opIEqual                    opcode = 170
+	opINotEqual                 opcode = 171
 	opULessThan                 opcode = 176
 	opSLessThan                 opcode = 177
 	opFOrdEqual                 opcode = 180
@@ -204,3 +205,6 @@ const (
 	accessMakePointerVisible   = 0x0010
 	accessNonPrivatePointer    = 0x0020
 )
+
+// Loop controls.
+const loopDontUnroll = 0x2

@@ -9,9 +9,7 @@ import (
 
 // Device is what Prepare fits a module to.
 type Device struct {
-	// LoadsUnasked tells that the device loads from an address which all lanes share even
-	// where none of them is running, and so past a bounds check that all have failed.
-	LoadsUnasked bool
+	Lavapipe bool // Mesa's software device, whose faults need working around
 
 	// The widths of float, in bits, for which it can promise each behaviour.
 	KeepSpecials   []uint32 // signed zeros, infinities and NaN
@@ -24,7 +22,6 @@ type Shader struct {
 	Words []uint32
 	Needs isa.Capabilities
 	Swaps bool // between the threads of a subgroup
-	Depth int  // how deeply loops or selections nest
 }
 
 var needs = map[uint32]isa.Capabilities{
@@ -34,11 +31,40 @@ var needs = map[uint32]isa.Capabilities{
 
 var errDamaged = errors.New("the code is not a SPIR-V module")
 
-// Prepare reads what Emit wrote, and has each entry point ask for all of the device.
-func Prepare(code []byte, device Device) (Shader, error) {
+// instruction is one that has been read back.
+type instruction struct {
+	op       opcode
+	operands []uint32
+}
+
+// fewestOperands covers the instructions whose operands are looked at.
+var fewestOperands = map[opcode]int{
+	opCapability: 1, opExecutionMode: 1, opSpecConstant: 3, opINotEqual: 2, opLabel: 1, opBranch: 1, opSelectionMerge: 1, opLoopMerge: 3,
+}
+
+func parse(code []byte) (header section, instructions []instruction, err error) {
 	words := toWords(code)
 	if len(code)%4 != 0 || len(words) < headerWords || words[0] != magic {
-		return Shader{}, errDamaged
+		return nil, nil, errDamaged
+	}
+	for rest := words[headerWords:]; len(rest) > 0; {
+		op, length := opcode(rest[0]), int(rest[0]>>16)
+		if length <= fewestOperands[op] || length > len(rest) {
+			return nil, nil, errDamaged
+		}
+		instructions, rest = append(instructions, instruction{op, rest[1:length]}), rest[length:]
+	}
+	return slices.Clone(words[:headerWords]), instructions, nil
+}
+
+// Prepare reads what Emit wrote, and has each entry point ask for all that the device can promise.
+func Prepare(code []byte, device Device) (Shader, error) {
+	out, instructions, err := parse(code)
+	if err == nil && device.Lavapipe {
+		err = fitLavapipe(instructions)
+	}
+	if err != nil {
+		return Shader{}, err
 	}
 	wishes := []struct {
 		capability, mode uint32
@@ -48,41 +74,23 @@ func Prepare(code []byte, device Device) (Shader, error) {
 		{capabilityDenormPreserve, modeDenormPreserve, device.KeepSubnormals},
 		{capabilityRoundingModeRTE, modeRoundingModeRTE, device.RoundToEven},
 	}
-	out := section(slices.Clone(words[:headerWords]))
 	for _, wish := range wishes {
 		if len(wish.widths) > 0 {
 			out.add(opCapability, wish.capability)
 		}
 	}
 	var shader Shader
-	var open []id // the merge blocks that are yet to come
-	for rest := words[headerWords:]; len(rest) > 0; {
-		op, length := opcode(rest[0]), int(rest[0]>>16)
-		if length == 0 || length > len(rest) {
-			return Shader{}, errDamaged
-		}
-		first := rest[min(1, length-1)]
-		out, rest = append(out, rest[:length]...), rest[length:]
-		switch op {
+	for _, in := range instructions {
+		out.add(in.op, in.operands...)
+		switch in.op {
 		case opCapability:
-			shader.Needs |= needs[first]
-			shader.Swaps = shader.Swaps || first == capabilityGroupNonUniformShuffle
+			shader.Needs |= needs[in.operands[0]]
+			shader.Swaps = shader.Swaps || in.operands[0] == capabilityGroupNonUniformShuffle
 		case opExecutionMode: // each entry point has one, for its size
 			for _, wish := range wishes {
 				for _, width := range wish.widths {
-					out.add(opExecutionMode, first, wish.mode, width)
+					out.add(opExecutionMode, in.operands[0], wish.mode, width)
 				}
-			}
-		case opSpecConstant: // the only one
-			if device.LoadsUnasked {
-				out[len(out)-1] = 1
-			}
-		case opLoopMerge, opSelectionMerge:
-			open = append(open, first)
-			shader.Depth = max(shader.Depth, len(open))
-		case opLabel:
-			if last := len(open) - 1; last >= 0 && open[last] == first {
-				open = open[:last]
 			}
 		}
 	}

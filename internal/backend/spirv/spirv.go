@@ -37,6 +37,7 @@ type function struct {
 	// variables go in the first block, and body after them.
 	variables, body section
 	values          []id // by the ID of an ir.Value
+	frame           id
 	// subgroup is the size of a subgroup if threads swap values, and otherwise zero.
 	subgroup    int
 	builtIns    map[uint32]id
@@ -65,6 +66,7 @@ func (m *module) entry(entry ir.Entry, subgroup int) {
 		f.groupMemory = m.variable(&m.globals, classWorkgroup, m.arrayOf(ir.I32, int64(entry.GroupWords)))
 		shared = append(shared, f.groupMemory)
 	}
+	f.start()
 	f.wholeBody()
 
 	void, self := m.declareType(opTypeVoid), m.fresh()

@@ -74,7 +74,7 @@ func TestOnlyFastMathMayBeFused(t *testing.T) {
 
 func TestEveryEntryGetsTheFloatControls(t *testing.T) {
 	both := []uint32{32, 64}
-	shader, err := Prepare(emit(t, "", "store %p, i64:0, f32:1"), Device{true, both, both[:1], []uint32{16, 32, 64}})
+	shader, err := Prepare(emit(t, "", "store %p, i64:0, f32:1"), Device{false, both, both[:1], []uint32{16, 32, 64}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,12 +12,7 @@ import (
 	"github.com/kiln/kiln/internal/ir"
 )
 
-// Lavapipe, Mesa's software device, has two limits past which it gives wrong results and no error.
-
-// lavapipeDepth leaves lavapipe's compiler room for branches of its own, below the 80 at which it ignores them.
-const lavapipeDepth = 64
-
-// longLoop is more than the 65,535 rounds after which some builds of lavapipe end all loops.
+// longLoop is more than the 65,535 rounds after which some builds of lavapipe, Mesa's software device, end all loops in silence.
 const longLoop = 70_000
 
 // checkLongLoops runs one, since a version does not tell how a build was patched.

@@ -76,9 +76,6 @@ func (d *driver) admit(shader spirv.Shader, entries []gpu.Entry) error {
 			return fmt.Errorf("%w: the kernel has blocks of %d threads, and %s allows %d", gpu.ErrMissingCapability, entry.Threads, d.info.Name, d.info.MaxThreads)
 		}
 	}
-	if d.physical.driver.id == driverLavapipe && shader.Depth > lavapipeDepth {
-		return fmt.Errorf("%w: the kernel nests branches and loops %d deep, and %s is right only up to %d", gpu.ErrMissingCapability, shader.Depth, d.info.Name, lavapipeDepth)
-	}
 	return nil
 }
 

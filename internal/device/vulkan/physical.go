@@ -298,7 +298,7 @@ func (p *physical) forShaders() spirv.Device {
 		return bits
 	}
 	return spirv.Device{
-		LoadsUnasked:   p.driver.id == driverLavapipe,
+		Lavapipe:       p.driver.id == driverLavapipe,
 		KeepSpecials:   widths(p.floats.signedZeroInfNanPreserve, independenceAll),
 		KeepSubnormals: widths(p.floats.denormPreserve, p.floats.denormIndependence),
 		RoundToEven:    widths(p.floats.roundingModeRTE, p.floats.roundingIndependence),

@@ -214,12 +214,35 @@ func nested(depth int) ir.Entry {
 
 func TestDeepNestingIsRightOrRefused(t *testing.T) {
 	d := openForTest(t)
-	for _, depth := range []int{lavapipeDepth, 100} {
+	for _, depth := range []int{64, 100} {
 		memory := []byte{byte(depth - 2), 0, 0, 0, 0, 0, 0, 0}
 		err := d.runOnce(nested(depth), 1, memory)
-		if refused := depth > lavapipeDepth && errors.Is(err, gpu.ErrMissingCapability); !refused && (err != nil || memory[4] != memory[0]) {
+		if refused := depth > 64 && errors.Is(err, gpu.ErrMissingCapability); !refused && (err != nil || memory[4] != memory[0]) {
 			t.Errorf("at depth %d: %d levels ran, not %d, and the error is %v", depth, memory[4], memory[0], err)
 		}
+	}
+}
+
+// Lavapipe would nest each case of a long switch in the one before.
+func TestManyBreaksInARow(t *testing.T) {
+	const cases = 100
+	b := ir.NewBuilder()
+	word := b.Root(ir.Frame, 0)
+	b.Block(func(self *ir.Instr) []*ir.Value {
+		for n := range int64(cases) {
+			b.BreakUnless(b.Op(ir.Not, b.Op(ir.Eq, b.Load(ir.I32, word, b.I64(0), 0), b.Int(ir.I32, n))), self)
+			b.Effect(ir.Instr{Op: ir.Reduce, Args: []*ir.Value{word, b.I64(4), b.Int(ir.I32, 1)}})
+		}
+		return nil
+	})
+	d, entry := openForTest(t), ir.Entry{Name: "cases", Func: b.Finish(), Threads: 1}
+	memory := []byte{cases - 2, 0, 0, 0, 0, 0, 0, 0}
+	if err := d.runOnce(entry, 1, memory); err != nil || memory[4] != memory[0] {
+		t.Errorf("%d cases were passed, not %d, and the error is %v", memory[4], memory[0], err)
+	}
+	shader := must(spirv.Prepare(must(spirv.Emit([]ir.Entry{entry}, d.info.Target)), d.physical.forShaders()))
+	if err := testtools.ValidateSPIRV(must(binary.Append(nil, binary.LittleEndian, shader.Words))); err != nil {
+		t.Error(err)
 	}
 }
 
