@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "be1e0d3bc63737d12b97ebd21d5af60c"
+const Value = "fedeb85d219732dae33b1a6d20199622"
