@@ -50,9 +50,17 @@ func (p *Program) runAll(calls []*Call) error {
 func (p *Program) runBatch(batcher device.Batcher, calls []*Call) error {
 	steps := make([]device.Step, 0, len(calls))
 	var unready error
+	defer func() {
+		for _, c := range calls {
+			c.finish()
+		}
+	}()
+	// Only ready needs the lists of fields and layouts, so one pair serves all the calls.
+	var lists Call
 	for _, c := range calls {
-		defer c.finish()
-		if unready = p.ready(c); unready != nil {
+		c.fields, c.layouts = lists.fields[:0], lists.layouts[:0]
+		unready = p.ready(c)
+		if lists.fields, lists.layouts, c.fields, c.layouts = c.fields, c.layouts, nil, nil; unready != nil {
 			break
 		}
 		steps = append(steps, device.Step{Kernel: c.code.value, Launch: &c.launch, Trace: c.trace})

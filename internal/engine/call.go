@@ -42,7 +42,8 @@ type parcel interface {
 	address() unsafe.Pointer
 	// runAsGo is nil where there is no Go function.
 	runAsGo() func()
-	clone() parcel
+	// clone returns a call that has nothing but a copy of the parcel.
+	clone() *Call
 }
 
 type typedParcel[A any] struct {
@@ -53,7 +54,12 @@ type typedParcel[A any] struct {
 
 func (p *typedParcel[A]) address() unsafe.Pointer { return unsafe.Pointer(&p.args) }
 func (p *typedParcel[A]) runAsGo() func()         { return func() { p.asGo(&p.args) } }
-func (p *typedParcel[A]) clone() parcel           { return &typedParcel[A]{args: p.args, asGo: p.asGo} }
+
+func (p *typedParcel[A]) clone() *Call {
+	kept := &typedParcel[A]{args: p.args, asGo: p.asGo}
+	kept.call.parcel = kept
+	return &kept.call
+}
 
 // valueParcel points at an args struct that was made by reflection.
 type valueParcel struct{ pointer reflect.Value }
@@ -61,10 +67,10 @@ type valueParcel struct{ pointer reflect.Value }
 func (p valueParcel) address() unsafe.Pointer { return p.pointer.UnsafePointer() }
 func (valueParcel) runAsGo() func()           { return nil }
 
-func (p valueParcel) clone() parcel {
+func (p valueParcel) clone() *Call {
 	pointer := reflect.New(p.pointer.Type().Elem())
 	pointer.Elem().Set(p.pointer.Elem())
-	return valueParcel{pointer}
+	return &Call{parcel: valueParcel{pointer}}
 }
 
 // Launch runs a kernel on an args struct, and returns the struct with its
@@ -127,10 +133,10 @@ func (c *Call) Next() error {
 
 // Keep returns a call with a copy of the args struct, for use after the Interceptor has returned.
 func (c *Call) Keep() *Call {
-	return &Call{
-		Mode: c.Mode, Extra: slices.Clone(c.Extra), Contexts: c.Contexts,
-		program: c.program, rest: c.rest, instance: c.instance, parcel: c.parcel.clone(),
-	}
+	kept := c.parcel.clone()
+	kept.Mode, kept.Extra, kept.Contexts = c.Mode, slices.Clone(c.Extra), c.Contexts
+	kept.program, kept.rest, kept.instance = c.program, c.rest, c.instance
+	return kept
 }
 
 // Name returns the kernel's full name.
