@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/kiln/kiln/internal/autodiff"
 	"github.com/kiln/kiln/internal/cache"
 	"github.com/kiln/kiln/internal/cache/wire"
 	"github.com/kiln/kiln/internal/isa"
@@ -23,6 +24,9 @@ func Formats(mode string, layouts []string, target isa.Level) string {
 	var formats []string
 	if len(layouts) > 0 {
 		formats = append(formats, fmt.Sprint("tree format ", layout.TreeFormat))
+	}
+	if mode != "" {
+		formats = append(formats, fmt.Sprint("tape format ", autodiff.Format))
 	}
 	if _, isGPU := target.GPU(); isGPU {
 		formats = append(formats, fmt.Sprint("GPU format ", wire.GPUFormat))

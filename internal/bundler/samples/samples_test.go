@@ -73,7 +73,9 @@ func recordedRun(t *testing.T, p program) int {
 	checkTimes(t, p, 3)
 	checkSquares(t, p, dense)
 	checkSquares(t, p, sparse)
-	return 3
+	checkDerivatives(t, p, dense)
+	checkDerivatives(t, p, sparse)
+	return 7
 }
 
 func checkTimes(t *testing.T, p program, n int32) {
@@ -103,6 +105,20 @@ func checkSquares(t *testing.T, p program, field func() *kiln.Field1[float32]) {
 	err := squaresOn(p, y, x, []int32{16})
 	if fault, ok := errors.AsType[*kiln.KernelError](err); !ok || fault.File != "samples.go" || fault.Line != 26 {
 		t.Errorf("past the end: got %v", err)
+	}
+}
+
+func checkDerivatives(t *testing.T, p program, field func() *kiln.Field1[float32]) {
+	t.Helper()
+	y, x, tape := field(), field(), kiln.NewTape(p)
+	x.Set(9, 3)
+	x.Dual().Set(9, 1)
+	must(t, squaresOn(kiln.ForwardMode(p), y, x, []int32{9}))
+	dual := y.Dual().At(9)
+	must(t, squaresOn(tape, y, x, []int32{9}))
+	y.Grad().Set(9, 1)
+	if must(t, tape.Backward()); dual != 6 || x.Grad().At(9) != 6 {
+		t.Errorf("the slope of 3 squared: got %v forwards and %v backwards", dual, x.Grad().At(9))
 	}
 }
 
