@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "fedeb85d219732dae33b1a6d20199622"
+const Value = "7ccac1fc20c268bb2e14779f23067233"

@@ -15,7 +15,7 @@ import (
 //     break, where it unrolls a loop or finds that the code ends in a break too. So it may do neither.
 //
 // The same bundle must suit it and real GPUs. So each entry starts with two values that
-// other drivers fold away, and Prepare puts them to use.
+// other drivers fold away, and Prepare puts them to use. Bundles hold them, so they are part of wire.GPUFormat.
 
 // lavapipeDepth leaves its compiler room for branches of its own.
 const lavapipeDepth = 64

@@ -47,7 +47,7 @@ func Register(c Case) { cases = append(cases, c) }
 // Main runs the cases in the order of their seeds.
 func Main() {
 	from := flag.Int("from", 0, "skip the seeds below this")
-	everywhere := flag.Bool("everywhere", false, "run on every target, rather than on one that the seed picks")
+	everywhere := flag.Bool("everywhere", false, "run on every target, rather than on those that the seed picks")
 	dumps := flag.String("dumps", "", "keep each target's IR in this `folder`")
 	flag.Parse()
 	slices.SortFunc(cases, func(a, b Case) int { return cmp.Compare(a.Seed, b.Seed) })
@@ -62,7 +62,7 @@ func Main() {
 		})
 		targets := compiled
 		if !*everywhere {
-			targets = targets[c.Seed%len(targets):][:1]
+			targets = pick(targets, c.Seed)
 		}
 		report := Report{Seed: c.Seed}
 		for _, target := range targets {
@@ -77,6 +77,21 @@ func Main() {
 	}
 }
 
+// gpuShare is how many seeds there are to each that runs on the GPUs too, whose drivers compile slowly.
+const gpuShare = 20
+
+// pick returns one CPU target, and for some seeds the GPUs. Where there are only GPUs, they get every seed.
+func pick(targets []oracle.Target, seed int) (picked []oracle.Target) {
+	cpus := slices.IndexFunc(append(slices.Clip(targets), oracle.Target{}), func(t oracle.Target) bool { return t.Arch != kiln.CPU })
+	if cpus > 0 {
+		picked = append(picked, targets[seed%cpus])
+	}
+	if cpus == 0 || seed%gpuShare == 0 {
+		picked = append(picked, targets[cpus:]...)
+	}
+	return picked
+}
+
 func (c *Case) run(target oracle.Target, dumps string, report *Report) error {
 	var dump bytes.Buffer
 	p, err := target.Open(kiln.Config{Threads: 1 + c.Seed%3, Dump: &dump, Cache: kiln.CacheConfig{Mode: kiln.CacheOff}})
@@ -89,7 +104,8 @@ func (c *Case) run(target oracle.Target, dumps string, report *Report) error {
 			break
 		}
 	}
-	report.Operations, report.CompileTime = operations(dump.String()), p.Stats().CompileTime
+	report.Operations = append(report.Operations, operations(dump.String())...)
+	report.CompileTime = max(report.CompileTime, p.Stats().CompileTime)
 	if dumps != "" {
 		err = errors.Join(err, os.WriteFile(filepath.Join(dumps, target.Name+".txt"), dump.Bytes(), 0o666))
 	}
