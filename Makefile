@@ -39,7 +39,7 @@ test-arm64:
 	rm -rf $(CARRIED)/arm64
 	KILN_LLVM=$(ARM64_LLVM) KILN_TEST_ARCH=cpu KILN_TEST_FOR=$(ARM64_TARGET) KILN_TEST_CODE=$(CARRIED)/arm64 go test -count=1 ./internal/conformance
 	export GOARCH=arm64 CGO_ENABLED=0 KILN_LLVM=off KILN_TEST_CODE=$(CARRIED)/arm64 KILN_TEST_EMULATOR='$(QEMU)' && \
-		go test -count=1 -exec '$(QEMU)' -gcflags=all=-d=fmahash=qn ./internal/device/cpu/loader && \
+		go test -count=1 -exec '$(QEMU)' -gcflags=all=-d=fmahash=qn ./internal/device/cpu/loader ./internal/bundle && \
 		go test -count=1 -exec '$(QEMU)' -gcflags=all=-d=fmahash=qn ./internal/conformance -targets $(ARM64_TARGET)
 
 lint: $(GOLANGCI_LINT)
