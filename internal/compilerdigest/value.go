@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "7ccac1fc20c268bb2e14779f23067233"
+const Value = "f0a3d94152192ce3065e08feef7660e0"

@@ -93,6 +93,11 @@ func (f *function) ptxOperation(in *ir.Instr, args []operand) operand {
 		t := in.Result().Type
 		number := f.assemble(args[0].typ, fmt.Sprintf("%s.%s $0, $1, $2;", in.Op.String()[1:], t), computes, args...)
 		return f.choose(f.compare("fcmp uno", t, args[0], args[1]), constant(t, math.MaxUint64>>(65-t.Bits())), number)
+	case ir.Shl, ir.LShr:
+		// LLVM 15 makes a rotation of two shifts, and then forgets to take its count modulo 64.
+		if in.Result().Type == ir.I64 && !in.Args[1].IsConst() {
+			return f.binary(in.Op.String(), args[0], f.assemble("i64", "and.b64 $0, $1, 63;", computes, args[1]))
+		}
 	case ir.Sqrt:
 		if in.Flags&ir.Approx != 0 && in.Result().Type == ir.F32 {
 			return f.assemble("float", "sqrt.approx.f32 $0, $1;", computes, args...)
