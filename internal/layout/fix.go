@@ -65,6 +65,11 @@ func (t *Tree) fix() error {
 	if static > limit || root.size >= tooLarge {
 		return root.tooLargeFor(static, limit)
 	}
+	for _, p := range slices.Backward(t.pools) {
+		if p.Stride > max(limit, defaultLimit) {
+			return fmt.Errorf("kiln: %v: one of its blocks takes %d bytes or more, which is past the tree's limit of %d", p.node, p.Stride, limit)
+		}
+	}
 	t.ample = static + 4*full + churn
 	t.reserved = min(max(limit, defaultLimit), t.ample)
 	if err := t.allocate(static); err != nil {

@@ -62,7 +62,9 @@ func BenchmarkStencil(b *testing.B) {
 		on(func() *kiln.Field3[float32] { return kiln.NewField3[float32](side, side, side) }),
 		on(func() *kiln.Field3[float32] { return sparseGrid(1) }),
 		on(func() *kiln.Field3[float32] { return sparseGrid(0.01) }),
-		on(func() *kiln.Field3[float32] { return kiln.Place3[float32](kiln.NewTree().Root().Dense(side, side, side)) }),
+		on(func() *kiln.Field3[float32] {
+			return kiln.Place3[float32](kiln.NewTree().Root().Dense(side, side, side))
+		}),
 		on(func() *kiln.Field3[float32] {
 			return kiln.Place3[float32](kiln.NewTree().Root().Dense(side/8, side/8, side/8).Dense(8, 8, 8))
 		}))

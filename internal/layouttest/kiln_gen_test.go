@@ -201,6 +201,25 @@ func refillOn(t kiln.Target, f *kiln.Field1[int32], n *kiln.Node, rounds int) (i
 
 var kilnTestKernel_refill = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "refill"}
 
+// roundTripOn launches the kernel roundTrip on t.
+func roundTripOn[T kiln.Word](t kiln.Target, f *kiln.Field1[[3]T], in [][3]T, stored [][3]T, summed [][3]T) error {
+	type args struct {
+		_   [0]*T
+		in0 *kiln.Field1[[3]T]
+		in1 [][3]T
+		in2 [][3]T
+		in3 [][3]T
+	}
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_roundTrip, args{in0: f, in1: in, in2: stored, in3: summed}, func() func(*args) {
+		return func(a *args) {
+			roundTrip[T](a.in0, a.in1, a.in2, a.in3)
+		}
+	})
+	return err
+}
+
+var kilnTestKernel_roundTrip = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "roundTrip"}
+
 // scatterOn launches the kernel scatter on t.
 func scatterOn(t kiln.Target, f *kiln.Field2[int32], count int) error {
 	type args struct {
@@ -235,6 +254,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed bench_test.go
 //go:embed faults_test.go
 //go:embed interpreter_test.go
+//go:embed quantised_test.go
 //go:embed stencil_test.go
 var kilnTestFiles embed.FS
 

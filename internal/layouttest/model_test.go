@@ -144,7 +144,9 @@ func (f *modelField) set(x index, v pair) {
 	f.values[x] = pair{v[0] << (32 - f.bits) >> (32 - f.bits), v[1] << (32 - f.bits) >> (32 - f.bits)}
 }
 
-func (f *modelField) add(x index, v pair) { f.set(x, pair{f.values[x][0] + v[0], f.values[x][1] + v[1]}) }
+func (f *modelField) add(x index, v pair) {
+	f.set(x, pair{f.values[x][0] + v[0], f.values[x][1] + v[1]})
+}
 
 func (f *modelField) outside(x index) index {
 	for axis := range x {

@@ -107,12 +107,11 @@ func (t tree) deactivateAll() {
 	for _, level := range t.d.Beneath(func(l *layout.Level) bool { return l.Kind != layout.Dense }, false) {
 		path := t.d.Path(level)
 		s := &path[len(path)-1]
-		if s.Kind == layout.Bitmasked {
+		if t.noteGarbage(level, t.number(layout.MostGarbage)); s.Kind == layout.Bitmasked {
 			t.eachMaskWord(path, func(container offset, word *ir.Value) { t.clearWord(s, container, word) })
 		} else {
 			t.eachBlock(s, func(_, key *ir.Value) { t.when(t.positive(key), func() { t.unlinkKey(path, key) }) })
 		}
-		t.noteGarbage(level, t.number(layout.MostGarbage))
 	}
 }
 
@@ -167,7 +166,6 @@ func (t tree) sweep(lazy bool) {
 
 func (t tree) sweepPool(path []layout.Step) {
 	s := &path[len(path)-1]
-	t.Store(t.data, t.inPool(s, poolGarbage), t.I64(0))
 	t.Store(t.data, t.inPool(s, poolFree), t.I64(0))
 	t.eachBlock(s, func(block, key *ir.Value) {
 		t.when(t.Op(ir.And, t.positive(key), t.not(t.Op(ir.Eq, t.walk(path, t.indexOf(path, key)).block, block))), func() {
@@ -203,6 +201,7 @@ func (t tree) sweepPool(path []layout.Step) {
 			}), nil)
 		}
 	})
+	t.Store(t.data, t.inPool(s, poolGarbage), t.I64(0)) // last, so that the host sweeps if the launch is cancelled
 }
 
 // free lists a dead or free block as free.
