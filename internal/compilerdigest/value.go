@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "f0a3d94152192ce3065e08feef7660e0"
+const Value = "785ab4726c74dca3c0d067527b7ab153"
