@@ -10,6 +10,20 @@ import (
 	"github.com/kiln/kiln/kilnimpl"
 )
 
+// addUpOn launches the kernel addUp on t.
+func addUpOn(t kiln.Target, sum *kiln.Field1[float32], x *kiln.Field1[float32]) error {
+	type args struct {
+		in0 *kiln.Field1[float32]
+		in1 *kiln.Field1[float32]
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_addUp, args{in0: sum, in1: x}, func(a *args) {
+		addUp(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_addUp = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "addUp"}
+
 // axpyOn launches the kernel axpy on t.
 func axpyOn(t kiln.Target, a float32, x *kiln.Field1[float32], y *kiln.Field1[float32]) error {
 	type args struct {
@@ -192,6 +206,20 @@ func sowOn(t kiln.Target, f *kiln.Field1[int32], first int, n int) error {
 
 var kilnTestKernel_sow = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "sow"}
 
+// squareOn launches the kernel square on t.
+func squareOn(t kiln.Target, x *kiln.Field1[float32], scale *kiln.Field1[float32]) error {
+	type args struct {
+		in0 *kiln.Field1[float32]
+		in1 *kiln.Field1[float32]
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_square, args{in0: x, in1: scale}, func(a *args) {
+		square(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_square = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "square"}
+
 // stirOn launches the kernel stir on t.
 func stirOn(t kiln.Target, a *kiln.Field1[int32], b *kiln.Field1[float32]) error {
 	type args struct {
@@ -282,6 +310,7 @@ var kilnTestKernel_total = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "tot
 
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 
+//go:embed derivatives_test.go
 //go:embed memory_test.go
 //go:embed open_test.go
 //go:embed speed_test.go

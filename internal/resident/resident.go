@@ -52,7 +52,23 @@ func (m *Memory) Write() {
 //go:noinline
 func (m *Memory) mustFetch(write bool) {
 	if err := m.Fetch(write); err != nil {
-		panic(err)
+		panic(failure{err})
+	}
+}
+
+// failure is what Read and Write panic with.
+type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
+
+// Catch is deferred by a function that uses fields, and can return an error. It turns the panic of Read or Write into that.
+func Catch(err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case failure:
+		*err = cause.error
+	default:
+		panic(cause)
 	}
 }
 
