@@ -1,9 +1,6 @@
 package compiler
 
 import (
-	"errors"
-	"fmt"
-
 	"github.com/kiln/kiln/internal/abi"
 	"github.com/kiln/kiln/internal/backend/llvm"
 	"github.com/kiln/kiln/internal/backend/spirv"
@@ -24,8 +21,6 @@ func compileGPU(r Request) (*Output, error) {
 		out.LLVM = llvm.EmitPTX(entries)
 	case isa.Vulkan:
 		out.SPIRV, err = spirv.Emit(entries, target)
-	default:
-		err = fmt.Errorf("there is no emitter for %s: %w", target.API, errors.ErrUnsupported)
 	}
 	return out, err
 }

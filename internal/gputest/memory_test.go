@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/conformance/oracle"
 	"github.com/kiln/kiln/internal/device/gpu"
 	"github.com/kiln/kiln/internal/engine"
 )
@@ -123,6 +124,17 @@ func TestCloseBringsFieldsHome(t *testing.T) {
 	if c := w.during(func() { wantCell(t, f, 99, 4) }); c.submissions != 0 || w.holds() != 0 {
 		t.Errorf("after Close: %+v, and %d bytes are held", c, w.holds())
 	}
+}
+
+func TestADroppedProgramBringsFieldsHome(t *testing.T) {
+	p, err := oracle.Open(gpuConfig())
+	must(t, err)
+	w, f := watch(p), kiln.NewField1[int32](100)
+	must(t, bumpOn(p, f, 4))
+	for w.holds() > 0 { // the test's time limit ends this
+		runtime.GC()
+	}
+	wantCell(t, f, 99, 4)
 }
 
 func TestDestroyFreesAtOnce(t *testing.T) {

@@ -54,10 +54,10 @@ func axpy(a float32, x, y *kiln.Field1[float32]) {
 // BenchmarkHostTime reports the median of all that a one-task launch costs the host, the driver's calls included, apart from waiting.
 func BenchmarkHostTime(b *testing.B) {
 	const launches = 200 // fewer than a Stream starts by itself, so that queueing and submitting do not overlap
-	p, watch := openWith(b, gpuConfig()), new(stopwatch)
+	p, timer := openWith(b, gpuConfig()), new(stopwatch)
 	engine.WatchDriver(p, func(d gpu.Driver) gpu.Driver {
-		watch.Driver = d
-		return watch
+		timer.Driver = d
+		return timer
 	})
 	x, y := kiln.NewField1[float32](64), kiln.NewField1[float32](64)
 	launchAll := func(on kiln.Target) {
@@ -81,9 +81,9 @@ func BenchmarkHostTime(b *testing.B) {
 			must(b, c.run())
 			var times []time.Duration
 			for b.Loop() {
-				start, waited := time.Now(), watch.waited
+				start, waited := time.Now(), timer.waited
 				must(b, c.run())
-				times = append(times, time.Since(start)-(watch.waited-waited))
+				times = append(times, time.Since(start)-(timer.waited-waited))
 			}
 			slices.Sort(times)
 			b.ReportMetric(times[len(times)/2].Seconds()*1e6/launches, "host-µs/launch")

@@ -51,12 +51,17 @@ func openWith(t testing.TB, cfg kiln.Config) *kiln.Program {
 // open returns a Program on the GPU, and what watches its driver.
 func open(t testing.TB) (*kiln.Program, *watcher) {
 	t.Helper()
-	p, w := openWith(t, gpuConfig()), &watcher{}
+	p := openWith(t, gpuConfig())
+	return p, watch(p)
+}
+
+func watch(p *kiln.Program) *watcher {
+	w := new(watcher)
 	engine.WatchDriver(p, func(d gpu.Driver) gpu.Driver {
 		w.Driver = d
 		return w
 	})
-	return p, w
+	return w
 }
 
 func must(t testing.TB, err error) {

@@ -71,14 +71,20 @@ func (d *Device) lock(contexts []context.Context) error {
 
 func (d *Device) unlock() { <-d.turn }
 
-// allocate calls one of the driver's allocators, and once more after freeing the fields that are garbage.
-func (d *Device) allocate(alloc func(bytes int64) (Buffer, error), bytes int64) (Buffer, error) {
-	buffer, err := alloc(bytes)
+// insist calls the driver once more if it is out of memory, after freeing the fields that are garbage.
+func insist[T any](d *Device, call func() (T, error)) (T, error) {
+	result, err := call()
 	if errors.Is(err, ErrOutOfMemory) {
 		runtime.GC()
 		d.freeDeadMirrors()
-		buffer, err = alloc(bytes)
+		return call()
 	}
+	return result, err
+}
+
+// allocate calls one of the driver's allocators.
+func (d *Device) allocate(alloc func(bytes int64) (Buffer, error), bytes int64) (Buffer, error) {
+	buffer, err := insist(d, func() (Buffer, error) { return alloc(bytes) })
 	if err != nil {
 		return nil, fmt.Errorf("allocating %d bytes: %w", bytes, err)
 	}
@@ -131,7 +137,7 @@ func (d *Device) Load(code *device.Code) (device.Kernel, error) {
 		groups := d.groupsFor(task)
 		k.groups, k.scratchSize = append(k.groups, groups), max(k.scratchSize, int64(groups*task.Threads)*task.ScratchSize)
 	}
-	if k.module, err = d.driver.Load(binary, entries); err != nil {
+	if k.module, err = insist(d, func() (Module, error) { return d.driver.Load(binary, entries) }); err != nil {
 		return nil, err
 	}
 	return k, nil
