@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "785ab4726c74dca3c0d067527b7ab153"
+const Value = "182c9a10aa6b879c76ee00c1c543c029"
