@@ -13,7 +13,8 @@ import (
 // Kernels can call all its methods but Slice, SetAmbient and Destroy. Outside
 // kernels misuse panics, as with slices.
 type Field1[T any] struct {
-	_       [0]*T // shows T to reflection, and forbids conversions between cell types
+	_       [0]*T        // shows T to reflection, and forbids conversions between cell types
+	_       [0][1]func() // forbids those between ranks, and comparisons, which a GPU would get wrong
 	storage *layout.Storage
 }
 

@@ -9,7 +9,8 @@ import (
 
 // Field2 is a two-dimensional array of cells. It is otherwise like a [Field1].
 type Field2[T any] struct {
-	_       [0]*T // shows T to reflection, and forbids conversions between cell types
+	_       [0]*T        // shows T to reflection, and forbids conversions between cell types
+	_       [0][2]func() // forbids those between ranks, and comparisons, which a GPU would get wrong
 	storage *layout.Storage
 }
 

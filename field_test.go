@@ -3,6 +3,7 @@ package kiln_test
 import (
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -41,6 +42,20 @@ func TestStrideLeavesGapsAlone(t *testing.T) {
 		want := []uint8{1, 1, 0, 1, 1, 0, 1, 9, 0, 1, 1, 0}
 		if !slices.Equal(data, want[:length]) || !slices.Equal(f.Slice(), want[:11]) || &f.Slice()[0] != &data[0] {
 			t.Errorf("data is %v, and Slice %v", data, f.Slice())
+		}
+	}
+}
+
+// A 5 x 0 field would pass for one of five cells.
+func TestFieldsDoNotConvertBetweenRanks(t *testing.T) {
+	ranks := []reflect.Type{
+		reflect.TypeFor[*kiln.Field1[int]](), reflect.TypeFor[*kiln.Field2[int]](), reflect.TypeFor[*kiln.Field3[int]](), reflect.TypeFor[*kiln.Field4[int]](),
+	}
+	for _, from := range ranks {
+		for _, to := range ranks {
+			if from != to && from.ConvertibleTo(to) {
+				t.Errorf("%v converts to %v", from, to)
+			}
 		}
 	}
 }

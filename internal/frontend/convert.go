@@ -27,8 +27,18 @@ func (l *lowerer) conversion(e *ast.CallExpr) value {
 		return value{t: t, at: &place{l.arrayPointer(x, t), l.b.I64(0), 0}}
 	case x.t.kind == sliceKind && t.kind == pointerKind:
 		return single(t, l.arrayPointer(x, t.elem))
+	case changesField(x.t, t):
+		l.refuse("copy the cells to a field of that type", "%v cannot be converted to %v, as their cells or ranks differ", x.t, t)
 	}
 	return l.as(x, t)
+}
+
+// changesField finds a conversion between kinds of field, which all look alike to the type checker.
+func changesField(from, to *typ) bool {
+	if from.kind == pointerKind && to.kind == pointerKind {
+		from, to = from.elem, to.elem
+	}
+	return from.kind == fieldKind && from.shape != to.shape
 }
 
 func (l *lowerer) convertNumber(v *ir.Value, from, to *typ) *ir.Value {

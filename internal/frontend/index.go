@@ -50,18 +50,14 @@ func (l *lowerer) element(list value, i *ir.Value) value {
 	l.requireStorable(elem)
 	switch {
 	case list.t.kind == sliceKind:
-		return value{t: elem, at: &place{list.parts[0], l.scaled(i, elem), 0}}
+		return value{t: elem, at: &place{list.parts[0], l.scaled(i, min(list.parts[1].Range.Max, list.parts[2].Range.Max)-1, elem), 0}}
 	case i.IsConst() && i.Uint() < uint64(list.t.length):
 		return l.part(list, elem, int(i.Int()*elem.count), i.Int()*elem.size)
 	case list.isZeroFill():
 		return l.zero(elem)
 	}
-	if elem.pointers && list.t.length > 0 {
-		// The bound tells the analysis of pointers that this is no neighbour of the array.
-		i = l.b.Op(ir.UMin, i, l.b.I64(list.t.length-1))
-	}
 	list = l.inMemory(list)
-	at := l.displace(list.at, l.scaled(i, elem))
+	at := l.displace(list.at, l.scaled(i, list.t.length-1, elem))
 	at.flags &^= ir.Member
 	return value{t: elem, at: at, holding: min(list.holding, frozen)}
 }
@@ -112,7 +108,7 @@ func (l *lowerer) sliceExpr(e *ast.SliceExpr) value {
 	}
 	l.checkAtMost(low, high.Value, lowFault)
 	return value{t: t, parts: []*ir.Value{
-		b.Op(ir.PtrAdd, list.parts[0], l.scaled(low.Value, t.elem)),
+		b.Op(ir.PtrAdd, list.parts[0], l.scaled(low.Value, list.parts[2].Range.Max, t.elem)),
 		b.Op(ir.Sub, high.Value, low.Value),
 		b.Op(ir.Sub, limit.Value, low.Value),
 	}}

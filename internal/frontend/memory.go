@@ -1,6 +1,7 @@
 package frontend
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/kiln/kiln/internal/ir"
@@ -25,8 +26,29 @@ func (l *lowerer) displace(at *place, bytes *ir.Value) *place {
 	return &place{at.root, l.b.Op(ir.Add, at.offset, bytes), flags}
 }
 
-func (l *lowerer) scaled(index *ir.Value, elem *typ) *ir.Value {
+// scaled returns the offset of an element, whose index is known to lie from 0 to last.
+func (l *lowerer) scaled(index *ir.Value, last int64, elem *typ) *ir.Value {
+	// The clamp changes no index. It shows the analysis of pointers that the element is no
+	// neighbour of its array, and keeps the builder from folding the size into arithmetic that wraps.
+	const longestArray = 1 << 30 // other slices are spared a clamp, which hides a stride
+	if elem.pointers && last >= 0 && (last < longestArray || foldsInexactly(index)) {
+		index = l.b.Op(ir.UMin, index, l.b.I64(min(last, ir.MaxLength)))
+	}
 	return l.b.Op(ir.Mul, index, l.b.I64(elem.size))
+}
+
+// foldsInexactly reports whether an index may come into range by wrapping around, as 3*i can be 1.
+// Times a size it is then not the multiple of 3*size that it looks like.
+func foldsInexactly(index *ir.Value) bool {
+	const near = 1 << 20
+	rest, c := index.SplitConst()
+	switch {
+	case rest == nil:
+		return false
+	case c < -near || near < c:
+		return true
+	}
+	return rest.Op() == ir.Mul && rest.Arg(1).IsConst() && bits.OnesCount64(rest.Arg(1).Uint()) != 1 && rest.Range == ir.FullRange(ir.I64)
 }
 
 func (l *lowerer) offsetOf(at *place, sc scalar) *ir.Value {
@@ -87,7 +109,7 @@ func (l *lowerer) eachPiece(t *typ, offset *ir.Value, blank bool, visit func(pie
 		visit(t, offset, blank)
 	case t.kind == arrayKind:
 		l.b.Count(l.b.I64(0), l.b.I64(t.length), func(i *ir.Value) {
-			l.eachPiece(t.elem, l.b.Op(ir.Add, offset, l.scaled(i, t.elem)), blank, visit)
+			l.eachPiece(t.elem, l.b.Op(ir.Add, offset, l.scaled(i, t.length-1, t.elem)), blank, visit)
 		})
 	default:
 		for _, m := range t.members {
@@ -111,13 +133,13 @@ func (l *lowerer) move(to, from *place, elem *typ, n *ir.Value) {
 				if backwards {
 					i = b.Op(ir.Sub, b.Op(ir.Sub, n, b.I64(1)), i)
 				}
-				offset := l.scaled(i, elem)
+				offset := l.scaled(i, n.Range.Max-1, elem)
 				l.copyPieces(l.displace(to, offset), l.displace(from, offset), elem)
 			})
 			return nil
 		}
 	}
-	b.If(l.startsInside(to, from, l.scaled(n, elem)), loop(true), loop(false))
+	b.If(l.startsInside(to, from, b.Op(ir.Mul, n, b.I64(elem.size))), loop(true), loop(false))
 }
 
 // startsInside tells whether inner lies after the start of outer, and within its bytes.

@@ -64,6 +64,16 @@ func TestReach(t *testing.T) {
 		`k(a, b, c F, i int) { v := struct{ l [2]F; m F }{[2]F{a, b}, c}; v.l[i].Set(0, v.m.At(0)) }`: "a:w#1 b:w#1 c:r#0",
 		`k(i int) { kiln.AtomicAdd(&shared.rows[i][0], 1) }`:                                          "shared.rows:r shared.rows[]:rw",
 		`k(x, y, z []int, n int) int { copy(x[:n], y[1:]); return len(z) }`:                           "x:w+ y:r",
+		// A slice of an array leads to none of the array's neighbours.
+		`k(s *sim) { for _, g := range s.grids[:] { g.Fill(1) } }`:                                                 "s.grids[]:w#0",
+		`k(s *sim, i, n int) { s.grids[:n][i].Fill(1) }`:                                                           "s.grids[]:w#0",
+		`k(s *sim) { var v sim; v.mass = s.mass; copy(v.grids[:], s.grids[:]); v.grids[1].Fill(1); v.mass.At(0) }`: "s.grids[]:w#0 s.mass:r#1",
+		`k(s *struct{ l [70]F; m F }) { v := *s; v.l[1].Fill(1); v.m.At(0) }`:                                      "s.l[]:w#0 s.m:r#1",
+		// An index can wrap around to any element.
+		`k(a, b, c F, i int) { []F{a, b, c}[3*i].Fill(1) }`:                           "a:w#0 b:w#0 c:w#0",
+		`k(a, b, c F, i, n int) { l := []F{a, b, c}; l = l[:n]; l[3*i].Fill(1) }`:     "a:w#0 b:w#0 c:w#0",
+		`k(s []struct{ a, b, c F }, i int) { s[i+0x2aaaaaaaaaaaaaab].a.Fill(1) }`:     "s:r s[].a:w#0",
+		`k(s []struct{ a, b, c F }, i int) { s[i*0x2aaaaaaaaaaaaaab:][0].a.Fill(1) }`: "s:r s[].a:w#0",
 	} {
 		in, err := sourcetest.Check(reachPrelude+"func "+kernel, "k")
 		if err != nil {

@@ -51,6 +51,9 @@ var refusals = []struct{ name, code, problem string }{
 	{"unsafe pointer", `func k(p *int) { _ = /*!*/unsafe.Pointer(p) }`, "unsafe"},
 	{"unsafe function", `func k(p *int) { _ = /*!*/unsafe.Slice(p, 2) }`, "unsafe"},
 	{"comparison of references", `type T struct{ s string }; func k(a, b *T) bool { return *a /*!*/== *b }`, "cannot compare"},
+	{"conversion between cells", `func k(f *kiln.Field1[int8]) { _ = (*kiln.Field1[[99]int])/*!*/(f) }`, "cannot be converted"},
+	{"conversion between ranks", `func k(f kiln.Field2[int]) { _ = kiln.Field1[int]/*!*/(f) }`, "cannot be converted"},
+	{"conversion of a node", `func k(n *kiln.Node) { _ = (*kiln.Field1[int])/*!*/(n) }`, "cannot be converted"},
 
 	{"linked list", `type N struct{ next *N; v int }; func k(n *N) int { return n/*!*/.next.v }`, "recursive pointer"},
 	{"tree of slices", `type N struct{ kids []N }; func k(n N) int { return len(n/*!*/.kids) }`, "recursive pointer"},
