@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "182c9a10aa6b879c76ee00c1c543c029"
+const Value = "d24abcbab48fb4fcef717dd707984b87"

@@ -154,6 +154,19 @@ func TestOptimisationsFire(t *testing.T) {
 	}
 }
 
+func TestALongSwitchStaysScalarIfLanesDisagree(t *testing.T) {
+	var cases strings.Builder
+	for k := range 300 {
+		fmt.Fprintf(&cases, "case %d: v = %d\n", k, k*k%97)
+	}
+	for tag, want := range map[string]string{"a[i]": "too many ways out", "w": "For vectorised"} {
+		body := fmt.Sprintf("kiln.For(len(a), func(i int) { v := a[i]; switch %s { %s }; a[i] += v*v*v })", tag, &cases)
+		if got, _, _ := strings.Cut(compile(t, isa.V4, "", "a []int32, w int", body), "plan:"); !strings.Contains(got, want) {
+			t.Errorf("switch %s: want %q in\n%s", tag, want, got)
+		}
+	}
+}
+
 // Compile time follows the size of what LLVM gets.
 func TestCodeGrowsLinearly(t *testing.T) {
 	for name, step := range map[string]struct{ open, each, close string }{

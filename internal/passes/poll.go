@@ -13,9 +13,6 @@ const maxUntrusted = 40_000
 // ErrTooLarge is the error of Run for an untrusted kernel that grows past a limit.
 var ErrTooLarge = errors.New("the kernel is too large once its loops are unrolled and vectorised")
 
-// isWideJoin finds constructs such as a long switch. As vectors, one of 300 cases takes LLVM ten seconds.
-func isWideJoin(in *ir.Instr) bool { return len(in.Jumps) > 8 && len(in.Jumps)*len(in.Results) > 48 }
-
 // addPolls lets the driver stop an untrusted kernel in any loop, those that other passes made included:
 //
 //	loop { ...; continue }  =>  loop { ...; check (load frame, StopOffset !volatile) == 0; continue }

@@ -26,7 +26,7 @@ func (u *unit) remarkScalar(in *ir.Instr) {
 	}
 }
 
-func (u *unit) remarkSpan(span *ir.Instr, lanes int64, isFor bool) {
+func (u *unit) remarkSpan(span *ir.Instr, lanes int64, isFor, wideJoin bool) {
 	what := "loop"
 	if isFor {
 		what = "For"
@@ -35,7 +35,9 @@ func (u *unit) remarkSpan(span *ir.Instr, lanes int64, isFor bool) {
 	case lanes > 1:
 		u.remark(span, fmt.Sprintf("%s vectorised, %d lanes", what, lanes))
 	case contains(span.Regions[0], func(in *ir.Instr) bool { return in.Op == ir.Span }):
-		u.remark(span, "For not vectorised: a loop inside it is")
+		u.remark(span, "For not vectorised: the lanes went to a loop inside it")
+	case wideJoin:
+		u.remark(span, what+" not vectorised: a switch or function in it has too many ways out; a table may serve")
 	case span.Imm == 1:
 		u.remark(span, what+" not vectorised: its last axis is short, its variables are large, or it waits on an atomic")
 	default:

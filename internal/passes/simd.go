@@ -76,7 +76,8 @@ func (v *vectoriser) span(span *ir.Instr) {
 	lo, hi, lanes := v.Value(span.Args[0]), v.Value(span.Args[1]), span.Imm
 	d := analyse(span)
 	cost := estimateBody(span.Regions[0], d, v.ISA, span.Flags&ir.Edge != 0)
-	if span.Flags&ir.Ordered != 0 || v.Untrusted && contains(span.Regions[0], isWideJoin) || !v.ForceSIMD && cost.vector >= cost.scalar*lanes {
+	wide := contains(span.Regions[0], func(in *ir.Instr) bool { return v.isWideJoin(in, d) })
+	if span.Flags&ir.Ordered != 0 || wide || !v.ForceSIMD && cost.vector >= cost.scalar*lanes {
 		lanes = 1
 	}
 	if lanes == 1 {
@@ -88,7 +89,7 @@ func (v *vectoriser) span(span *ir.Instr) {
 		task.Lanes, task.Uneven = int(lanes), cost.uneven
 		task.Cost = max(1, cost.vector*picosecondsPerCost/lanes)
 	}
-	v.remarkSpan(span, lanes, task != nil)
+	v.remarkSpan(span, lanes, task != nil, wide)
 	v.task = nil // a span inside this one is only a part of it
 	if lanes == 1 {
 		v.scalarSpan(span, lo, hi, cost)
@@ -112,6 +113,16 @@ func (v *vectoriser) span(span *ir.Instr) {
 		total := acrossLanes(v.Builder, combineOps[in.Imm], s.sums[in.Args[0]].get())
 		accumulate(variable{v.Builder, v.Value(in.Args[0]), total.Type}, in.Imm, total)
 	}
+}
+
+// isWideJoin finds constructs such as a long switch that yields values. As vectors they try every
+// case, and take LLVM quadratic time. A text has a lower limit, as it may be full of them.
+func (v *vectoriser) isWideJoin(in *ir.Instr, d *divergence) bool {
+	ways, blends := len(in.Jumps), len(in.Jumps)*len(in.Results)
+	if v.Untrusted {
+		return ways > 8 && blends > 48
+	}
+	return !v.ForceSIMD && d.masked[in] && ways > 48 && blends > 0
 }
 
 // tinyBody is the cost below which counting and branching are a good part of a scalar loop.
