@@ -3,6 +3,8 @@ package layouttest
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/kiln/kiln"
@@ -183,5 +185,57 @@ func TestAMissingNeighbourFaults(t *testing.T) {
 		p, _ := shapes2[0].build(1)
 		p.dst = nil
 		wantFault(t, p.blendOn(tg.program), "runtime error: invalid memory address or nil pointer dereference")
+	})
+}
+
+// The cells of a block are read as vectors, and no look-up is left among them.
+func TestBlocksRunInSIMD(t *testing.T) {
+	for _, tg := range targets {
+		if tg.Arch != kiln.CPU || !tg.Standard {
+			continue
+		}
+		var dump strings.Builder
+		p, err := tg.Open(kiln.Config{Dump: &dump, Cache: kiln.CacheConfig{Mode: kiln.CacheOff}})
+		must(t, err)
+		cells := kiln.NewTree().Root().Pointer(8, 8, 8).Dense(8, 8, 8)
+		must(t, laplaceOn(p, kiln.Place3[float32](cells), kiln.Place3[float32](cells)))
+		must(t, p.Close())
+		_, code, _ := strings.Cut(dump.String(), "; after masks\n")
+		// The first stretch with vectors of floats is that of the inner blocks.
+		stretch := regexp.MustCompile(`(?s):f32x\d+ = (masked)?load.*?= fsub`).FindString(code)
+		if stretch == "" || strings.Contains(stretch, "gather") || strings.Contains(stretch, ":i32 = load") || strings.Contains(stretch, "check") {
+			t.Errorf("the stencil is:\n%s", stretch)
+		}
+	}
+}
+
+type large [70]int16
+
+//kiln:kernel
+func spread(f *kiln.Field2[large], from []large) {
+	f.Set(5, 6, from[0])
+	f.For(func(i, j int) {
+		v := f.At(i, j)
+		v[(i+j)%len(v)] += int16(i - j)
+		f.Set(i, j, v)
+	})
+}
+
+// A cell of so many numbers is copied in loops.
+func TestLargeCells(t *testing.T) {
+	from := make([]large, 1)
+	for i := range from[0] {
+		from[0][i] = int16(37 * i)
+	}
+	onEachTarget(t, func(t *testing.T, tg target) {
+		for _, option := range []kiln.FieldOption{kiln.SoA(), kiln.Bits(11)} {
+			place := func() *kiln.Field2[large] {
+				return kiln.Place2[large](kiln.NewTree().Root().Pointer(3, 3).Dense(3, 4), option)
+			}
+			got, want := place(), place()
+			must(t, spreadOn(tg.program, got, from))
+			spread(want, from)
+			sameContents(t, got, want)
+		}
 	})
 }

@@ -29,7 +29,7 @@ type fieldLowerer struct {
 	*unit
 	*ir.Rewriter
 	onGPU bool
-	// groups has each run of accesses to one cell under its first, and nothing under the others.
+	// groups has each run of accesses to one cell under its first, and nothing under the others, or under an over.
 	groups map[*ir.Instr][]*ir.Instr
 
 	site  int  // of the last blame
@@ -57,6 +57,8 @@ func (l *fieldLowerer) findGroups(r *ir.Region) {
 	var first *ir.Instr
 	for _, in := range r.Instrs {
 		switch {
+		case fieldOver(in) != nil:
+			first, l.groups[in.Regions[0].Instrs[0]] = nil, nil
 		case l.cellLayout(in) == nil:
 			first = nil
 		case first != nil && in.Args[0] == first.Args[0] && in.Op.Reads() == first.Op.Reads() && in.Op.Writes() == first.Op.Writes():
@@ -88,12 +90,13 @@ func (l *fieldLowerer) visit(in *ir.Instr) bool {
 	case op == ir.Field:
 		l.Bind(in.Results, l.Value(in.Args[0]))
 	case op == ir.Live:
-		l.Bind(in.Results, l.not(loadWord(l.Builder, ir.Bool, l.Value(in.Args[0]), unsafe.Offsetof(storage.Destroyed), storageMember)))
+		l.Bind(in.Results, l.live(in.Args[0], l.Value(in.Args[0])))
 	case op == ir.Extent:
 		l.Bind(in.Results, l.count(in.Args[0], unsafe.Offsetof(storage.Shape)+8*uintptr(in.Imm)))
 	case op == ir.Origin:
 		l.Bind(in.Results, loadWord(l.Builder, ir.I64, l.Value(in.Args[0]), unsafe.Offsetof(storage.Origin)+8*uintptr(in.Imm), storageMember))
 	case op == ir.Over:
+		panic("an over does not start its For")
 	case op == ir.Blame:
 		l.site = int(in.Imm)
 	case op == ir.Cell && isArray(l.layoutOf(in.Args[0])):
@@ -160,6 +163,15 @@ func (l *fieldLowerer) openTrees(loop *ir.Instr) (deactivated []*ir.Value) {
 }
 
 func deactivates(in *ir.Instr) bool { return in.Op == ir.Deactivate || in.Op == ir.DeactivateAll }
+
+// live tells that a field is not destroyed. That of a tree can be asked before it is known not to be nil.
+func (l *fieldLowerer) live(field, storage *ir.Value) *ir.Value {
+	flags := storageMember
+	if l.layoutOf(field).InTree() {
+		flags |= ir.Guarded
+	}
+	return l.not(loadWord(l.Builder, ir.Bool, storage, unsafe.Offsetof(layout.Storage{}.Destroyed), flags))
+}
 
 // count loads a member of an old field's Storage.
 func (l *fieldLowerer) count(field *ir.Value, offset uintptr) *ir.Value {

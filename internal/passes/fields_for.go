@@ -231,7 +231,7 @@ func (f *treeFor) inPieces(blocks *ir.Value, t *tile) {
 		shared++
 	}
 	t.firstSpanned = last
-	for t.firstSpanned > shared && cellsIn(f.extents[t.firstSpanned:]) < shortestSpan {
+	for t.firstSpanned > shared && t.spansMore() {
 		t.firstSpanned--
 	}
 	length := cellsIn(f.extents[t.firstSpanned:])
@@ -250,7 +250,9 @@ func (f *treeFor) inPieces(blocks *ir.Value, t *tile) {
 		for _, n := range f.extents[shared:t.firstSpanned] {
 			looped = append(looped, f.number(n))
 		}
-		t.lookUp(index, base)
+		if t.lookUp(index, base); shared == 0 && runs == 1 {
+			t.prefetch()
+		}
 		t.specialise(index, func(index []*ir.Value) {
 			f.loops(looped, nil, func(counters []*ir.Value) {
 				outer, row := append(piece[1:1+shared:1+shared], counters...), f.I64(0)

@@ -33,7 +33,7 @@ type nearCell struct {
 	field    *ir.Value // old
 	distance layout.Index
 	// late tells that the iteration may have activated the cell since the look-up.
-	late bool
+	late, write bool
 }
 
 // neighbour is a tile of a field, by its distance in tiles.
@@ -43,8 +43,7 @@ type neighbour struct {
 }
 
 type foundTile struct {
-	base   offset
-	active *ir.Value
+	base, active *ir.Value
 }
 
 const (
@@ -72,7 +71,7 @@ func newTile(f *treeFor, spans bool) *tile {
 		late = late || (in.Op == ir.Loop || in.Op == ir.For) && contains(in.Regions[0], unsettles)
 		if f.groups[in] != nil {
 			cell := in.Args[0].Def
-			near := &nearCell{field: cell.Args[0], late: late}
+			near := &nearCell{field: cell.Args[0], late: late, write: in.Op.Writes()}
 			if t.isOwn(cell) || spans && !inside(near.field.Arg(0)) && t.measure(cell, near) {
 				if budget -= len(t.tilesOf(near)); budget >= 0 {
 					t.near[in], t.order = near, append(t.order, near)
@@ -166,7 +165,7 @@ func (t *tile) tilesOf(near *nearCell) []neighbour {
 
 // lookUp finds the tiles around the one at index, whose cells' peers start at base.
 func (t *tile) lookUp(index []*ir.Value, base offset) {
-	t.found = map[neighbour]foundTile{{storage: fieldOver(t.loop).Arg(0)}: {base, t.Bool(true)}}
+	t.found = map[neighbour]foundTile{{storage: fieldOver(t.loop).Arg(0)}: {t.bytes(base), t.Bool(true)}}
 	for _, near := range t.order {
 		other := t.fieldLowerer.tree(near.field)
 		for _, n := range t.tilesOf(near) {
@@ -192,9 +191,9 @@ func (t *tile) lookUpOne(other tree, first []*ir.Value, live bool) foundTile {
 		return []*ir.Value{t.bytes(a.container), a.reached}
 	}, func(*ir.Instr) []*ir.Value { return []*ir.Value{t.I64(0), t.Bool(!other.d.Sparse())} })
 	if results == nil {
-		return foundTile{offset{t.I64(0), t.I64(0)}, t.Bool(false)}
+		return foundTile{t.I64(0), t.Bool(false)}
 	}
-	return foundTile{offset{results[0], t.I64(0)}, results[1]}
+	return foundTile{results[0], results[1]}
 }
 
 // specialise gives the tiles away from the field's edges a copy of the body, in which
@@ -214,7 +213,79 @@ func (t *tile) specialise(index []*ir.Value, body func(index []*ir.Value)) {
 	if t.loop.Regions[0].Size() > largestSpecialised {
 		isInner = t.Bool(false)
 	}
+	if !isInner.IsConst() {
+		isInner = t.Op(ir.And, isInner, t.allGoesWell())
+	}
 	t.If(isInner, do(func() { body(inner) }), do(func() { body(index) }))
+}
+
+// allGoesWell tells that the near fields pass their checks, and that the tiles to be written are active.
+func (t *tile) allGoesWell() *ir.Value {
+	all, seen := t.Bool(true), map[*ir.Value]bool{}
+	require := func(cond *ir.Value) {
+		if cond = t.Decided(cond); !seen[cond] {
+			all, seen[cond] = t.Op(ir.And, all, cond), true
+		}
+	}
+	for _, near := range t.order {
+		storage := t.Value(near.field.Arg(0))
+		if pointer := near.field.Arg(0); pointer.Op() == ir.Load && !pointer.Arg(0).IsConst() {
+			require(t.nonZero(t.Value(pointer.Arg(0)))) // the kiln.FieldN itself
+		}
+		require(t.nonZero(storage))
+		require(t.live(near.field, storage))
+		if tiles := t.tilesOf(near); near.write && len(tiles) == 1 {
+			require(t.found[tiles[0]].active)
+		}
+	}
+	return all
+}
+
+// isStrided reports whether a field's slot matters only as a multiple of its stride.
+func isStrided(d *layout.Description) bool {
+	return d.Levels[d.Depth-1].Kind != layout.Bitmasked && !d.Planar && !d.Quantised()
+}
+
+// spansMore reports whether the span should take another axis. Without mask registers,
+// reaching across tiles along an axis is cheaper where all lanes are at the same place on it.
+func (t *tile) spansMore() bool {
+	cells := cellsIn(t.extents[t.firstSpanned:])
+	crosses := slices.ContainsFunc(t.order, func(near *nearCell) bool { return near.distance[t.firstSpanned-1] != 0 })
+	return cells < max(smallestTile, t.ISA.VectorBytes()/4) || cells < shortestSpan && (t.ISA.HasMasks() || !crosses)
+}
+
+// mostPrefetched is the most cache lines of a tile that are asked for. The processor sees to more, as a stream.
+const mostPrefetched = 16
+
+// prefetch asks for the few lines that the body reads of each tile around its own.
+func (t *tile) prefetch() {
+	for _, near := range t.order {
+		other := t.fieldLowerer.tree(near.field)
+		if !isStrided(other.d) || near.distance == (layout.Index{}) {
+			continue
+		}
+		lines := map[neighbour][]int{}
+		for cell := range cellsIn(t.extents) {
+			n, slot := neighbour{storage: near.field.Arg(0)}, 0
+			for axis, extent := range t.extents {
+				tiles, cells := t.split(near, axis)
+				at := cell/cellsIn(t.extents[axis+1:])%extent + cells
+				n.distance[axis], slot = tiles+at/extent, slot*extent+at%extent
+			}
+			line := slot * other.path[len(other.path)-1].Stride / cacheLine
+			if len(lines[n]) <= mostPrefetched && !slices.Contains(lines[n], line) {
+				lines[n] = append(lines[n], line)
+			}
+		}
+		for _, n := range t.tilesOf(near) {
+			for _, line := range lines[n] {
+				if len(lines[n]) <= mostPrefetched {
+					at := t.sum(t.found[n].base, other.word(layout.RecordAt), t.number(line*cacheLine))
+					t.Effect(ir.Instr{Op: ir.Prefetch, Args: []*ir.Value{t.Op(ir.PtrAdd, other.data, at)}})
+				}
+			}
+		}
+	}
 }
 
 // choice is one of the tiles that a cell can lie in, and how far its slot there is from the iteration's own.
@@ -254,9 +325,14 @@ func (t *tile) access(first *ir.Instr, use func(spot) []*ir.Value) []*ir.Value {
 	near, cell, write := t.near[first], first.Args[0].Def, first.Op.Writes()
 	other, index, rank := t.fieldLowerer.tree(near.field), t.Values(cell.Args[1:]), len(t.extents)
 	leaf, start := &other.path[len(other.path)-1], choice{neighbour: neighbour{storage: near.field.Arg(0)}}
+	at := other.word(layout.RecordAt)
 	describe := func(c choice) []*ir.Value {
 		found := t.found[c.neighbour]
-		return []*ir.Value{found.active, found.base.fixed, found.base.moving, t.number(c.slots)}
+		if isStrided(other.d) {
+			// That leaves one value to choose.
+			return []*ir.Value{found.active, t.sum(found.base, t.number(c.slots*leaf.Stride), at), t.I64(0)}
+		}
+		return []*ir.Value{found.active, t.sum(found.base, at), t.number(c.slots)}
 	}
 
 	served := t.Bool(true)
@@ -268,13 +344,16 @@ func (t *tile) access(first *ir.Instr, use func(spot) []*ir.Value) []*ir.Value {
 	}
 	inTile := func(c choice) []*ir.Value {
 		chosen := t.choose(near, c, 0, t.firstSpanned, describe, t.selectEach)
-		active, base, slot := chosen[0], offset{chosen[1], chosen[2]}, t.sum(t.slot, chosen[3])
+		active, slot := chosen[0], t.sum(t.slot, chosen[2])
+		base := offset{t.Op(ir.Sub, chosen[1], at), t.I64(0)}
 		if leaf.Kind == layout.Bitmasked && !t.isOwn(cell) {
 			if active = other.isSet(leaf, base, slot); write {
 				t.rarely(t.not(active), do(func() { other.setBit(leaf, base, slot) }), nil)
 			}
 		}
-		return use(other.spot(base, slot, active))
+		found := other.spot(base, slot, active)
+		found.start.fixed = chosen[1]
+		return use(found)
 	}
 	return t.rarely(t.not(served),
 		func(*ir.Instr) []*ir.Value { return use(other.find(index, write)) },

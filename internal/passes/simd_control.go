@@ -87,6 +87,16 @@ func (s *spmd) regions(m *meeting, entry *ir.Value) []*ir.Value {
 	case in.Op != ir.If:
 		return s.Block(arm(0, entry))
 	case !s.masked[in]:
+		for i := range in.Regions {
+			if len(in.Results) == 0 && takesTurns(in, in.Regions[i]) {
+				arms := [2]ir.Body{arm(0, entry), arm(1, entry)}
+				arms[i] = do(func() {
+					s.mask = entry
+					s.inTurns(in, i)
+				})
+				return s.If(s.Value(in.Args[0]), arms[0], arms[1])
+			}
+		}
 		return s.If(s.Value(in.Args[0]), arm(0, entry), arm(1, entry))
 	}
 	cond := s.vector(in.Args[0])
@@ -98,7 +108,7 @@ func (s *spmd) regions(m *meeting, entry *ir.Value) []*ir.Value {
 			s.Block(arm(i, mask))
 		case takesTurns(in, in.Regions[i]):
 			s.mask = mask
-			s.If(s.Op(ir.Any, mask), do(func() { s.inTurns(m, i) }), nil)
+			s.If(s.Op(ir.Any, mask), do(func() { s.arrive(m, s.inTurns(in, i)) }), nil)
 		default:
 			s.If(s.Op(ir.Any, mask), arm(i, mask), nil)
 		}

@@ -19,9 +19,8 @@ func takesTurns(branch *ir.Instr, arm *ir.Region) bool {
 	})
 }
 
-// inTurns runs an arm of a masked if for one lane after another. The first may well spare the others their work.
-func (s *spmd) inTurns(m *meeting, region int) {
-	branch := m.old
+// inTurns runs an arm of an if for one lane after another, and returns its results. The first may well spare the others their work.
+func (s *spmd) inTurns(branch *ir.Instr, region int) []*ir.Value {
 	var inputs, before []*ir.Value
 	var lanes []func(lane *ir.Value) *ir.Value
 	seen, inside := map[*ir.Value]bool{}, map[*ir.Instr]bool{}
@@ -56,7 +55,7 @@ func (s *spmd) inTurns(m *meeting, region int) {
 	for i, result := range results {
 		values[i] = s.unstored(result.get(), branch.Results[i].Type)
 	}
-	s.arrive(m, values)
+	return values
 }
 
 // unstored is the inverse of stored.
