@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "d24abcbab48fb4fcef717dd707984b87"
+const Value = "dade3b5a3514e5811791f7a9288c2684"

@@ -234,6 +234,20 @@ func scatterOn(t kiln.Target, f *kiln.Field2[int32], count int) error {
 
 var kilnTestKernel_scatter = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "scatter"}
 
+// spreadOn launches the kernel spread on t.
+func spreadOn(t kiln.Target, f *kiln.Field2[large], from []large) error {
+	type args struct {
+		in0 *kiln.Field2[large]
+		in1 []large
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_spread, args{in0: f, in1: from}, func(a *args) {
+		spread(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_spread = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "spread"}
+
 // writeAndReadOn launches the kernel writeAndRead on t.
 func writeAndReadOn(t kiln.Target, f *kiln.Field1[int32], v int32) (int32, error) {
 	type args struct {
