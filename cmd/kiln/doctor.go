@@ -30,8 +30,8 @@ func newDoctorCommand() *cobra.Command {
 		Short: "Check that this machine can compile, cache and run kernels",
 		Long: `Check that this machine can compile, cache and run kernels, and list its GPUs.
 
-It fails if kernels would run as plain Go, or be compiled at every start. Having
-no GPU is no failure. The trial leaves one small entry in the cache.`,
+It fails if kernels would run as plain Go, or if the cache is on and does not work.
+Having no GPU is no failure. The trial leaves one small entry in the cache.`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -78,6 +78,9 @@ func checkSettings() (string, error) {
 	p, err := kiln.Open(kiln.Config{})
 	if err != nil {
 		return "", err
+	}
+	if p.Arch() == kiln.Go && cpu.Supported {
+		return "", errors.Join(errors.New("KILN_ARCH is go, so kernels run as plain Go; unset it"), p.Close())
 	}
 	set := slices.DeleteFunc(os.Environ(), func(s string) bool { return !strings.HasPrefix(s, "KILN_") || strings.HasSuffix(s, "=") })
 	if slices.Sort(set); len(set) == 0 {

@@ -13,6 +13,7 @@ import (
 	"github.com/kiln/kiln/internal/frontend"
 	"github.com/kiln/kiln/internal/gen"
 	"github.com/kiln/kiln/internal/isa"
+	"github.com/kiln/kiln/internal/source"
 	"github.com/kiln/kiln/internal/symbol"
 )
 
@@ -20,18 +21,20 @@ func newDumpCommand() *cobra.Command {
 	level := levelFlag(isa.Best())
 	var pass string
 	var remarks bool
+	var consts []string
 	cmd := &cobra.Command{
 		Use:   "dump [flags] [package] KERNEL",
 		Short: "Print a kernel's IR after each pass, and its LLVM text",
 		Long: `Print a kernel's IR after each pass, and its LLVM text. It needs neither LLVM
 nor generated code.
 
-KERNEL is f or T.m, with type arguments if you like: 'f[float64]'. Parameters in
-a const= list are compiled as ordinary ones.
+KERNEL is f or T.m, with type arguments if you like: 'f[float64]'. A parameter in
+a const= list is compiled as an ordinary one, unless -const gives its value.
 
 With -remarks it tells instead, by source line, what was vectorised and where
 gathers, scatters, atomics and checks remain in the code that runs most.`,
 		Example: `  go tool kiln dump brighten
+  go tool kiln dump -remarks -const radius=2 -const 'weights=1 2 1' blur
   go tool kiln dump -isa x86-64-v4 -pass llvm ./filters Blur.rows`,
 		Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -41,7 +44,11 @@ gathers, scatters, atomics and checks remain in the code that runs most.`,
 			if err != nil {
 				return err
 			}
-			lowered, err := frontend.Lower(in, frontend.Options{})
+			values, err := fixConsts(in, consts, cmd.ErrOrStderr())
+			if err != nil {
+				return usageError{err}
+			}
+			lowered, err := frontend.Lower(in, frontend.Options{Const: values})
 			if err != nil {
 				return err
 			}
@@ -58,9 +65,35 @@ gathers, scatters, atomics and checks remain in the code that runs most.`,
 	cmd.Flags().Var(&level, "isa", "the instruction set: "+strings.Join(levels, ", "))
 	cmd.Flags().StringVar(&pass, "pass", "", "print only what follows the pass of this `name`; the last is llvm")
 	cmd.Flags().BoolVar(&remarks, "remarks", false, "tell what was vectorised, and what is left that is slow")
+	cmd.Flags().StringArrayVar(&consts, "const", nil, "compile a const= parameter in, as `name=value`; the numbers of an array or struct have spaces between them")
 	cmd.MarkFlagsMutuallyExclusive("pass", "remarks")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("isa", cobra.FixedCompletions(levels, cobra.ShellCompDirectiveNoFileComp)))
 	return cmd
+}
+
+// fixConsts returns the memory of the const= parameters that are given as name=value.
+// It makes ordinary ones of the others, and says so, since no launch gets that code.
+func fixConsts(in *source.Instance, given []string, notes io.Writer) (map[string][]byte, error) {
+	values := map[string]string{}
+	for _, setting := range given {
+		name, value, ok := strings.Cut(setting, "=")
+		if !ok || !slices.Contains(in.Options.Const, name) {
+			return nil, fmt.Errorf("-const %s is not name=value for one of the kernel's const= parameters, which are %v", setting, in.Options.Const)
+		}
+		values[name] = value
+	}
+	var names, texts []string
+	for param := range in.Func.Signature().Params().Variables() {
+		name := param.Name()
+		if value, ok := values[name]; ok {
+			names, texts = append(names, name), append(texts, value)
+		} else if slices.Contains(in.Options.Const, name) {
+			_, _ = fmt.Fprintf(notes, "a launch compiles %[1]s in, and so gets other code than this; give its value with -const %[1]s=...\n", name)
+		}
+	}
+	in.Options.Const = names
+	_, memory, err := in.ConstKey(texts)
+	return memory, err
 }
 
 func dump(out io.Writer, kernel string, r compiler.Request, pass string) error {
