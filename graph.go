@@ -9,6 +9,8 @@ import "github.com/kiln/kiln/internal/engine"
 // A launch fixes its arguments, but not what they refer to: each run sees the
 // slices, fields, pointers and package variables as they are then. A kernel with
 // results is an error. A Graph is safe for concurrent use, and runs one at a time.
+//
+// A launch keeps the context of its [WithContext], and once that has ended every run fails.
 type Graph struct {
 	handle
 	launches *engine.Graph

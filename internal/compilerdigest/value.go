@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "dade3b5a3514e5811791f7a9288c2684"
+const Value = "53fa22e909f6960576a2e41b6fe90f85"

@@ -50,13 +50,9 @@ func (o offsets) plus(p offsets) offsets {
 	return sum
 }
 
-// join returns offsets that hold both. Joining again and again soon stops changing anything.
+// join returns offsets that hold both.
 func (o offsets) join(p offsets) offsets {
-	both := offsets{min(o.first, p.first), max(o.last, p.last), gcd(gcd(o.step, p.step), o.first-p.first)}
-	if o.step != 0 && both != o {
-		return both.widened()
-	}
-	return both
+	return offsets{min(o.first, p.first), max(o.last, p.last), gcd(gcd(o.step, p.step), o.first-p.first)}
 }
 
 // meets reports whether o and p may have a number in common.

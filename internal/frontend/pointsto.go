@@ -54,10 +54,19 @@ func (o *object) displace(at offsets, bytes *ir.Value) offsets {
 // offsets per object, so that each entry changes only a few times.
 type node struct {
 	objects []*object // in order of arrival, so that refusals are deterministic
-	offsets map[*object]offsets
+	offsets map[*object]growing
 
 	flows, loads, stores []edge
 }
+
+type growing struct {
+	offsets
+	changes int
+}
+
+// exactChanges is how often an entry grows before it is widened. A pointer that takes
+// turns at a few members of a struct then leads to no others, and one that steps along stops changing.
+const exactChanges = 6
 
 // edge ties a pointer, with an offset added, to another.
 type edge struct {
@@ -148,17 +157,21 @@ func (p *pointsTo) spend() {
 
 func (p *pointsTo) add(n *node, o *object, at offsets) {
 	p.spend()
-	if old, known := n.offsets[o]; known {
-		if at = old.join(at); at == old {
+	old, known := n.offsets[o]
+	if known {
+		if at = old.join(at); at == old.offsets {
 			return
+		}
+		if old.changes > exactChanges {
+			at = at.widened()
 		}
 	} else {
 		if n.offsets == nil {
-			n.offsets = map[*object]offsets{}
+			n.offsets = map[*object]growing{}
 		}
 		n.objects = append(n.objects, o)
 	}
-	n.offsets[o] = at
+	n.offsets[o] = growing{at, old.changes + 1}
 	p.pending = append(p.pending, arrival{n, o})
 }
 
@@ -166,12 +179,12 @@ func (p *pointsTo) flow(from, to *node, offset *ir.Value) {
 	p.spend()
 	from.flows = append(from.flows, edge{other: to, offset: offset})
 	for _, o := range from.objects {
-		p.add(to, o, o.displace(from.offsets[o], offset))
+		p.add(to, o, o.displace(from.offsets[o].offsets, offset))
 	}
 }
 
 func (p *pointsTo) propagate(n *node, o *object) {
-	at := n.offsets[o]
+	at := n.offsets[o].offsets
 	for _, e := range n.flows {
 		p.add(e.other, o, o.displace(at, e.offset))
 	}

@@ -69,6 +69,8 @@ func TestReach(t *testing.T) {
 		`k(s *sim, i, n int) { s.grids[:n][i].Fill(1) }`:                                                           "s.grids[]:w#0",
 		`k(s *sim) { var v sim; v.mass = s.mass; copy(v.grids[:], s.grids[:]); v.grids[1].Fill(1); v.mass.At(0) }`: "s.grids[]:w#0 s.mass:r#1",
 		`k(s *struct{ l [70]F; m F }) { v := *s; v.l[1].Fill(1); v.m.At(0) }`:                                      "s.l[]:w#0 s.m:r#1",
+		// Nor do buffers that take turns.
+		`k(s *struct{ a, b, c, d struct{ f F } }, n int) { p, q, r := &s.a, &s.b, &s.c; for range n { p.f.Fill(1); p, q, r = q, r, p } }`: "s.a.f:w#0 s.b.f:w#0 s.c.f:w#0",
 		// An index can wrap around to any element.
 		`k(a, b, c F, i int) { []F{a, b, c}[3*i].Fill(1) }`:                           "a:w#0 b:w#0 c:w#0",
 		`k(a, b, c F, i, n int) { l := []F{a, b, c}; l = l[:n]; l[3*i].Fill(1) }`:     "a:w#0 b:w#0 c:w#0",
