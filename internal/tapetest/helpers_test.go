@@ -182,6 +182,8 @@ type trial struct {
 	start []float64
 	// prepare, if set, is called before each run, when the numbers have their values.
 	prepare func()
+	// held, if set, tells after prepare which numbers are constants.
+	held func(number int) bool
 	// plain is where the differences are taken. If nil, that is as Go.
 	plain kiln.Target
 }
@@ -212,6 +214,12 @@ func (c trial) disagreement(on kiln.Target, opts ...kiln.TapeOption) error {
 		}
 		if c.prepare != nil {
 			c.prepare()
+		}
+		for i, n := range c.numbers {
+			if c.held != nil && c.held(i) {
+				direction[i] = 0
+				n[dual].set(0)
+			}
 		}
 		failure = cmp.Or(failure, c.run(t))
 		return get(value)

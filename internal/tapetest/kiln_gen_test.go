@@ -180,6 +180,21 @@ func fillRowOn(t kiln.Target, history *grid, row int) error {
 
 var kilnTestKernel_fillRow = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "fillRow"}
 
+// growAndPruneOn launches the kernel growAndPrune on t.
+func growAndPruneOn(t kiln.Target, f *grid, g *grid, blocks *kiln.Node) error {
+	type args struct {
+		in0 *grid
+		in1 *grid
+		in2 *kiln.Node
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_growAndPrune, args{in0: f, in1: g, in2: blocks}, func(a *args) {
+		growAndPrune(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_growAndPrune = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "growAndPrune"}
+
 // guardedOn launches the kernel guarded on t.
 func guardedOn(t kiln.Target, y *line, x *line) error {
 	type args struct {
@@ -487,6 +502,20 @@ func softmaxOn(t kiln.Target, y *line, x *line) error {
 
 var kilnTestKernel_softmax = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "softmax"}
 
+// spreadOn launches the kernel spread on t.
+func spreadOn(t kiln.Target, to *grid, from *grid) error {
+	type args struct {
+		in0 *grid
+		in1 *grid
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_spread, args{in0: to, in1: from}, func(a *args) {
+		spread(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_spread = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "spread"}
+
 // takeSlotsOn launches the kernel takeSlots on t.
 func takeSlotsOn(t kiln.Target, slots *kiln.Field1[int32]) error {
 	type args struct {
@@ -579,6 +608,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed faults_test.go
 //go:embed helpers_test.go
 //go:embed language_test.go
+//go:embed layouts_test.go
 //go:embed maths_test.go
 //go:embed refusals_test.go
 //go:embed tape_test.go

@@ -1,0 +1,6 @@
+// Package derivatives times four of the benchmark kernels, written over fields, with and without derivatives.
+//
+//	go test ./bench/derivatives -bench .
+package derivatives
+
+//go:generate go tool kiln gen
