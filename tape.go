@@ -65,6 +65,9 @@ func (t *Tape) Backward() error { return t.recorder.Backward() }
 // It finds in their Grad the gradients by the step's results, and must leave those by its inputs: add
 // to the Grad of what the step read, and zero that of what it overwrote. Neither function may use the tape.
 func (t *Tape) Custom(step, gradient func(Target) error, fields ...Field) error {
+	if step == nil || gradient == nil {
+		panic("kiln: Custom needs a step and a gradient, not nil")
+	}
 	return t.recorder.Custom(storagesOf(fields), func() error { return step(t.over) }, func() error { return gradient(t.over) })
 }
 

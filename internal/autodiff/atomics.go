@@ -2,9 +2,11 @@ package autodiff
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/kiln/kiln/internal/abi"
 	"github.com/kiln/kiln/internal/ir"
+	"github.com/kiln/kiln/internal/layout"
 )
 
 var floatCombines = map[abi.Combine]ir.Op{abi.FAdd: ir.FAdd, abi.FMin: ir.FMin, abi.FMax: ir.FMax}
@@ -104,10 +106,27 @@ func (a *atomicRewriter) visit(in *ir.Instr) bool {
 	return true
 }
 
+// requireOtherTree faults if an atomic could activate cells that the second For would then visit.
+func (a *atomicRewriter) requireOtherTree(in *ir.Instr) {
+	memory := func(field *ir.Value) *ir.Value {
+		return a.Load(ir.Ptr, a.Value(field.Arg(0)), a.I64(int64(unsafe.Offsetof(layout.Storage{}.Data))), fixedMember)
+	}
+	target := a.accessOf[in.ID].field
+	for around := a.parent[in.ID]; around != nil && target != nil; around = a.parent[around.ID] {
+		if around.Op == ir.For && overOf(around) != nil {
+			site := a.addSite(in.Pos, abi.Site{
+				Format: "an atomic minimum or maximum cannot be differentiated in a For over the tree that it writes to; keep it in a field outside that tree",
+			})
+			a.Check(a.Op(ir.Not, a.Op(ir.Eq, memory(target), memory(overOf(around).Args[0]))), site)
+		}
+	}
+}
+
 func (a *atomicRewriter) contest(in *ir.Instr) {
 	args := a.Values(in.Args)
 	root, offset, v := args[0], args[1], args[2]
 	if a.searching {
+		a.requireOtherTree(in)
 		a.CopyWith(in, []*ir.Value{root, offset, a.Op(ir.Detach, v)})
 		return
 	}

@@ -27,8 +27,8 @@ const Format = 1
 // Mode says whether a launch runs the kernel itself, or something derived from it.
 type Mode uint8
 
-// The modes. Forward and Reverse assume that no field is in a tree, and that memory which the
-// kernel writes is reached by one path only. Their General forms assume nothing.
+// The modes. Forward and Reverse assume that no field is in a tree, and that each field, and any
+// memory that the kernel writes, is reached by one path only. Their General forms assume nothing.
 const (
 	Plain Mode = iota
 	Forward
@@ -67,7 +67,10 @@ func Lower(in *source.Instance, opt frontend.Options, mode Mode) (*frontend.Resu
 	case mode == Replay:
 		return lowered, silence(lowered), nil
 	}
-	d := &derivation{Result: lowered, fset: in.Fset, general: mode == ForwardGeneral || mode == ReverseGeneral}
+	d := &derivation{
+		Result: lowered, fset: in.Fset, general: mode == ForwardGeneral || mode == ReverseGeneral,
+		ownSites: len(lowered.Sites), limitSites: map[int]int64{},
+	}
 	if err := d.run(mode); err != nil {
 		return nil, Notes{}, err
 	}
@@ -82,6 +85,8 @@ type derivation struct {
 	notes   Notes
 	// settled tells that stores see to the derivatives of the atomic minima and maxima that are left.
 	settled bool
+	// ownSites counts those of the kernel itself.
+	ownSites int
 	// limitSites has the site at which a write at each position finds no memory.
 	limitSites map[int]int64
 }
@@ -123,15 +128,17 @@ func (d *derivation) refuse(at *ir.Instr, problem, advice string) {
 func (d *derivation) limitSite(pos int) int64 {
 	site, known := d.limitSites[pos]
 	if !known {
-		position := d.fset.Position(token.Pos(pos))
-		site = int64(len(d.Sites))
-		d.Sites = append(d.Sites, abi.Site{File: position.Filename, Line: position.Line, Format: layout.LimitMessage, Operands: 1})
-		if d.limitSites == nil {
-			d.limitSites = map[int]int64{}
-		}
+		site = int64(d.addSite(pos, abi.Site{Format: layout.LimitMessage, Operands: 1}))
 		d.limitSites[pos] = site
 	}
 	return site
+}
+
+func (d *derivation) addSite(pos int, site abi.Site) int {
+	position := d.fset.Position(token.Pos(pos))
+	site.File, site.Line = position.Filename, position.Line
+	d.Sites = append(d.Sites, site)
+	return len(d.Sites) - 1
 }
 
 // silence removes a kernel's prints. One that has none stays as it is, and so shares its code with Plain.

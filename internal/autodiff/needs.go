@@ -257,7 +257,7 @@ func (p *plan) findUncertain() {
 	walk = func(r *ir.Region, astray bool) bool {
 		for _, in := range r.Instrs {
 			depends := slices.ContainsFunc(in.Args, func(v *ir.Value) bool { return varies[v.ID] })
-			p.uncertain[in.ID] = in.Op == ir.Check && (astray || depends || in.Args[0].IsConst())
+			p.uncertain[in.ID] = in.Op == ir.Check && (astray || depends || in.Args[0].IsConst() || in.Imm >= int64(p.ownSites))
 			if in.Op == ir.Loop {
 				in.Regions[0].Walk(func(in *ir.Instr) { astray = astray || in.Op == ir.If && varies[in.Args[0].ID] })
 			}

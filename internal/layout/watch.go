@@ -265,4 +265,8 @@ func (s *Storage) zero(index Index) {
 }
 
 // Clear makes the root of a tree as it was when it was made, but for ambient values.
-func (s *Storage) Clear() { s.Tree().CopyFrom(s.Tree().Twin()) }
+func (s *Storage) Clear() {
+	empty := s.Tree().Twin()
+	defer empty.Destroy()
+	s.Tree().CopyFrom(empty)
+}

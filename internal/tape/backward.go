@@ -22,10 +22,10 @@ func (t *Tape) Backward() error {
 			return fmt.Errorf("kiln: Backward cannot give gradients, since this failed on the tape: %w", t.failed)
 		}
 		for _, u := range t.ordered {
-			for _, f := range u.unit.Members() {
-				if grad := f.Shadows[layout.Grad]; f.Destroyed || grad != nil && grad.Destroyed {
+			for _, f := range u.storage.Members() {
+				if grad := f.Shadows[layout.Grad]; t.names[f] != "" && (f.Destroyed || grad != nil && grad.Destroyed) {
 					defer t.empty()
-					return fmt.Errorf("kiln: Backward cannot give gradients, since the field %s or its Grad was destroyed", u.name)
+					return fmt.Errorf("kiln: Backward cannot give gradients, since the field %s or its Grad was destroyed", t.names[f])
 				}
 			}
 		}
@@ -43,8 +43,8 @@ func (t *Tape) isSeeded() bool {
 	slices.Reverse(units)
 	slices.SortStableFunc(units, func(a, b *unit) int { return rank(a) - rank(b) })
 	for _, u := range units {
-		for _, f := range u.unit.Members() {
-			if len(f.Floats()) > 0 && !isZero(f.Shadows[layout.Grad]) {
+		for _, f := range u.storage.Members() {
+			if t.names[f] != "" && len(f.Floats()) > 0 && !isZero(f.Shadows[layout.Grad]) {
 				return true
 			}
 		}
@@ -56,7 +56,7 @@ func rank(u *unit) int {
 	switch {
 	case !u.written:
 		return 2
-	case len(u.unit.Data) > pageBytes:
+	case len(u.storage.Data) > pageBytes:
 		return 1
 	}
 	return 0
@@ -150,9 +150,9 @@ func (t *Tape) undoLaunch(s *step) error {
 func (t *Tape) runBack(s *step) error {
 	twins := map[*layout.Storage]*layout.Storage{}
 	for i, u := range s.reads {
-		l := t.open(u.unit.unit, s.saved[i], u.writes)
+		l := t.open(u.storage, s.saved[i], u.writes)
 		defer t.close(l)
-		twins[u.unit.unit] = l.Storage
+		twins[u.storage] = l.Storage
 	}
 	return t.run(s.back, twins)
 }
@@ -186,11 +186,11 @@ func (t *Tape) growLog(words int64) {
 // undoCustom calls a custom gradient, while its fields hold what they did before its step.
 func (t *Tape) undoCustom(s *step) error {
 	for i, u := range s.reads {
-		final := history{unit: u.unit.unit}
+		final := history{storage: u.storage}
 		t.current(&final)
 		defer t.forget(&final)
-		defer t.restore(final.unit, final.latest)
-		t.restore(final.unit, s.saved[i])
+		defer t.restore(final.storage, final.latest)
+		t.restore(final.storage, s.saved[i])
 	}
 	return t.callUser(s.gradient)
 }

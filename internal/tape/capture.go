@@ -56,7 +56,7 @@ type link struct {
 }
 
 // captureBytes is about what a capture takes beside its blocks.
-const captureBytes = 512
+const captureBytes = 1024
 
 func (t *Tape) capture(c *engine.Call, mode autodiff.Mode) (*capture, error) {
 	kept := c.Keep()

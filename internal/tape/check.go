@@ -192,7 +192,7 @@ type savedMemory struct{ memory, contents []byte }
 
 func (k *keeper) keep(unit *layout.Storage) {
 	if k.units[unit] == nil {
-		k.units[unit] = k.current(&history{unit: unit})
+		k.units[unit] = k.current(&history{storage: unit})
 	}
 }
 

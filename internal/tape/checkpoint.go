@@ -38,7 +38,7 @@ func (t *Tape) plan(s *step, uses []use) {
 	work := 0
 	for _, u := range s.reads {
 		if !u.counted || u.outside {
-			work, u.counted = work+sizeOf(u.unit.unit), true
+			work, u.counted = work+sizeOf(u.storage), true
 		}
 	}
 	t.makeRoom(work)
@@ -58,7 +58,7 @@ func (in input) cost() int {
 	if in.pinned || !in.unit.written {
 		return 0
 	}
-	return sizeOf(in.unit.unit)
+	return sizeOf(in.unit.storage)
 }
 
 func (t *Tape) makeRoom(work int) {
@@ -153,12 +153,12 @@ func (t *Tape) replay(steps []*step) error {
 		for _, in := range s.inputs {
 			drop(replicas[in.unit])
 			delete(replicas, in.unit)
-			l := t.open(in.unit.unit, in.version, in.unit.written)
-			r := &replica{history{unit: l.Storage}, l}
+			l := t.open(in.unit.storage, in.version, in.unit.written)
+			r := &replica{history{storage: l.Storage}, l}
 			if in.version.parent == nil {
 				r.latest = in.version.retain()
 			}
-			replicas[in.unit], twins[in.unit.unit] = r, l.Storage
+			replicas[in.unit], twins[in.unit.storage] = r, l.Storage
 		}
 		for _, u := range s.reads {
 			s.saved = append(s.saved, t.current(&replicas[u.unit].history).retain())

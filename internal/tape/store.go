@@ -113,8 +113,8 @@ func (s *store) release(v *version) {
 
 // history makes the versions of one unit.
 type history struct {
-	unit   *layout.Storage
-	latest *version
+	storage *layout.Storage
+	latest  *version
 	// pages has the contents of latest, cut as Runs cuts a flat unit, once they have been compared.
 	pages [][]byte
 	// changed tells that the unit may differ from latest.
@@ -126,18 +126,18 @@ func (s *store) current(h *history) *version {
 	if h.latest != nil && !h.changed {
 		return h.latest
 	}
-	h.unit.Live()
+	h.storage.Live()
 	var v *version
-	if h.unit.Tree() != nil {
+	if h.storage.Tree() != nil {
 		v = s.image(h)
 	} else if v = s.patched(h); v == nil {
 		// The old one goes first, since its memory may do for the new.
 		s.forget(h)
-		v = &version{bytes: sizeOf(h.unit)}
+		v = &version{bytes: sizeOf(h.storage)}
 		s.charge(v.bytes)
-		v.whole = s.twin(h.unit)
+		v.whole = s.twin(h.storage)
 		v.whole.Writable()
-		inParallel(h.unit, func(at int, run []byte) { copy(v.whole.Data[at:], run) })
+		inParallel(h.storage, func(at int, run []byte) { copy(v.whole.Data[at:], run) })
 	}
 	v.retain()
 	s.release(h.latest)
@@ -175,8 +175,8 @@ func (s *store) patched(h *history) *version {
 		return nil
 	}
 	var numbers []int
-	v, number, size := &version{parent: h.latest}, 0, sizeOf(h.unit)
-	for at, page := range h.unit.Runs(pageBytes) {
+	v, number, size := &version{parent: h.latest}, 0, sizeOf(h.storage)
+	for at, page := range h.storage.Runs(pageBytes) {
 		if number == len(h.pages) {
 			// Only a whole version has pages that were never compared.
 			h.pages = append(h.pages, h.latest.whole.Live().Data[at:at+len(page)])
@@ -202,7 +202,7 @@ func (s *store) patched(h *history) *version {
 }
 
 func (s *store) image(h *history) *version {
-	_, pieces := h.unit.Tree().Image(0)
+	_, pieces := h.storage.Tree().Image(0)
 	same := func(a, b layout.Piece) bool { return a.At == b.At && bytes.Equal(a.Bytes, b.Bytes) }
 	if h.latest != nil && slices.EqualFunc(pieces, h.latest.pieces, same) {
 		return h.latest

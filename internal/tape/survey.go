@@ -92,9 +92,11 @@ func surveyLaunch(c *engine.Call) (s survey, err error) {
 				break
 			}
 			switch {
+			case a.field != nil && a.field == b.field:
+				s.general = s.general || a.Class != b.Class // even if it is only read, its Grad is written
 			case !a.Writes && !b.Writes:
 			case a.field == b.field:
-				s.general = s.general || a.field == nil || a.Class != b.Class
+				s.general = true
 			case overlap(a.runs(), b.runs()):
 				return s, overlapError(c.Name(), a.Name, b.Name)
 			}

@@ -44,7 +44,8 @@ type Tape struct {
 
 type recording struct {
 	units   map[*layout.Storage]*unit
-	ordered []*unit // as they were first recorded
+	ordered []*unit                    // as they were first recorded
+	names   map[*layout.Storage]string // of the fields and nodes that were reached
 	steps   []*step
 	// erasures are those that the next step will take.
 	erasures []erasure
@@ -84,10 +85,10 @@ func New(over engine.Target, options Options) *Tape {
 
 func (t *Tape) empty() {
 	for _, u := range t.ordered {
-		u.unit.Unwatch(&u.watch)
+		u.storage.Unwatch(&u.watch)
 		t.forget(&u.history)
 	}
-	t.recording = recording{units: map[*layout.Storage]*unit{}, copies: map[memoryKey][]byte{}}
+	t.recording = recording{units: map[*layout.Storage]*unit{}, names: map[*layout.Storage]string{}, copies: map[memoryKey][]byte{}}
 	t.store.reset()
 }
 
@@ -150,9 +151,6 @@ func (t *Tape) Launch(c *engine.Call) error {
 		if err := admit(c); err != nil {
 			return err
 		}
-		if c.Deferred() {
-			return fmt.Errorf("kiln: kernel %s: a Tape must see what each launch leaves, so it cannot wrap a Stream or a Graph", c.Name())
-		}
 		found, err := surveyLaunch(c)
 		if err != nil {
 			return err
@@ -189,6 +187,8 @@ func admit(c *engine.Call) error {
 	switch {
 	case c.RunsAsGo():
 		return fmt.Errorf("kiln: kernel %s: derivatives need machine code, and the Program runs kernels as Go: %w", c.Name(), errors.ErrUnsupported)
+	case c.Deferred():
+		return fmt.Errorf("kiln: kernel %s: a Tape or ForwardMode must see what each launch leaves, so it cannot wrap a Stream or a Graph; let that wrap it instead", c.Name())
 	case slices.ContainsFunc(c.Interceptors(), derives):
 		return fmt.Errorf("kiln: kernel %s: there are no derivatives of derivatives, so a Tape or ForwardMode cannot wrap another: %w", c.Name(), errors.ErrUnsupported)
 	}

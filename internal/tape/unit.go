@@ -1,6 +1,7 @@
 package tape
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -38,7 +39,10 @@ func (t *Tape) meet(kernel string, fields []reached) ([]use, error) {
 		if u == nil {
 			u = t.addUnit(r)
 		}
-		if r.Reads || r.Writes {
+		if grad := r.field.Shadows[layout.Grad]; grad != nil && grad.Destroyed {
+			return nil, fmt.Errorf("kiln: kernel %s: the Grad of the field %s was destroyed", kernel, r.Name)
+		}
+		if t.names[r.field] = cmp.Or(r.Name, "without a name"); r.Reads || r.Writes {
 			uses = addUse(uses, u, r.Writes)
 		}
 	}
@@ -60,15 +64,15 @@ func (t *Tape) meet(kernel string, fields []reached) ([]use, error) {
 }
 
 func (t *Tape) addUnit(r reached) *unit {
-	u := &unit{history: history{unit: r.field.Unit()}, name: r.Name}
-	if hasDerivatives(u.unit) {
-		if grad, made := u.unit.Shadow(layout.Grad); !made {
+	u := &unit{history: history{storage: r.field.Unit()}, name: r.Name}
+	if hasDerivatives(u.storage) {
+		if grad, made := u.storage.Shadow(layout.Grad); !made && !grad.Destroyed {
 			zero(grad)
 		}
 	}
-	if u.unit.Exposed() {
+	if u.storage.Exposed() {
 		for _, other := range t.ordered {
-			if other.unit.Exposed() && overlap([][]byte{u.unit.Data}, [][]byte{other.unit.Data}) && overlap(runsOf(u.unit), runsOf(other.unit)) {
+			if other.storage.Exposed() && overlap([][]byte{u.storage.Data}, [][]byte{other.storage.Data}) && overlap(runsOf(u.storage), runsOf(other.storage)) {
 				u.overlapping, other.overlapping = append(u.overlapping, other), append(other.overlapping, u)
 			}
 		}
@@ -81,12 +85,13 @@ func (t *Tape) addUnit(r reached) *unit {
 			t.lock.Lock()
 			defer t.lock.Unlock()
 		}
-		if t.failed == nil && t.units[u.unit] == u {
+		if t.failed == nil && t.units[u.storage] == u {
+			u.changed = true // what was written before is noted already, and is no matter for the comparison
 			t.failed = t.withinLimit(func() error { t.mirror(u); return nil })
 		}
 	}
-	u.unit.Watch(&u.watch)
-	t.units[u.unit], t.ordered = u, append(t.ordered, u)
+	u.storage.Watch(&u.watch)
+	t.units[u.storage], t.ordered = u, append(t.ordered, u)
 	return u
 }
 
@@ -98,9 +103,12 @@ func zero(unit *layout.Storage) {
 	}
 }
 
+// mirrors reports whether derivatives or checkpoints depend on the host's writes to a flat field.
+func (t *Tape) mirrors(u *unit) bool { return t.options.Checkpoints || len(u.storage.Floats()) > 0 }
+
 // mirror keeps a copy of a field whose memory the host holds, since only a comparison shows what it writes there.
 func (t *Tape) mirror(u *unit) {
-	if len(u.unit.Floats()) > 0 {
+	if t.mirrors(u) {
 		t.current(&u.history)
 	}
 }
@@ -108,12 +116,7 @@ func (t *Tape) mirror(u *unit) {
 // catchUp notes what was written to a unit since the tape last used it. It reports false if that cannot be known.
 func (t *Tape) catchUp(u *unit) bool {
 	changes := u.watch.Take()
-	if u.unit.Exposed() && len(u.unit.Floats()) == 0 {
-		// No derivative depends on it, but a checkpoint does.
-		if u.changed = true; t.options.Checkpoints {
-			t.noteUnseen(u, &changes)
-		}
-	} else if u.unit.Exposed() {
+	if u.changed = u.changed || u.storage.Exposed(); u.storage.Exposed() && t.mirrors(u) {
 		t.noteUnseen(u, &changes)
 	}
 	launched := changes.Launched || changes.Derived
@@ -122,11 +125,11 @@ func (t *Tape) catchUp(u *unit) bool {
 	}
 	if changes.Overwrites() {
 		t.charge(changes.Bytes())
-		t.erasures = append(t.erasures, erasure{u.unit, changes})
+		t.erasures = append(t.erasures, erasure{u.storage, changes})
 	}
 	stopped := u.stopped
 	u.stopped = nil
-	return !launched || !slices.ContainsFunc(u.unit.Members(), func(f *layout.Storage) bool {
+	return !launched || !slices.ContainsFunc(u.storage.Members(), func(f *layout.Storage) bool {
 		return len(f.Floats()) > 0 && !slices.Contains(stopped, f)
 	})
 }
@@ -138,10 +141,10 @@ func (t *Tape) noteUnseen(u *unit, changes *layout.Changes) {
 	}
 	before := u.latest.retain()
 	defer t.release(before)
-	if u.changed = true; t.current(&u.history) != before {
-		old := t.open(u.unit, before, false)
+	if t.current(&u.history) != before {
+		old := t.open(u.storage, before, false)
 		defer t.close(old)
-		changes.Compare(u.unit, old.Live())
+		changes.Compare(u.storage, old.Live())
 	}
 }
 
@@ -152,11 +155,7 @@ func (t *Tape) ran(u use, repeatable bool) {
 	if u.writes {
 		u.changed, u.counted, u.outside = true, false, u.outside || !repeatable
 	}
-	switch {
-	case u.unit.unit.Destroyed || !u.unit.unit.Exposed():
-	case t.options.Checkpoints:
-		t.current(&u.history)
-	default:
+	if !u.storage.Destroyed && u.storage.Exposed() {
 		t.mirror(u.unit)
 	}
 }

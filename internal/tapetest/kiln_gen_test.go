@@ -225,6 +225,20 @@ func halfStoppedOn(t kiln.Target, y *line, x *line, copies []float64) (float64, 
 
 var kilnTestKernel_halfStopped = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "halfStopped"}
 
+// highestOn launches the kernel highest on t.
+func highestOn(t kiln.Target, top *line, x *line) error {
+	type args struct {
+		in0 *line
+		in1 *line
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_highest, args{in0: top, in1: x}, func(a *args) {
+		highest(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_highest = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "highest"}
+
 // inPlaceOn launches the kernel inPlace on t.
 func inPlaceOn(t kiln.Target, y *line, x *line) error {
 	type args struct {
@@ -283,6 +297,21 @@ func jumpsOn(t kiln.Target, y *line, x *line) error {
 
 var kilnTestKernel_jumps = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "jumps"}
 
+// keepPositiveOn launches the kernel keepPositive on t.
+func keepPositiveOn(t kiln.Target, list *kiln.Node, kept *line, x *line) error {
+	type args struct {
+		in0 *kiln.Node
+		in1 *line
+		in2 *line
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_keepPositive, args{in0: list, in1: kept, in2: x}, func(a *args) {
+		keepPositive(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_keepPositive = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "keepPositive"}
+
 // localArraysOn launches the kernel localArrays on t.
 func localArraysOn(t kiln.Target, y *line, x *line) error {
 	type args struct {
@@ -310,6 +339,21 @@ func logisticOn(t kiln.Target, next *line, now *line) error {
 }
 
 var kilnTestKernel_logistic = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "logistic"}
+
+// mirroredOn launches the kernel mirrored on t.
+func mirroredOn(t kiln.Target, y *line, a *line, b *line) error {
+	type args struct {
+		in0 *line
+		in1 *line
+		in2 *line
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_mirrored, args{in0: y, in1: a, in2: b}, func(a_ *args) {
+		mirrored(a_.in0, a_.in1, a_.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_mirrored = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "mirrored"}
 
 // mixedAtomicsOn launches the kernel mixedAtomics on t.
 func mixedAtomicsOn(t kiln.Target, y *line, x *line, in2 []float64) (float64, error) {

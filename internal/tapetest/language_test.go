@@ -177,6 +177,24 @@ func TestOneFieldAsSeveralArguments(t *testing.T) {
 	}
 }
 
+//kiln:kernel
+func mirrored(y, a, b *line) {
+	y.For(func(i int) { y.Set(i, a.At(i)+b.At(y.Shape()-1-i)) })
+}
+
+// Code for two different fields adds to their gradients without atomics, which would race if they were one.
+func TestOneFieldReadAsTwoArguments(t *testing.T) {
+	x, y, tape := zeros(3), zeros(3), kiln.NewTape(program)
+	succeed(t, mirroredOn(tape, y, x, zeros(3)))
+	backward(t, tape, y)
+	before := program.Stats()
+	succeed(t, mirroredOn(tape, y, x, x))
+	backward(t, tape, y)
+	if wantCells(t, "the gradient", x.Grad(), 2, 2, 2); program.Stats() == before {
+		t.Error("the same code ran")
+	}
+}
+
 type body struct {
 	position, velocity vec.Vec2[float64]
 	mass               float64

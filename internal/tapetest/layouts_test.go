@@ -63,6 +63,34 @@ func TestSparseLayouts(t *testing.T) {
 	}
 }
 
+//kiln:kernel
+func keepPositive(list *kiln.Node, kept, x *line) {
+	list.Clear()
+	for i := range x.Shape() {
+		if x.At(i) > 0 {
+			kept.Set(list.Append(), x.At(i)*x.At(i))
+		}
+	}
+}
+
+//kiln:kernel
+func highest(top, x *line) {
+	x.For(func(i int) { top.AtomicMax(0, x.At(i)) })
+}
+
+func TestLists(t *testing.T) {
+	list := kiln.NewTree().Root().Dynamic(8)
+	kept, other, top, x, tape := kiln.Place1[float64](list), kiln.Place1[float64](list), zeros(1), lineOf(1, -5, 3, 2), kiln.NewTape(program)
+	succeed(t, keepPositiveOn(tape, list, kept, lineOf(7, 7, 7, 7)), keepPositiveOn(tape, list, kept, x), highestOn(tape, top, kept))
+	backward(t, tape, top)
+	wantCells(t, "the gradient", x.Grad(), 0, 0, 6, 0)
+
+	succeed(t, highestOn(tape, other, kept))
+	other.Grad().Set(0, 1)
+	wantError(t, tape.Backward(), "layouts_test.go:", "outside that tree")
+	wantError(t, highestOn(kiln.ForwardMode(program), other, kept), "outside that tree")
+}
+
 func TestFlatLayouts(t *testing.T) {
 	w := &world{links: [][2]int{{0, 1}, {2, 1}}}
 	for range 2 {

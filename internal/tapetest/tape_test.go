@@ -210,11 +210,12 @@ func TestFailedLaunchFailsBackward(t *testing.T) {
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
 	x, y, tape := lineOf(1), zeros(1), kiln.NewTape(program)
+	refuse := func(kiln.Target) error { return errors.ErrUnsupported }
 	for _, fail := range []func() error{
 		func() error { return scaleOn(tape, zeros(2), x, 1) },
 		func() error { return scaleOn(tape, nil, x, 1) },
 		func() error { return scaleOn(kiln.WithContext(cancelled, tape), y, x, 1) },
-		func() error { return tape.Custom(func(kiln.Target) error { return errors.ErrUnsupported }, nil) },
+		func() error { return tape.Custom(refuse, refuse) },
 	} {
 		succeed(t, scaleOn(tape, y, x, 2))
 		cause := fail()
