@@ -16,7 +16,7 @@ func TestHitsTheTargetWithRightGradients(t *testing.T) {
 	cfg := kiln.Config{Arch: kiln.CPU, Cache: kiln.CacheConfig{Dir: t.TempDir(), Mode: kiln.CacheReadWrite}}
 	path, target := filepath.Join(t.TempDir(), "steer.png"), vec.V2(0.5, -0.2)
 	var out strings.Builder
-	if err := run(&out, cfg, target, 80, path); err != nil {
+	if err := run(&out, cfg, target, 50, path); err != nil {
 		t.Fatal(err)
 	}
 	var miss float64

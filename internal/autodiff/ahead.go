@@ -67,7 +67,7 @@ func (s *aheadSweep) instr(in *ir.Instr) {
 		}
 	default:
 		// The members of a struct must stay together, so only the first has a blame before it.
-		if a := s.accessOf[in.ID]; a != nil && a.writes && a.field != nil && s.general && !s.continuesRun(a) {
+		if a := s.accessOf[in.ID]; a != nil && a.writes && a.field != nil && s.trees && !s.continuesRun(a) {
 			s.blame(s.Value(a.field), in)
 		}
 		s.emitPrimal(in)

@@ -27,20 +27,41 @@ const Format = 1
 // Mode says whether a launch runs the kernel itself, or something derived from it.
 type Mode uint8
 
-// The modes. Forward and Reverse assume that no field is in a tree, and that each field, and any
-// memory that the kernel writes, is reached by one path only. Their General forms assume nothing.
+// The modes. Forward and Reverse assume that no field is in a tree, and that each field, and any memory that the
+// kernel writes, is reached by one path only. Their Trees forms assume only the latter, and their General forms nothing.
 const (
 	Plain Mode = iota
 	Forward
+	ForwardTrees
 	ForwardGeneral
 	Reverse
+	ReverseTrees
 	ReverseGeneral
 	Replay // the kernel itself, but it prints nothing
 	NumModes
 )
 
-// General returns the form of Forward or Reverse that assumes nothing.
-func (m Mode) General() Mode { return m + 1 }
+// For returns the form of Forward or Reverse that serves a launch.
+func (m Mode) For(trees, aliased bool) Mode {
+	switch {
+	case aliased:
+		return m + ForwardGeneral - Forward
+	case trees:
+		return m + ForwardTrees - Forward
+	}
+	return m
+}
+
+// Base returns Forward or Reverse for their forms, and any other mode as it is.
+func (m Mode) Base() Mode {
+	switch {
+	case Forward <= m && m < Reverse:
+		return Forward
+	case Reverse <= m && m < Replay:
+		return Reverse
+	}
+	return m
+}
 
 // Log is the extra variable of a reverse kernel whose Notes say that it Logs.
 type Log struct {
@@ -68,7 +89,7 @@ func Lower(in *source.Instance, opt frontend.Options, mode Mode) (*frontend.Resu
 		return lowered, silence(lowered), nil
 	}
 	d := &derivation{
-		Result: lowered, fset: in.Fset, general: mode == ForwardGeneral || mode == ReverseGeneral,
+		Result: lowered, fset: in.Fset, trees: mode != mode.Base(), aliased: mode == mode.Base().For(true, true),
 		ownSites: len(lowered.Sites), limitSites: map[int]int64{},
 	}
 	if err := d.run(mode); err != nil {
@@ -80,9 +101,9 @@ func Lower(in *source.Instance, opt frontend.Options, mode Mode) (*frontend.Resu
 // derivation is the state of one call of Lower. It changes its Result in place.
 type derivation struct {
 	*frontend.Result
-	fset    *token.FileSet
-	general bool
-	notes   Notes
+	fset           *token.FileSet
+	trees, aliased bool // what the mode allows for
+	notes          Notes
 	// settled tells that stores see to the derivatives of the atomic minima and maxima that are left.
 	settled bool
 	// ownSites counts those of the kernel itself.
@@ -102,14 +123,14 @@ func (d *derivation) run(mode Mode) (err error) {
 		}
 	}()
 	f := d.Func
-	if !d.general {
+	if !d.trees {
 		f = without(f, ir.Over, ir.Blame)
 	}
 	k := d.analyse(canonical(passes.Simplify(f)))
 	if f, changed := k.rewriteAtomics(); changed {
 		k = d.analyse(f)
 	}
-	if mode == Forward || mode == ForwardGeneral {
+	if mode.Base() == Forward {
 		d.Func = k.forward()
 	} else {
 		d.Func = k.reverse()

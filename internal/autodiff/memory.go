@@ -180,14 +180,14 @@ func (k *kernel) overlap(a, b *access) bool {
 	meet := offsetsMeet(a.Args[1], b.Args[1], a.typ().Size(), b.typ().Size())
 	if a.isCell() {
 		alike := x.Def.Imm == y.Def.Imm && len(x.Def.Args) == len(y.Def.Args)
-		return meet && (classOf(a.field) == classOf(b.field) || k.general && alike)
+		return meet && (classOf(a.field) == classOf(b.field) || k.aliased && alike)
 	}
 	if x == y {
 		return meet
 	}
 	for _, o := range a.targets {
 		for _, p := range b.targets {
-			if o == p || k.general && k.isShareable(o) && k.isShareable(p) {
+			if o == p || k.aliased && k.isShareable(o) && k.isShareable(p) {
 				return true
 			}
 		}
@@ -201,7 +201,7 @@ func (k *kernel) isShareable(o *object) bool {
 
 // affects reports whether a write may change what a read gives. In a tree any write may, by activating cells.
 func (k *kernel) affects(write, read *access) bool {
-	return write.writes && read.reads && (k.general && write.field != nil && read.field != nil || k.overlap(write, read))
+	return write.writes && read.reads && (k.trees && write.field != nil && read.field != nil || k.overlap(write, read))
 }
 
 func classOf(field *ir.Value) int { return int(field.Def.Imm) }

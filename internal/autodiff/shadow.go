@@ -107,7 +107,7 @@ func (s *shadows) write(op ir.Op, imm int64, in *ir.Instr, v *ir.Value) {
 
 // blameShadow comes before the writes to the shadow of an access.
 func (s *shadows) blameShadow(in *ir.Instr) {
-	if field := s.accessOf[in.ID].field; field != nil && s.general {
+	if field := s.accessOf[in.ID].field; field != nil && s.trees {
 		s.blame(s.field(field), in)
 	}
 }

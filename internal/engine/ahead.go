@@ -15,8 +15,9 @@ import (
 
 // modeNames has what bundles and records call each Mode. They are part of the launch ABI.
 var modeNames = [autodiff.NumModes]string{
-	autodiff.Forward: "forward", autodiff.ForwardGeneral: "forward-general",
-	autodiff.Reverse: "reverse", autodiff.ReverseGeneral: "reverse-general", autodiff.Replay: "replay",
+	autodiff.Forward: "forward", autodiff.ForwardTrees: "forward-trees", autodiff.ForwardGeneral: "forward-general",
+	autodiff.Reverse: "reverse", autodiff.ReverseTrees: "reverse-trees", autodiff.ReverseGeneral: "reverse-general",
+	autodiff.Replay: "replay",
 }
 
 // ModesWith returns the names of the modes that a bundle must hold if it holds the named one.
@@ -24,10 +25,10 @@ func ModesWith(name string) ([]string, error) {
 	if !slices.Contains(modeNames[:], name) {
 		return nil, fmt.Errorf("there is no mode %q", name)
 	}
-	switch Mode(slices.Index(modeNames[:], name)) {
-	case autodiff.Forward, autodiff.ForwardGeneral:
-		return []string{name, modeNames[Plain]}, nil // whose outline says which of the two a launch needs
-	case autodiff.Reverse, autodiff.ReverseGeneral:
+	switch Mode(slices.Index(modeNames[:], name)).Base() {
+	case autodiff.Forward:
+		return []string{name, modeNames[Plain]}, nil // whose outline says which form a launch needs
+	case autodiff.Reverse:
 		return []string{name, modeNames[Plain], modeNames[autodiff.Replay]}, nil
 	}
 	return []string{name}, nil

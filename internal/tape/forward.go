@@ -29,7 +29,7 @@ func (Forward) Launch(c *engine.Call) error {
 		}
 		forgetOverwritten(r.field.Unit(), r.Writes)
 	}
-	c.Mode = found.mode(autodiff.Forward)
+	c.Mode = autodiff.Forward.For(found.trees, found.aliased)
 	defer func() { c.Mode = autodiff.Plain }()
 	return c.Next()
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/kiln/kiln/internal/autodiff"
 	"github.com/kiln/kiln/internal/engine"
 	"github.com/kiln/kiln/internal/layout"
 	"github.com/kiln/kiln/internal/reach"
@@ -60,8 +59,8 @@ func walk(c *engine.Call) (*engine.Outline, []reached, error) {
 type survey struct {
 	objects []reached
 	fields  []reached // those that are not destroyed
-	// general tells that it needs the General form of a mode.
-	general bool
+	// What a mode must allow for.
+	trees, aliased bool
 }
 
 // surveyLaunch refuses a launch whose memory cannot be differentiated.
@@ -70,6 +69,7 @@ func surveyLaunch(c *engine.Call) (s survey, err error) {
 		return s, err
 	}
 	var flat []reached
+	classes := map[*layout.Storage]int{}
 	for _, r := range s.objects {
 		if r.field != nil && !r.field.Destroyed {
 			if err := cmp.Or(r.field.Launching(), r.field.Differentiable()); err != nil {
@@ -77,8 +77,13 @@ func surveyLaunch(c *engine.Call) (s survey, err error) {
 			}
 			s.fields = append(s.fields, r)
 		}
+		if r.field != nil && (r.Reads || r.Writes) {
+			// Even if a field is only read, its Grad is written.
+			class, known := classes[r.field]
+			classes[r.field], s.aliased = r.Class, s.aliased || known && class != r.Class
+		}
 		if r.field != nil && r.field.Tree() != nil {
-			s.general = true
+			s.trees = true
 		} else if r.Kind != reach.Args && (r.Reads || r.Writes) && len(r.bytes()) > 0 {
 			flat = append(flat, r)
 		}
@@ -92,24 +97,15 @@ func surveyLaunch(c *engine.Call) (s survey, err error) {
 				break
 			}
 			switch {
-			case a.field != nil && a.field == b.field:
-				s.general = s.general || a.Class != b.Class // even if it is only read, its Grad is written
 			case !a.Writes && !b.Writes:
 			case a.field == b.field:
-				s.general = true
+				s.aliased = s.aliased || a.field == nil
 			case overlap(a.runs(), b.runs()):
 				return s, overlapError(c.Name(), a.Name, b.Name)
 			}
 		}
 	}
 	return s, nil
-}
-
-func (s survey) mode(mode autodiff.Mode) autodiff.Mode {
-	if s.general {
-		return mode.General()
-	}
-	return mode
 }
 
 func overlapError(kernel, a, b string) error {

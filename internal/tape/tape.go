@@ -160,7 +160,7 @@ func (t *Tape) Launch(c *engine.Call) error {
 			return err
 		}
 		s := new(step)
-		if s.back, err = t.capture(c, found.mode(autodiff.Reverse)); err != nil {
+		if s.back, err = t.capture(c, autodiff.Reverse.For(found.trees, found.aliased)); err != nil {
 			return err
 		}
 		if s.reads = s.back.uses; t.options.Checkpoints {
