@@ -25,6 +25,20 @@ func brightenOn(t kiln.Target, pix []uint8, gain float32) (int, error) {
 
 var kilnTestKernel_brighten = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "brighten"}
 
+// sumOfCubesOn launches the kernel sumOfCubes on t.
+func sumOfCubesOn(t kiln.Target, loss *kiln.Field1[float64], x *kiln.Field1[float64]) error {
+	type args struct {
+		in0 *kiln.Field1[float64]
+		in1 *kiln.Field1[float64]
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_sumOfCubes, args{in0: loss, in1: x}, func(a *args) {
+		sumOfCubes(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_sumOfCubes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "sumOfCubes"}
+
 // transposeOn launches the kernel transpose on t.
 func transposeOn(t kiln.Target, dst *kiln.Field2[int], src *kiln.Field2[int]) error {
 	type args struct {
@@ -41,6 +55,7 @@ var kilnTestKernel_transpose = kilnimpl.Kernel{Package: &kilnTestPackage, Name: 
 
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 
+//go:embed derivatives_example_test.go
 //go:embed example_test.go
 var kilnTestFiles embed.FS
 

@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "53fa22e909f6960576a2e41b6fe90f85"
+const Value = "9b63e1929fdb9ce48dfa8f7927916a35"

@@ -20,3 +20,6 @@ func (c *Call) Interceptors() []Interceptor { return c.rest }
 
 // RunsAsGo reports whether the call's Program runs all kernels as Go.
 func (c *Call) RunsAsGo() bool { return c.program.config.AsGo }
+
+// Untrusted reports whether the call's kernel comes from a text.
+func (c *Call) Untrusted() bool { return c.instance.source.Untrusted() }

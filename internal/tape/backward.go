@@ -135,15 +135,19 @@ func (t *Tape) undo(steps []*step) error {
 
 // undoLaunch runs a reverse kernel, and again with a longer log for as long as it asks for one.
 func (t *Tape) undoLaunch(s *step) error {
+	longest := int64(longestLog)
+	if s.back.call.Untrusted() {
+		longest = longestTextLog
+	}
 	if s.back.notes.Logs && t.log.Words == nil {
-		t.growLog(firstLog)
+		t.growLog(firstLog, longest)
 	}
 	for {
 		t.wanted = 0
 		if err := t.runBack(s); err != nil || t.wanted == 0 {
 			return err
 		}
-		t.growLog(t.wanted)
+		t.growLog(t.wanted, longest)
 	}
 }
 
@@ -157,14 +161,15 @@ func (t *Tape) runBack(s *step) error {
 	return t.run(s.back, twins)
 }
 
+// Lengths of the log, in words. The longest hold for a tape that has no limit, since a few lines can ask for any length.
 const (
-	firstLog = 256
-	// longestLog, in words, is past the memory of any machine that a tape without a limit could exhaust.
-	longestLog = 1 << 35
+	firstLog       = 256
+	longestLog     = 1 << 32
+	longestTextLog = 1 << 26
 )
 
 // growLog gives the log at least so many words. Serial code asks for few more than there are, so it doubles where it can.
-func (t *Tape) growLog(words int64) {
+func (t *Tape) growLog(words, longest int64) {
 	old := 0
 	if t.log.Words != nil {
 		old = len(t.log.Words.Data)
@@ -174,11 +179,11 @@ func (t *Tape) growLog(words int64) {
 	t.charge(-old)
 	generous := int64(old) / 2
 	if t.limit > 0 {
-		generous = min(generous, (t.limit-t.bytes)/8+int64(old)/8)
+		longest = (t.limit - t.bytes) / 4
+	} else if words > longest {
+		panic(overLimit{4 * words, 4 * longest})
 	}
-	if words = max(words, generous); words > longestLog {
-		panic(overLimit{4 * words, 4 * longestLog})
-	}
+	words = max(words, min(generous, longest))
 	t.charge(4 * int(words))
 	t.log.Words = layout.New(reflect.TypeFor[uint32](), layout.Options{}, int(words))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/kiln/kiln/internal/engine"
 	"github.com/kiln/kiln/internal/layout"
 	"github.com/kiln/kiln/internal/reach"
+	"github.com/kiln/kiln/internal/resident"
 )
 
 // Worst is the number whose gradient is farthest from its finite difference.
@@ -27,7 +28,8 @@ type Worst struct {
 type Run func(*Tape, engine.Handle) error
 
 // Check compares a tape's gradients of the only cell of loss with central differences. It leaves the memory that run uses as it found it.
-func Check(target engine.Target, run Run, loss *layout.Storage, inputs []*layout.Storage) (Worst, error) {
+func Check(target engine.Target, run Run, loss *layout.Storage, inputs []*layout.Storage) (_ Worst, err error) {
+	defer resident.Catch(&err)
 	if err := checkable(loss, inputs); err != nil {
 		return Worst{}, err
 	}

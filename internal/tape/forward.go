@@ -6,13 +6,15 @@ import (
 	"github.com/kiln/kiln/internal/autodiff"
 	"github.com/kiln/kiln/internal/engine"
 	"github.com/kiln/kiln/internal/layout"
+	"github.com/kiln/kiln/internal/resident"
 )
 
 // Forward is the engine.Interceptor of forward mode.
 type Forward struct{}
 
 // Launch runs a call's forward derivative.
-func (Forward) Launch(c *engine.Call) error {
+func (Forward) Launch(c *engine.Call) (err error) {
+	defer resident.Catch(&err)
 	if err := admit(c); err != nil {
 		return err
 	}

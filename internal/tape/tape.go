@@ -17,6 +17,7 @@ import (
 	"github.com/kiln/kiln/internal/engine"
 	"github.com/kiln/kiln/internal/layout"
 	"github.com/kiln/kiln/internal/reach"
+	"github.com/kiln/kiln/internal/resident"
 )
 
 // Options are those of a Tape.
@@ -103,7 +104,7 @@ func (t *Tape) Stats() (steps int, bytes, peak int64) {
 
 var errBusy = errors.New("kiln: a tape cannot be used while one of its custom steps or gradients runs; launch on the Target that it is given")
 
-// locked runs part of the tape's work, and makes an error of running out of memory.
+// locked runs part of the tape's work, and makes an error of running out of memory or of losing a device.
 func (t *Tape) locked(work func() error) (err error) {
 	if t.busy.Load() {
 		return errBusy
@@ -114,6 +115,7 @@ func (t *Tape) locked(work func() error) (err error) {
 }
 
 func (t *Tape) withinLimit(work func() error) (err error) {
+	defer resident.Catch(&err)
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:

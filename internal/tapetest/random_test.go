@@ -50,3 +50,23 @@ func randomDisagreement(p *kiln.Program, text string, seed int) error {
 	once := func(t kiln.Target) error { return launch(t, fields[0], fields[1], fields[2], fields[3], fields[4], 3) }
 	return trial{numbers: numbers, plain: p, run: func(t kiln.Target) error { return cmp.Or(once(t), once(t)) }}.disagreement(p, opts...)
 }
+
+func TestATextCannotExhaustMemory(t *testing.T) {
+	if usual[0].Target.Arch != kiln.CPU {
+		return // package source has no other
+	}
+	// One long iteration makes the log as deep for all the others.
+	launch, err := source.Compile[func(kiln.Target, *line) error](program, `func square(x *kiln.Field1[float64]) {
+		x.For(func(i int) {
+			v := x.At(i)
+			for range 100000 * (1 - min(i, 1)) {
+				v *= v
+			}
+			x.Set(i, v)
+		})
+	}`)
+	x, tape := zeros(100_000), kiln.NewTape(program)
+	succeed(t, err, launch(tape, x))
+	x.Grad().Fill(1)
+	wantError(t, tape.Backward(), "tape is full", "268435456")
+}
