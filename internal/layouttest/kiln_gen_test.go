@@ -55,6 +55,21 @@ func countVisitsOn(t kiln.Target, f *kiln.Field2[int32]) (int, error) {
 
 var kilnTestKernel_countVisits = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "countVisits"}
 
+// eitherOn launches the kernel either on t.
+func eitherOn(t kiln.Target, a *kiln.Field1[int32], b *kiln.Field1[int32], first bool) error {
+	type args struct {
+		in0 *kiln.Field1[int32]
+		in1 *kiln.Field1[int32]
+		in2 bool
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_either, args{in0: a, in1: b, in2: first}, func(a_ *args) {
+		either(a_.in0, a_.in1, a_.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_either = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "either"}
+
 // fillRampOn launches the kernel fillRamp on t.
 func fillRampOn(t kiln.Target, f *kiln.Field3[float32]) error {
 	type args struct {
@@ -269,6 +284,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed faults_test.go
 //go:embed interpreter_test.go
 //go:embed quantised_test.go
+//go:embed sharing_test.go
 //go:embed stencil_test.go
 var kilnTestFiles embed.FS
 
