@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "9b63e1929fdb9ce48dfa8f7927916a35"
+const Value = "7b7698d812349a55dc4f1c0847f2110b"

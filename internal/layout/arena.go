@@ -118,7 +118,7 @@ func (t *Tree) release() {
 			t.mapping.free()
 		}
 		for _, p := range t.pools {
-			p.node.pool = nil
+			p.pool = nil
 		}
 		for _, s := range t.handles {
 			s.placement.ambient = nil

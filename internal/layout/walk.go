@@ -91,15 +91,15 @@ func (n *node) walk(index *Index, activate bool) (a arrival) {
 			var key int64
 			a.container = unsafe.Add(cell, s.at)
 			a.slot, key = s.locate(index)
-			switch {
-			case s.Kind == Bitmasked:
+			switch s.Kind {
+			case Bitmasked:
 				word, bit := maskBit(a.container, a.slot)
 				if a.active = atomic.LoadUint32(word)&bit != 0; activate && !a.active {
 					atomic.OrUint32(word, bit)
 					a.active = true
 				}
 				fallthrough
-			case s.Kind == Dense:
+			case Dense:
 				cell = unsafe.Add(a.container, a.slot*s.Stride)
 			default:
 				element := -1
