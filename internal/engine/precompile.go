@@ -15,12 +15,15 @@ import (
 func Precompile(t Target, target compiler.Target, dir string, check func(*device.Code) error) {
 	p := t.handle().program
 	other := &Program{config: p.config, resources: &resources{device: inspector{check: check}}}
-	other.config.Cache = &cache.Config{Dir: dir}
+	other.config.Cache, other.config.Dump = &cache.Config{Dir: dir}, nil
 	other.toolchain = toolchain{target: target, cache: openCache(&other.config), unchecked: p.toolchain.unchecked}
 	p.toolchain.others = append(p.toolchain.others, other)
 }
 
 func (b *builder) precompile(layouts []*layout.Description) error {
+	if b.instance.source.Untrusted() { // a text runs only on the machine that compiles it
+		return nil
+	}
 	for _, p := range b.toolchain.others {
 		other := *b
 		other.Program = p
