@@ -46,3 +46,13 @@ func TestDerivativesRunOnTheDevice(t *testing.T) {
 		t.Errorf("the forward derivative is %v", loss.Dual().At(0))
 	}
 }
+
+func TestATapeReturnsTheLossOfItsDevice(t *testing.T) {
+	p, w := open(t)
+	x, scale := kiln.NewField1[float32](4), kiln.NewField1[float32](1)
+	must(t, squareOn(p, x, scale))
+	w.lost = true
+	if err := squareOn(kiln.NewTape(p), x, scale); !errors.Is(err, kiln.ErrDeviceLost) {
+		t.Errorf("got %v", err)
+	}
+}

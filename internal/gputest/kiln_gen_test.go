@@ -136,6 +136,21 @@ func (l *ledger) tallyOn(t kiln.Target) error {
 
 var kilnTestKernel_ledger_tally = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "ledger.tally"}
 
+// markRowOn launches the kernel markRow on t.
+func markRowOn(t kiln.Target, x []int32, from int, to int) error {
+	type args struct {
+		in0 []int32
+		in1 int
+		in2 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_markRow, args{in0: x, in1: from, in2: to}, func(a *args) {
+		markRow(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_markRow = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "markRow"}
+
 // needleOn launches the kernel needle on t.
 func needleOn(t kiln.Target, n int, at int) error {
 	type args struct {

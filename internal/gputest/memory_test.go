@@ -284,3 +284,24 @@ func TestDeepCopiesLeavePointersAndOtherMembersAlone(t *testing.T) {
 		}
 	}
 }
+
+//kiln:kernel
+func markRow(x []int32, from, to int) {
+	row := x[from:to]
+	kiln.For(len(row), func(i int) { row[i] = -1 })
+}
+
+func TestOnlyChangesComeBackPastASlicesLength(t *testing.T) {
+	p := openWith(t, gpuConfig())
+	var got []int32
+	engine.WatchDriver(p, func(d gpu.Driver) gpu.Driver { return meddling{d, func() { got[len(got)-1] = 42 }} })
+	for _, c := range []struct{ capacity, length, from, to int }{{9, 4, 2, 6}, {9, 0, 0, 3}, {cells, 1000, 900, cells - 5}} {
+		got = counting[int32](c.capacity)
+		want := slices.Clone(got)
+		markRow(want[:c.length], c.from, c.to)
+		want[c.capacity-1] = 42
+		if must(t, markRowOn(p, got[:c.length], c.from, c.to)); !slices.Equal(got, want) {
+			t.Errorf("%+v: the slice ends in %v", c, got[len(got)-9:])
+		}
+	}
+}

@@ -16,11 +16,13 @@ import (
 type image struct {
 	spans  []span  // sorted and merged, once placed
 	places []place // of each span
-	// cells and records are what may be written. A record is a variable or
-	// struct, whose other members the host may be using: only changes come back.
+	// cells and records are what may be written. A record is a variable, a struct or a slice's spare
+	// capacity, whose other parts the host may be using: only changes come back.
 	cells, records []span
-	pointers       []pointer
-	fields         []reachedField
+	// originals has what was sent of each record that lies in a large span.
+	originals [][]byte
+	pointers  []pointer
+	fields    []reachedField
 }
 
 // place is where a span lies on the device.
@@ -53,8 +55,14 @@ func (m *image) add(o reach.Object, p *reach.Place) {
 	m.addSpan(o.Holder, s)
 	switch {
 	case !p.Writes || s.size == 0:
-	case p.Kind == reach.Slice || s.size >= largeSpan:
-		m.cells = append(m.cells, s)
+	case p.Kind == reach.Slice:
+		length := min(int64(len(*(*[]struct{})(o.Holder)))*p.Size, s.size)
+		if length > 0 {
+			m.cells = append(m.cells, span{s.start, length})
+		}
+		if length < s.size {
+			m.records = append(m.records, span{unsafe.Add(s.start, length), s.size - length})
+		}
 	default:
 		m.records = append(m.records, s)
 	}
@@ -180,6 +188,7 @@ func (m *image) upload(d *Device, staging []byte, arena uint64) (err error) {
 			}
 		}
 	}
+	m.originals = append(m.originals, make([][]byte, len(m.records))...)
 	for i, s := range m.spans {
 		fill := func(chunk []byte, at int64) {
 			part := span{unsafe.Add(s.start, at), int64(len(chunk))}
@@ -194,6 +203,9 @@ func (m *image) upload(d *Device, staging []byte, arena uint64) (err error) {
 				from := int(p.holder - part.address()) // below zero where the chunk starts within the pointer
 				copy(chunk[max(from, 0):], word[max(-from, 0):])
 			}
+			if m.places[i].own != nil {
+				m.keepOriginals(part, chunk)
+			}
 		}
 		if p := m.places[i]; p.own == nil {
 			fill(staging[p.offset:][:s.size], 0)
@@ -202,6 +214,15 @@ func (m *image) upload(d *Device, staging []byte, arena uint64) (err error) {
 		}
 	}
 	return nil
+}
+
+// keepOriginals notes what is sent of the records in part of a large span. The host's own memory may change meanwhile.
+func (m *image) keepOriginals(part span, sent []byte) {
+	for i := firstEndingAfter(m.records, part.address()); i < len(m.records) && m.records[i].address() < part.end(); i++ {
+		record := m.records[i]
+		from, to := max(record.address(), part.address()), min(record.end(), part.end())
+		m.originals[i] = append(slices.Grow(m.originals[i], int(record.end()-from)), sent[from-part.address():to-part.address()]...)
+	}
 }
 
 // pointersIn returns the pointers that lie in a span, wholly or in part.
@@ -213,24 +234,35 @@ func (m *image) pointersIn(s span) []pointer {
 
 // download brings back what may have been written. sent and received are the arena before and after.
 func (m *image) download(d *Device, sent, received []byte) error {
-	for list, spans := range [2][]span{m.cells, m.records} {
-		for _, s := range spans {
-			i := firstEndingAfter(m.spans, s.address())
-			offset := m.places[i].offset + int64(s.address()-m.spans[i].address())
-			switch own := m.places[i].own; {
-			case own != nil:
-				keep := func(chunk []byte, at int64) { m.copyAroundPointers(unsafe.Add(s.start, at), chunk) }
-				if err := d.transfer.download(own, offset, s.size, keep); err != nil {
-					return err
-				}
-			case list == 0:
-				m.copyAroundPointers(s.start, received[offset:][:s.size])
-			default:
-				copyChanges(s.bytes(), sent[offset:], received[offset:])
-			}
+	fetch := func(s span, take func(chunk []byte, at int64)) error {
+		own, offset := m.locate(s)
+		if own != nil {
+			return d.transfer.download(own, offset, s.size, take)
+		}
+		take(received[offset:][:s.size], 0)
+		return nil
+	}
+	for _, s := range m.cells {
+		if err := fetch(s, func(chunk []byte, at int64) { m.copyAroundPointers(unsafe.Add(s.start, at), chunk) }); err != nil {
+			return err
+		}
+	}
+	for i, s := range m.records {
+		original := m.originals[i]
+		if own, offset := m.locate(s); own == nil {
+			original = sent[offset:]
+		}
+		if err := fetch(s, func(chunk []byte, at int64) { copyChanges(s.bytes()[at:][:len(chunk)], original[at:], chunk) }); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// locate returns where part of a span lies: in a buffer of its own, or else in the arena.
+func (m *image) locate(part span) (own Buffer, offset int64) {
+	i := firstEndingAfter(m.spans, part.address())
+	return m.places[i].own, m.places[i].offset + int64(part.address()-m.spans[i].address())
 }
 
 func (m *image) copyAroundPointers(start unsafe.Pointer, from []byte) {
@@ -266,5 +298,5 @@ func (m *image) reset() {
 			p.own.Free()
 		}
 	}
-	*m = image{empty(m.spans), empty(m.places), empty(m.cells), empty(m.records), empty(m.pointers), empty(m.fields)}
+	*m = image{empty(m.spans), empty(m.places), empty(m.cells), empty(m.records), empty(m.originals), empty(m.pointers), empty(m.fields)}
 }
