@@ -62,6 +62,7 @@ func (f *Field4[T]) Dual() *Field4[T] { return &Field4[T]{storage: shadowOf(f.st
 
 // ForwardMode returns a Target whose launches also compute derivatives along one direction. Put
 // the direction in the Dual of the inputs. Each launch sets the Dual of the cells that it writes.
+// t cannot be a [Stream] or a [Graph], but those can wrap the result.
 func ForwardMode(t Target) Target {
 	h := engine.Intercept(t, tape.Forward{})
 	return &h

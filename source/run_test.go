@@ -99,3 +99,27 @@ func TestTextsComeAndGo(t *testing.T) {
 		runtime.GC()
 	}
 }
+
+// What a derivative needs of its fields is settled just before it runs, so the Graph must be on the outside.
+func TestForwardModeOnAGraph(t *testing.T) {
+	type pair struct{ X, Y *kiln.Field1[float64] }
+	p := open(t, kiln.Config{})
+	square := compile[func(kiln.Target, *pair) error](t, p, `func f(s *pair) { s.Y.Set(0, s.X.At(0)*s.X.At(0)) }`)
+	s := &pair{kiln.NewField1[float64](1), kiln.NewField1[float64](1)}
+	for _, deferring := range []kiln.Target{kiln.NewGraph(p), kiln.NewStream(p)} {
+		if err := square(kiln.ForwardMode(deferring), s); err == nil || !strings.Contains(err.Error(), "cannot wrap") {
+			t.Errorf("ForwardMode of a %T: got %v", deferring, err)
+		}
+	}
+	g := kiln.NewGraph(kiln.ForwardMode(p))
+	if err := square(g, s); err != nil {
+		t.Fatal(err)
+	}
+	for _, x := range []float64{3, 5} {
+		s.X, s.Y = kiln.Wrap1([]float64{x}, 1), kiln.NewField1[float64](1)
+		s.X.Dual().Set(0, 1)
+		if err := g.Run(); err != nil || s.Y.Dual().At(0) != 2*x {
+			t.Errorf("at %v: got %v, %v", x, s.Y.Dual().At(0), err)
+		}
+	}
+}
