@@ -92,7 +92,8 @@ func isApart[T kiln.Float, M matrix[T, M]](s M, index int, sign T) bool {
 		}
 		return 0
 	})
-	return !(least <= 256*epsilon[T]()*largest) // NaN is not the fault that this is about
+	blurred := least <= 256*epsilon[T]()*largest
+	return !blurred // NaN is not the fault that this is about
 }
 
 func (m Mat2[T]) at(i, j int) T { return m[i][j] }

@@ -19,7 +19,10 @@ var floatCombines = map[abi.Combine]ir.Op{abi.FAdd: ir.FAdd, abi.FMin: ir.FMin, 
 //
 // So of several equal values one gets the whole derivative, as for any stores that collide.
 func (k *kernel) rewriteAtomics() (f *ir.Func, changed bool) {
-	a := &atomicRewriter{kernel: k, Rewriter: ir.NewRewriter(k.fn), plain: map[*ir.Instr]bool{}, contests: map[*ir.Instr]bool{}}
+	a := &atomicRewriter{
+		kernel: k, Rewriter: ir.NewRewriter(k.fn),
+		plain: map[*ir.Instr]bool{}, contests: map[*ir.Instr]bool{}, others: map[*ir.Instr][]*ir.Value{},
+	}
 	for _, at := range k.accesses {
 		if !at.active || at.Op != ir.Atomic && at.Op != ir.Reduce {
 			continue
@@ -52,16 +55,31 @@ type atomicRewriter struct {
 	*ir.Rewriter
 	plain map[*ir.Instr]bool
 	// contests has the shared minima and maxima, and the Fors around them.
-	contests  map[*ir.Instr]bool
+	contests map[*ir.Instr]bool
+	// others has the fields that the target of a contest must not be.
+	others    map[*ir.Instr][]*ir.Value
 	searching bool
+}
+
+const (
+	mixedUse = "this atomic cannot be differentiated, as its For may use the same memory in another way"
+	advice   = "give the minimum or maximum a For of its own"
+)
+
+// canTellApart reports whether two accesses are to different fields unless one was passed twice, which a check can see.
+func (a *atomicRewriter) canTellApart(x, y *access) bool {
+	return x.isCell() && classOf(x.field) != classOf(y.field) && !a.isInside(y.field.Arg(0), a.parallel[x.ID])
 }
 
 // admit refuses a shared minimum or maximum unless its For can be run twice.
 func (a *atomicRewriter) admit(at *access) {
-	const advice = "give the minimum or maximum a For of its own"
 	for _, rival := range a.rivals(at, anyAccess) {
-		if rival.Op != ir.Reduce || rival.Imm != at.Imm {
-			a.refuse(at.Instr, "this atomic cannot be differentiated, as its For may use the same memory in another way", advice)
+		switch {
+		case rival.Op == ir.Reduce && rival.Imm == at.Imm:
+		case a.canTellApart(at, rival):
+			a.others[at.Instr] = append(a.others[at.Instr], rival.field)
+		default:
+			a.refuse(at.Instr, mixedUse, advice)
 		}
 	}
 	loop := a.parallel[at.ID]
@@ -74,7 +92,11 @@ func (a *atomicRewriter) admit(at *access) {
 			continue
 		}
 		seesWrite := func(w *access) bool {
-			return a.parallel[w.ID] == loop && read.follows(w) && (a.overlap(w, read) && w.writes || a.affects(w, read) && !(w.isCell() && read.isCell()))
+			if a.parallel[w.ID] != loop || !read.follows(w) || !a.affects(w, read) {
+				return false
+			}
+			checked := w.active && w.Op == ir.Reduce && abi.Combine(w.Imm) != abi.FAdd && !a.owns(w, anyAccess) // by admit, for w
+			return !w.isCell() || !read.isCell() || a.overlap(w, read) && !checked
 		}
 		if read.writes || slices.ContainsFunc(a.accesses, seesWrite) {
 			a.refuse(at.Instr, "this atomic cannot be differentiated, as its For may read what it has written", advice)
@@ -127,6 +149,10 @@ func (a *atomicRewriter) contest(in *ir.Instr) {
 	root, offset, v := args[0], args[1], args[2]
 	if a.searching {
 		a.requireOtherTree(in)
+		for _, other := range a.others[in] {
+			same := a.Op(ir.Eq, a.Value(a.accessOf[in.ID].field.Arg(0)), a.Value(other.Arg(0)))
+			a.Check(a.Op(ir.Not, same), a.addSite(in.Pos, abi.Site{Format: mixedUse + "; " + advice}))
+		}
 		a.CopyWith(in, []*ir.Value{root, offset, a.Op(ir.Detach, v)})
 		return
 	}

@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "7b7698d812349a55dc4f1c0847f2110b"
+const Value = "df18ad16d39a39fde2ba086c437098d9"

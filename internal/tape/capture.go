@@ -71,9 +71,9 @@ func (t *Tape) capture(c *engine.Call, mode autodiff.Mode) (*capture, error) {
 		p.vars[i].block = noBlock
 	}
 	for _, r := range objects {
-		switch {
-		case r.Kind == reach.Args:
-		case r.Kind == reach.Var:
+		switch r.Kind {
+		case reach.Args:
+		case reach.Var:
 			p.vars[r.Parent] = p.locate(r.Start, 0)
 		default:
 			p.addLink(r, o.Reach.Places[r.Parent].Kind == reach.Args, t)

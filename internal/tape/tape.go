@@ -90,7 +90,7 @@ func (t *Tape) empty() {
 		t.forget(&u.history)
 	}
 	t.recording = recording{units: map[*layout.Storage]*unit{}, names: map[*layout.Storage]string{}, copies: map[memoryKey][]byte{}}
-	t.store.reset()
+	t.reset()
 }
 
 // Stats returns the number of steps, the memory that the tape holds, and the most that it has held.

@@ -180,6 +180,20 @@ func fillRowOn(t kiln.Target, history *grid, row int) error {
 
 var kilnTestKernel_fillRow = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "fillRow"}
 
+// fourAxesOn launches the kernel fourAxes on t.
+func fourAxesOn(t kiln.Target, y *kiln.Field4[float32], x *kiln.Field4[float32]) error {
+	type args struct {
+		in0 *kiln.Field4[float32]
+		in1 *kiln.Field4[float32]
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_fourAxes, args{in0: y, in1: x}, func(a *args) {
+		fourAxes(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_fourAxes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "fourAxes"}
+
 // growAndPruneOn launches the kernel growAndPrune on t.
 func growAndPruneOn(t kiln.Target, f *grid, g *grid, blocks *kiln.Node) error {
 	type args struct {

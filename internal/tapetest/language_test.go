@@ -277,6 +277,31 @@ func TestStencilHasNoAtomics(t *testing.T) {
 	}
 }
 
+//kiln:kernel fastmath
+func fourAxes(y, x *kiln.Field4[float32]) {
+	y.For(func(i, j, k, l int) { y.Set(i, j, k, l, x.At(i, j, k, l)*x.At(i+1, j, k, l+1)) })
+}
+
+func TestFourAxes(t *testing.T) {
+	x, y, tape := kiln.NewField4[float32](3, 2, 2, 21), kiln.NewField4[float32](2, 2, 2, 20), kiln.NewTape(program)
+	x.Fill(3)
+	succeed(t, fourAxesOn(tape, y, x))
+	y.Grad().Fill(1)
+	succeed(t, tape.Backward())
+	for n, got := range x.Grad().Slice() {
+		i, l, want := n/84, n%21, float32(0)
+		if i < 2 && l < 20 {
+			want += 3
+		}
+		if i > 0 && l > 0 {
+			want += 3
+		}
+		if got != want {
+			t.Fatalf("gradient %d is %v, want %v", n, got, want)
+		}
+	}
+}
+
 //kiln:kernel
 func ties(y, x *line) {
 	y.Set(0, max(x.At(0), x.At(1))+min(x.At(2), x.At(2))+num.Abs(x.At(3)))

@@ -21,7 +21,7 @@ func allOfMath(y *kiln.Field1[[50]float64], x *line) {
 		math.Sin(b), math.Cos(b), math.Tan(a), math.Asin(a), math.Acos(a), math.Atan(b), math.Atan2(a, b),
 		math.Sinh(a), math.Cosh(a), math.Tanh(b), math.Asinh(a), math.Acosh(b), math.Atanh(a),
 		math.Erf(a), math.Erfc(a), math.Erfinv(a), math.Erfcinv(1 + a), math.Gamma(3 * a), lgamma,
-		math.Pow(b, a), math.Pow(a, 3), math.Hypot(a, b), math.Sqrt(b), math.Abs(a), math.Copysign(b, a), math.FMA(a, b, a),
+		math.Pow(b, a), math.Pow(a, 5), math.Hypot(a, b), math.Sqrt(b), math.Abs(a), math.Copysign(b, a), math.FMA(a, b, a),
 		math.J0(a), math.J1(a), math.Y0(b), math.Y1(b), math.Jn(3, b), math.Yn(2, b),
 		fraction, mantissa, math.Ldexp(a, 3), math.Mod(9*a, b), math.Remainder(9*b, a), math.Nextafter(a, b),
 		math.Max(a, b) * math.Min(a, b), math.Dim(b, a), math.Floor(b) + math.Round(b) + math.Logb(b),

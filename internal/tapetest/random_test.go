@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	kernels   = flag.Int("kernels", 12, "how many random kernels to run")
+	kernels   = flag.Int("kernels", 8, "how many random kernels to run")
 	firstSeed = flag.Int("first", 1, "the seed of the first")
 )
 

@@ -92,6 +92,14 @@ func TestRefusalsNameTheLineAndTheReason(t *testing.T) {
 	}
 }
 
+func TestMaximumIntoWhatItReads(t *testing.T) {
+	x, tape := lineOf(1, 2), kiln.NewTape(program)
+	succeed(t, highestOn(tape, x, x))
+	x.Grad().Fill(1)
+	wantError(t, tape.Backward(), "layouts_test.go:", "cannot be differentiated")
+	wantError(t, highestOn(kiln.ForwardMode(program), x, x), "layouts_test.go:", "cannot be differentiated")
+}
+
 func TestTargetsThatHaveNoDerivatives(t *testing.T) {
 	x, y := lineOf(1), zeros(1)
 	for _, target := range []kiln.Target{
