@@ -98,13 +98,13 @@ func timed(b *testing.B, work func() error) float64 {
 // BenchmarkRatios reports, against the plain launch, the time of recording plus Backward and that of
 // forward mode: for each workload, and their geometric mean. Each time is the least of several.
 func BenchmarkRatios(b *testing.B) {
-	const rounds = 15
+	const passes, rounds = 4, 5 // so that a busy moment does not fall on one mode alone
 	p := open(b)
 	workloads := []workload{newJacobi(), newNbody(), newBlackScholes(), newMPM()}
 	times := make([]struct{ plain, record, backward, forward []float64 }, len(workloads))
 	for b.Loop() {
-		for i, w := range workloads {
-			tape, t := kiln.NewTape(p), &times[i]
+		for pass := range passes * len(workloads) {
+			w, tape, t := workloads[pass%len(workloads)], kiln.NewTape(p), &times[pass%len(workloads)]
 			for range rounds {
 				t.plain = append(t.plain, timed(b, func() error { return w.run(p) }))
 			}
