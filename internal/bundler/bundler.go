@@ -102,7 +102,11 @@ func (p *plan) write(note func(string)) error {
 			}
 		}
 	}
-	if err := errors.Join(replace(p.path(variantsFile), p.variantsText()), replace(path, file)); err != nil {
+	// The variants come first, since the bundle can be made again from them.
+	if err := replace(p.path(variantsFile), p.variantsText()); err != nil {
+		return err
+	}
+	if err := replace(path, file); err != nil {
 		return err
 	}
 	if file != nil {
@@ -136,7 +140,7 @@ func read(path string) ([]byte, error) {
 	return data, err
 }
 
-// replace gives a file its contents, or removes it if they are nil.
+// replace gives a file its contents, or removes it if they are nil. A full disk or a signal leaves the old ones whole.
 func replace(path string, data []byte) error {
 	switch old, err := read(path); {
 	case err != nil || (old == nil) == (data == nil) && bytes.Equal(old, data):
@@ -144,5 +148,14 @@ func replace(path string, data []byte) error {
 	case data == nil:
 		return os.Remove(path)
 	}
-	return os.WriteFile(path, data, 0o666)
+	// The go command ignores this name, and the next build writes over what a signal leaves.
+	temp := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".tmp")
+	err := os.WriteFile(temp, data, 0o666)
+	if err == nil {
+		err = os.Rename(temp, path)
+	}
+	if err != nil {
+		_ = os.Remove(temp)
+	}
+	return err
 }

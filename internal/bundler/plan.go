@@ -84,8 +84,7 @@ func newPlan(pkg *gen.Package, fresh []bundle.Record, note func(string)) (*plan,
 		owner, err := pkg.Import(r.Package)
 		if err == nil && !slices.ContainsFunc(owner.Kernels(), func(k gen.Kernel) bool { return k.Name == r.Kernel }) {
 			if isKept { // a fresh one is that of a test's kernel
-				note(fmt.Sprintf("%s: there is no kernel %s.%s any more", r.Origin, r.Package, r.Kernel))
-				p.keptLines = false
+				errs = append(errs, fmt.Errorf("%s: there is no kernel %s.%s any more; give the line its new name, or delete it", r.Origin, r.Package, r.Kernel))
 			}
 			continue
 		}

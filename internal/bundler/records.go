@@ -35,7 +35,7 @@ func distribute(packages []*gen.Package, options Options) (map[*gen.Package][]bu
 		for _, r := range records {
 			// Nothing can import a command's types, so variants with them belong to the command.
 			home := byPath[r.Package]
-			if home == nil || strings.Contains(r.Types, r.Program+".") {
+			if home == nil || r.Program != "" && strings.Contains(r.Types, r.Program+".") {
 				home = byPath[r.Program]
 			}
 			switch {

@@ -50,6 +50,7 @@ type usage struct {
 	parts    []ast.Node
 	members  map[string]bool
 	objects  map[types.Object]bool // foreign constants and types, and variables
+	facts    facts[types.Type]
 }
 
 func (u *usage) add(d *decl, embedded func(path string) (Embedded, error)) (err error) {
@@ -91,8 +92,7 @@ func (u *usage) findForeign(root ast.Node, unselected bool) {
 		switch node := node.(type) {
 		case *ast.StructType:
 			for _, field := range node.Fields.List {
-				selected := field.Names == nil || slices.ContainsFunc(field.Names, func(name *ast.Ident) bool { return u.members[name.Name] })
-				u.findForeign(field.Type, unselected || !selected)
+				u.findForeign(field.Type, unselected || !u.selects(field))
 			}
 			return false
 		case *ast.StarExpr, *ast.MapType, *ast.ChanType, *ast.FuncType:
@@ -113,15 +113,25 @@ func (u *usage) findForeign(root ast.Node, unselected bool) {
 	})
 }
 
+func (u *usage) selects(field *ast.Field) bool {
+	if field.Names != nil {
+		return slices.ContainsFunc(field.Names, func(name *ast.Ident) bool { return u.members[name.Name] })
+	}
+	name, _ := splitTypeName(field.Type)
+	return name == "_" || u.members[name] || u.facts.promotes(u.info.TypeOf(field.Type), nil)
+}
+
 // assumptions goes through the same steps as Kernel.Meets.
 func (u *usage) assumptions(own string, in *Instance) *Assumptions {
+	a := &Assumptions{Members: slices.Sorted(maps.Keys(u.members))}
+	a.Packages = slices.DeleteFunc(slices.Sorted(maps.Keys(u.embedded)), func(path string) bool { return path == own })
+	paths := append([]string{own}, a.Packages...)
+	f := &u.facts
+	f.shaper = newShaper(checkedView, a.Members, paths)
 	for _, part := range u.parts {
 		u.findForeign(part, false)
 	}
-	a := &Assumptions{Members: slices.Sorted(maps.Keys(u.members))}
-	a.Packages = slices.DeleteFunc(slices.Sorted(maps.Keys(u.embedded)), func(path string) bool { return path == own })
-	f := facts[types.Type]{shaper[types.Type]{typeView: checkedView, selected: a.Members}}
-	for _, path := range append([]string{own}, a.Packages...) {
+	for _, path := range paths {
 		f.source(u.embedded[path].digest())
 	}
 	f.arguments(in.ConstFields(), in.argsFields())
@@ -132,7 +142,8 @@ func (u *usage) assumptions(own string, in *Instance) *Assumptions {
 	for _, object := range objects {
 		if c, ok := object.(*types.Const); ok {
 			a.Consts = append(a.Consts, Var{c.Pkg().Path(), c.Name()})
-			f.constant(passedConstant(c))
+			kind, passed := passedConstant(c)
+			f.constant(kind, passed, c.Type)
 		}
 	}
 	for _, object := range objects {

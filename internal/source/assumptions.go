@@ -19,7 +19,7 @@ type Assumptions struct {
 	Members []string
 	// Consts and Types are those of foreign packages that it uses, and Vars the variables of any.
 	Consts, Types, Vars []Var
-	// Digest covers the packages' source, the kernel's arguments, and the values and shapes of the above.
+	// Digest covers the packages' source, the kernel's arguments, and the values, shapes and types' names of the above.
 	Digest [32]byte
 }
 
@@ -35,10 +35,15 @@ func (f *facts[T]) arguments(constFields []int, fields []T) {
 	for _, t := range fields {
 		f.whole(t)
 	}
+	// The source and TypeKey name those types. An edit elsewhere can swap any that follows for another of its shape.
+	f.named, f.followed = true, nil
 }
 
 // constant takes the value as a bool, string, int64, uint64, float64 or complex128, whatever its kind.
-func (f *facts[T]) constant(kind reflect.Kind, c Const) {
+func (f *facts[T]) constant(kind reflect.Kind, c Const, typeOf func() T) {
+	if !c.Untyped {
+		f.whole(typeOf())
+	}
 	f.text = fmt.Appendf(f.text, "%v %t %q ", kind, c.Untyped, c.Exact)
 	switch v := c.Value; {
 	case !v.IsValid():
@@ -60,11 +65,11 @@ func (f *facts[T]) constant(kind reflect.Kind, c Const) {
 // Meets reports whether the running binary is as a assumes, for a launch of k with an args struct.
 // The function actual turns a package's path in a into the one that it has here.
 func (k *Kernel) Meets(a *Assumptions, args reflect.Type, actual func(path string) string) bool {
-	f := facts[reflect.Type]{shaper[reflect.Type]{typeView: reflectView, selected: a.Members}}
-	packages := []*Package{k.Package}
+	packages, paths := []*Package{k.Package}, []string{k.Package.Path}
 	for _, path := range a.Packages {
-		packages = append(packages, lookupRegistered(actual(path)))
+		packages, paths = append(packages, lookupRegistered(actual(path))), append(paths, actual(path))
 	}
+	f := facts[reflect.Type]{newShaper(reflectView, a.Members, paths)}
 	for _, p := range packages {
 		if p == nil {
 			return false
@@ -80,7 +85,7 @@ func (k *Kernel) Meets(a *Assumptions, args reflect.Type, actual func(path strin
 	// What is missing adds nothing, and so gives another digest.
 	for _, name := range a.Consts {
 		if c, ok := findForeign(packages, actual(name.Pkg), func(f Foreign) []Const { return f.Consts }, func(c Const) bool { return c.Name == name.Name }); ok {
-			f.constant(c.Value.Kind(), c)
+			f.constant(c.Value.Kind(), c, c.Value.Type)
 		}
 	}
 	for _, name := range a.Types {
