@@ -74,6 +74,10 @@ func checkPlain(t *testing.T, p *kiln.Program) {
 		t.Errorf("Lengths gave %v, %v", lengths, err)
 	}
 
+	if n, err := (&abi1.Counter{Step: 3}).CountOn(p, img); n != 3*len(img.Pix) || err != nil {
+		t.Errorf("Count gave %d, %v", n, err)
+	}
+
 	_, err = abi1.PickOn(p, []int32{1, 2}, 5, false)
 	fault, _ := errors.AsType[*kiln.KernelError](err)
 	if fault == nil || fault.File != "abi1.go" || fault.Line != 50 || fault.Message != "runtime error: index out of range [5] with length 2" {

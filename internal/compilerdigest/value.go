@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "df18ad16d39a39fde2ba086c437098d9"
+const Value = "9f50c3b31c622404514858f33d654782"

@@ -69,3 +69,17 @@ func Power(y, x *kiln.Field1[float32], n int) {
 		y.Set(i, p)
 	})
 }
+
+// Counter points at types that releases of kiln and of Go may change.
+type Counter struct {
+	*kiln.Program
+	*time.Timer
+	// Pix has the name of a member that Count selects.
+	Pix  *kiln.Tape
+	Step int
+}
+
+// Count uses none of them.
+//
+//kiln:kernel
+func (c *Counter) Count(img *image.Gray) int { return c.Step * len(img.Pix) }

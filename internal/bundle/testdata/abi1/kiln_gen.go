@@ -13,6 +13,21 @@ import (
 	"github.com/kiln/kiln/vec"
 )
 
+// CountOn launches the kernel [Counter.Count] on t.
+func (c *Counter) CountOn(t kiln.Target, img *image.Gray) (int, error) {
+	type args struct {
+		self0 *Counter
+		in0   *image.Gray
+		out0  int
+	}
+	done, err := kilnimpl.Launch(t, &kilnKernel_Counter_Count, args{self0: c, in0: img}, func(a *args) {
+		a.out0 = a.self0.Count(a.in0)
+	})
+	return done.out0, err
+}
+
+var kilnKernel_Counter_Count = kilnimpl.Kernel{Package: &kilnPackage, Name: "Counter.Count"}
+
 // LengthsOn launches the kernel [Lengths] on t.
 func LengthsOn[T kiln.Float](t kiln.Target, out []float64, f *kiln.Field2[vec.Vec2[T]], scale T) error {
 	type args struct {
@@ -113,6 +128,14 @@ func (kilnDescriber) Describe() kilnimpl.Description {
 		},
 		Foreign: []kilnimpl.Foreign{
 			{
+				Path: "github.com/kiln/kiln",
+				Name: "kiln",
+				Types: []kilnimpl.Type{
+					{Name: "Program", Pointer: (*kiln.Program)(nil)},
+					{Name: "Tape", Pointer: (*kiln.Tape)(nil)},
+				},
+			},
+			{
 				Path: "image",
 				Name: "image",
 				Types: []kilnimpl.Type{
@@ -122,6 +145,9 @@ func (kilnDescriber) Describe() kilnimpl.Description {
 			{
 				Path: "time",
 				Name: "time",
+				Types: []kilnimpl.Type{
+					{Name: "Timer", Pointer: (*time.Timer)(nil)},
+				},
 				Consts: []kilnimpl.Const{
 					{Name: "Microsecond", Value: time.Microsecond},
 				},
