@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "9f50c3b31c622404514858f33d654782"
+const Value = "8c56d5e4de5bc0a3e6157ee6633b1d1c"

@@ -122,7 +122,7 @@ func (v *vectoriser) isWideJoin(in *ir.Instr, d *divergence) bool {
 	if v.Untrusted {
 		return ways > 8 && blends > 48
 	}
-	return !v.ForceSIMD && d.masked[in] && ways > 48 && blends > 0
+	return !v.ForceSIMD && d.masked[in] && ways > 48 && blends > 128
 }
 
 // tinyBody is the cost below which counting and branching are a good part of a scalar loop.
