@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "8c56d5e4de5bc0a3e6157ee6633b1d1c"
+const Value = "a8490cda147042e0058824be08701365"

@@ -51,6 +51,7 @@ var refusals = []struct{ name, code, problem string }{
 	{"unsafe pointer", `func k(p *int) { _ = /*!*/unsafe.Pointer(p) }`, "unsafe"},
 	{"unsafe function", `func k(p *int) { _ = /*!*/unsafe.Slice(p, 2) }`, "unsafe"},
 	{"comparison of references", `type T struct{ s string }; func k(a, b *T) bool { return *a /*!*/== *b }`, "cannot compare"},
+	{"gradient of a field", `func k(f *kiln.Field1[float32]) { _ = f/*!*/.Grad() }`, "cannot be called in a kernel"},
 	{"conversion between cells", `func k(f *kiln.Field1[int8]) { _ = (*kiln.Field1[[99]int])/*!*/(f) }`, "cannot be converted"},
 	{"conversion between ranks", `func k(f kiln.Field2[int]) { _ = kiln.Field1[int]/*!*/(f) }`, "cannot be converted"},
 	{"conversion of a node", `func k(n *kiln.Node) { _ = (*kiln.Field1[int])/*!*/(n) }`, "cannot be converted"},
