@@ -105,7 +105,18 @@ func (a *accounts) both(x, y adjoint) adjoint {
 	if x.live == y.live {
 		return adjoint{a.sum(x.value, y.value), x.live, x.rough || y.rough}
 	}
-	return adjoint{value: a.sum(a.settle(x), a.settle(y))}
+	if !y.rough {
+		x, y = y, x
+	}
+	return adjoint{value: a.plus(a.settle(x), y)}
+}
+
+// plus adds an adjoint to a number. With the select last, a product, the sum and the select can be one instruction.
+func (a *accounts) plus(total *ir.Value, x adjoint) *ir.Value {
+	if x.rough {
+		return a.Op(ir.Select, x.live, a.sum(total, x.value), total)
+	}
+	return a.sum(total, x.value)
 }
 
 // through returns what a term passes on to its operand.

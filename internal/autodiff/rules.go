@@ -42,6 +42,10 @@ func (k *kernel) terms(b *ir.Builder, in *ir.Instr, primal func(*ir.Value) *ir.V
 	case ir.FConv, ir.Require:
 		add(0, same)
 	case ir.FMul, ir.FMA:
+		if in.Op == ir.FMul && in.Args[0] == in.Args[1] {
+			add(0, func() term { return term{slope: b.Op(ir.FAdd, arg(0), arg(0))} })
+			break
+		}
 		add(0, func() term { return term{slope: arg(1)} })
 		add(1, func() term { return term{slope: arg(0)} })
 		if in.Op == ir.FMA {
