@@ -34,13 +34,14 @@ func distribute(packages []*gen.Package, options Options) (map[*gen.Package][]bu
 		}
 		for _, r := range records {
 			// Nothing can import a command's types, so variants with them belong to the command.
-			home := byPath[r.Package]
-			if home == nil || r.Program != "" && strings.Contains(r.Types, r.Program+".") {
+			home, hasProgramsTypes := byPath[r.Package], r.Program != "" && strings.Contains(r.Types, r.Program+".")
+			if home == nil || hasProgramsTypes {
 				home = byPath[r.Program]
 			}
 			switch {
 			case strings.HasSuffix(r.Package, "_test") || strings.Contains(r.Types, "_test."): // only tests can launch it
-			case home == nil:
+			case home != nil && home.OnlyTests() && hasProgramsTypes: // likewise
+			case home == nil || home.OnlyTests():
 				homeless[r.Program] = true
 			default:
 				homes[home] = append(homes[home], r)
@@ -51,6 +52,8 @@ func distribute(packages []*gen.Package, options Options) (map[*gen.Package][]bu
 		advice := "name that package too"
 		if program == bundle.UnknownProgram {
 			advice = "record a program that was built from a package, not from a list of files"
+		} else if byPath[program] != nil {
+			advice = "that has only tests, so record the program itself"
 		}
 		options.Note(fmt.Sprintf("some variants that %s launched belong to none of these packages; %s", program, advice))
 	}

@@ -105,6 +105,9 @@ func (p *Package) Import(path string) (*Package, error) {
 	return p.set.check(dir)
 }
 
+// OnlyTests reports whether the package has no other files, so that no program can link a bundle of its own.
+func (p *Package) OnlyTests() bool { return p.dir.files == nil }
+
 // Display returns the path of a file for messages.
 func (p *Package) Display(path string) string { return p.set.display(path) }
 
