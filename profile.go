@@ -26,7 +26,7 @@ type Timing struct {
 	Name                  string
 	Count                 int
 	Min, Mean, Max, Total time.Duration
-	// Share is Total over that of all kernels. A region's may be more than 1.
+	// Share is Total over that of all kernels. A region has none.
 	Share float64
 }
 
@@ -58,7 +58,9 @@ func (p *Program) Profile() Profile {
 		result.Kernels = append(result.Kernels, kernel)
 	}
 	for name, t := range record.Regions {
-		result.Regions = append(result.Regions, timing(name, *t))
+		region := timing(name, *t)
+		region.Share = 0
+		result.Regions = append(result.Regions, region)
 	}
 	longestFirst := func(a, b Timing) int { return cmp.Or(cmp.Compare(b.Total, a.Total), cmp.Compare(a.Name, b.Name)) }
 	slices.SortFunc(result.Kernels, func(a, b KernelTiming) int { return longestFirst(a.Timing, b.Timing) })
@@ -113,7 +115,11 @@ func (p Profile) String() string {
 	}
 	rows := []string{"share\tcount\tmin\tmean\tmax\ttotal\tcompile\tload\t  name"}
 	row := func(t Timing, compile, load time.Duration, name string) {
-		cells := fmt.Sprintf("%.1f%%\t%d\t", 100*t.Share, t.Count)
+		share := "-"
+		if t.Share > 0 {
+			share = fmt.Sprintf("%.1f%%", 100*t.Share)
+		}
+		cells := fmt.Sprintf("%s\t%d\t", share, t.Count)
 		for _, d := range []time.Duration{t.Min, t.Mean, t.Max, t.Total, compile, load} {
 			cells += threeDigits(d) + "\t"
 		}

@@ -106,10 +106,7 @@ func LaunchValue(t Target, k *Kernel, args reflect.Value) error {
 }
 
 func (c *Call) start(t Target) error {
-	if t == nil {
-		return errNoProgram
-	}
-	h := t.handle()
+	h := handleOf(t)
 	if h.program == nil {
 		return errNoProgram
 	}

@@ -235,7 +235,7 @@ func TestACancelledContextStartsNothing(t *testing.T) {
 }
 
 func TestATargetMustComeFromOpen(t *testing.T) {
-	for _, target := range []kiln.Target{nil, new(kiln.Program), kiln.WithContext(t.Context(), nil)} {
+	for _, target := range []kiln.Target{nil, (*kiln.Program)(nil), new(kiln.Program), kiln.NewStream(nil), kiln.WithContext(t.Context(), nil)} {
 		if _, err := addOffsetOn(target, 1); err == nil || !strings.Contains(err.Error(), "kiln.Open") {
 			t.Errorf("%T: %v", target, err)
 		}

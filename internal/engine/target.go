@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 )
 
@@ -26,16 +27,17 @@ type Interceptor interface {
 
 // Intercept returns a Handle whose launches go to i, and from there to t.
 func Intercept(t Target, i Interceptor) Handle {
-	h := handleOf(t)
+	h := *handleOf(t)
 	h.interceptors = append([]Interceptor{i}, h.interceptors...)
 	return h
 }
 
-func handleOf(t Target) Handle {
-	if t == nil {
-		return Handle{}
+// handleOf returns a Handle with no Program for a Target that is nil, or a nil pointer.
+func handleOf(t Target) *Handle {
+	if v := reflect.ValueOf(t); t == nil || v.Kind() == reflect.Pointer && v.IsNil() {
+		return new(Handle)
 	}
-	return *t.handle()
+	return t.handle()
 }
 
 func (h *Handle) handle() *Handle { return h }
@@ -50,7 +52,7 @@ func WithContext(ctx context.Context, t Target) Target {
 	if ctx == nil {
 		panic("kiln: WithContext needs a context, not nil")
 	}
-	h := handleOf(t)
+	h := *handleOf(t)
 	h.contexts = append(slices.Clip(h.contexts), ctx)
 	return &h
 }
