@@ -1,0 +1,8 @@
+package page
+
+import "image"
+
+var (
+	img           *image.Gray
+	height, width int
+)
