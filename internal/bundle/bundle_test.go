@@ -151,8 +151,10 @@ func TestBestCodeComesFirst(t *testing.T) {
 func TestParseRecords(t *testing.T) {
 	want := Record{Package: "p", Kernel: "f", Const: []string{"1 2"}, Origin: "run:3"}
 	text := "\ufeff# a comment\r\n\r\n" + strings.ReplaceAll(want.Line(), "\n", " \r\n")
-	if got, err := ParseRecords("run", []byte(text)); err != nil || !reflect.DeepEqual(got, []Record{want}) {
-		t.Errorf("got %+v, %v", got, err)
+	for _, end := range []string{"\r\n", "\n", "\r"} {
+		if got, err := ParseRecords("run", []byte(strings.ReplaceAll(text, "\r\n", end))); err != nil || !reflect.DeepEqual(got, []Record{want}) {
+			t.Errorf("with %q: got %+v, %v", end, got, err)
+		}
 	}
 	for _, line := range []string{"<<<<<<< HEAD", `{"package":"p"}`, `{"package":"p","kernel":"f","cnst":[]}`, `{"package":"p","kernel":"f"}{}`, `{"package":"p","ker`} {
 		if _, err := ParseRecords("run", []byte("\n"+line)); err == nil || !strings.HasPrefix(err.Error(), "run:2: ") {

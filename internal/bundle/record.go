@@ -1,7 +1,6 @@
 package bundle
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -68,12 +67,13 @@ func (r *Record) AppendTo(path string) error {
 // ParseRecords reads a file's records. It skips empty lines, and those that start with #.
 func ParseRecords(name string, text []byte) ([]Record, error) {
 	var records []Record
-	for i, line := range bytes.Split(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("\n")) {
-		if line = bytes.TrimSpace(line); len(line) == 0 || line[0] == '#' {
+	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(text), "\ufeff"))
+	for i, line := range strings.Split(lines, "\n") {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}
 		r := Record{Origin: fmt.Sprintf("%s:%d", name, i+1)}
-		decoder := json.NewDecoder(bytes.NewReader(line))
+		decoder := json.NewDecoder(strings.NewReader(line))
 		decoder.DisallowUnknownFields()
 		err := decoder.Decode(&r)
 		switch {

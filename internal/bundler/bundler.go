@@ -49,6 +49,10 @@ func Run(patterns []string, options Options) error {
 	if err != nil {
 		return err
 	}
+	if i := slices.IndexFunc(packages, (*gen.Package).IsCopy); i >= 0 && !options.Check {
+		return fmt.Errorf("%s belongs to a dependency, whose files are not yours to change; "+
+			"to bundle its kernels, record a run of your program and build that", packages[i].Path)
+	}
 	fresh, err := distribute(packages, options)
 	if err != nil {
 		return err

@@ -45,6 +45,8 @@ type directory struct {
 	// hasDirective and directiveAll tell of a go:generate line for this package.
 	hasDirective, directiveAll bool
 	hasBundle                  bool
+	// isCopy is set for a named package whose files the go command keeps.
+	isCopy bool
 }
 
 // goFile is a file before it is known which package it belongs to.

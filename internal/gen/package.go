@@ -108,6 +108,9 @@ func (p *Package) Import(path string) (*Package, error) {
 // OnlyTests reports whether the package has no other files, so that no program can link a bundle of its own.
 func (p *Package) OnlyTests() bool { return p.dir.files == nil }
 
+// IsCopy reports whether a package from Load lies in the module cache or in a vendor folder.
+func (p *Package) IsCopy() bool { return p.dir.isCopy }
+
 // Display returns the path of a file for messages.
 func (p *Package) Display(path string) string { return p.set.display(path) }
 

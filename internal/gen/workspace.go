@@ -41,7 +41,7 @@ func openWorkspace(patterns []string, options Options) (*workspace, error) {
 		return nil, err
 	}
 	w := &workspace{options: options, listed: map[string]*packages.Package{}, typed: map[string]*packages.Package{}}
-	roots, err := packages.Load(&packages.Config{Dir: options.Dir, Mode: packages.NeedName | packages.NeedFiles}, patterns...)
+	roots, err := packages.Load(&packages.Config{Dir: options.Dir, Mode: packages.NeedName | packages.NeedFiles | packages.NeedModule}, patterns...)
 	if err != nil {
 		return nil, err
 	}
@@ -62,9 +62,15 @@ func openWorkspace(patterns []string, options Options) (*workspace, error) {
 		if dir.name == "" && len(dir.generated) == 0 {
 			return nil, loadError(root)
 		}
+		dir.isCopy = isCopy(root.Module)
 		w.roots = append(w.roots, dir)
 	}
 	return w, nil
+}
+
+// isCopy reports whether a module lies in the module cache or in a vendor folder, where it has no Dir.
+func isCopy(m *packages.Module) bool {
+	return m != nil && !m.Main && (m.Dir == "" || m.Replace == nil || m.Replace.Version != "")
 }
 
 func loadError(pkg *packages.Package) error {
