@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	"github.com/kiln/kiln/internal/compiler"
 	"github.com/kiln/kiln/internal/compilerdigest"
 	"github.com/kiln/kiln/internal/device"
+	"github.com/kiln/kiln/internal/device/gpu"
 	"github.com/kiln/kiln/internal/layout"
 	"github.com/kiln/kiln/internal/profile"
 	"github.com/kiln/kiln/internal/symbol"
@@ -46,8 +48,8 @@ func (b *builder) obtainCode(o *Outline, layouts []*layout.Description) (device.
 	}
 	v := &variant{b, o, layouts, keyWithLayouts(o.exact, layouts)}
 	l := o.lowered.Swap(nil)
-	if kernel := v.loadCached(); kernel != nil {
-		return kernel, nil
+	if kernel, err := v.loadCached(); kernel != nil || err != nil {
+		return kernel, err
 	}
 	b.preloadLLVM()
 	if l == nil {
@@ -59,21 +61,24 @@ func (b *builder) obtainCode(o *Outline, layouts []*layout.Description) (device.
 	return v.compileOnce(l)
 }
 
-// loadCached returns the code in the variant's entry, or nil.
-func (v *variant) loadCached() device.Kernel {
+// loadCached returns the code in the variant's entry, or nil. It fails only where compiling again would not help.
+func (v *variant) loadCached() (device.Kernel, error) {
 	start := time.Now()
 	entry, ok := v.toolchain.cache.Get(v.key)
 	if !ok || v.canAddIR(entry) {
-		return nil
+		return nil, nil
 	}
 	kernel, err := v.load(entry)
+	if errors.Is(err, gpu.ErrOutOfMemory) || errors.Is(err, gpu.ErrDeviceLost) || errors.Is(err, gpu.ErrMissingCapability) {
+		return nil, fmt.Errorf("loading its code: %w", err)
+	}
 	if err != nil {
 		v.toolchain.cache.Warn(fmt.Errorf("entry %s of %s: %w", v.key, v.name, err))
-		return nil
+		return nil, nil
 	}
 	v.countLoad(start)
 	v.config.Logger.Debug("kiln: cache hit", "kernel", v.name, "key", v.key.String(), "by", v.outline.foundBy)
-	return kernel
+	return kernel, nil
 }
 
 func (b *builder) countLoad(start time.Time) {
@@ -95,8 +100,8 @@ func (v *variant) compileOnce(l *lowering) (device.Kernel, error) {
 	disk := v.toolchain.cache
 	// No launch's context applies, since other launches may be waiting for this variant.
 	defer disk.Lock(context.Background(), v.key)()
-	if kernel := v.loadCached(); kernel != nil {
-		return kernel, nil
+	if kernel, err := v.loadCached(); kernel != nil || err != nil {
+		return kernel, err
 	}
 
 	entry := &cache.Entry{Description: v.describe(l)}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kiln/kiln/internal/device"
+	"github.com/kiln/kiln/internal/device/gpu"
 	"github.com/kiln/kiln/internal/label"
 	"github.com/kiln/kiln/internal/parallel"
 )
@@ -87,8 +88,15 @@ func (p *Program) findCode(c *Call, o *Outline) error {
 
 	code, isNew := p.codes.acquire(c.slot(), c.key)
 	if c.code = code; !code.ready.Load() {
-		b, layouts := p.newBuilder(c), slices.Clone(c.layouts)
-		if err := prepare(b, code, isNew, c.Contexts, func() (device.Kernel, error) { return b.obtainAndRecord(o, layouts) }); err != nil {
+		b, layouts, slot := p.newBuilder(c), slices.Clone(c.layouts), c.slot()
+		obtain := func() (device.Kernel, error) {
+			kernel, err := b.obtainAndRecord(o, layouts)
+			if errors.Is(err, gpu.ErrOutOfMemory) {
+				p.codes.forget(slot, code) // a later launch may find room
+			}
+			return kernel, err
+		}
+		if err := prepare(b, code, isNew, c.Contexts, obtain); err != nil {
 			return err
 		}
 	}

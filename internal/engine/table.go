@@ -155,6 +155,23 @@ func leastRecent[T any](items map[string]*item[T]) (oldest *item[T]) {
 	return oldest
 }
 
+// forget lets an item that the caller holds be made anew.
+func (t *table[T]) forget(id int, it *item[T]) {
+	t.lock.Lock()
+	defer t.lock.Unlock()
+	place := t.place(id)
+	switch old := place.Load(); {
+	case old == nil:
+	case old.plain == it:
+		place.Store(&slot[T]{byKey: old.byKey})
+	case old.byKey[it.key] == it:
+		next := &slot[T]{old.plain, maps.Clone(old.byKey)}
+		delete(next.byKey, it.key)
+		place.Store(next)
+		it.release()
+	}
+}
+
 // drop empties a slot, which nothing uses any more.
 func (t *table[T]) drop(id int) {
 	t.lock.Lock()
