@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "a8490cda147042e0058824be08701365"
+const Value = "9ba28beffc2a9640cfef78549831c917"

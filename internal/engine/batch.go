@@ -69,7 +69,7 @@ func (p *Program) runBatch(batcher device.Batcher, calls []*Call) error {
 		return unready
 	}
 	if done, err := batcher.RunAll(steps); err != nil {
-		return p.launchError(calls[min(done, len(steps)-1)], err)
+		return p.launchError(calls[min(done, len(steps)-1)], err, calls[:len(steps)]...)
 	}
 	return unready
 }

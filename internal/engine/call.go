@@ -30,6 +30,7 @@ type Call struct {
 
 	// Memory that each run uses again.
 	launch  device.Launch
+	outline *Outline
 	code    *item[device.Kernel]
 	key     []byte // the constant key, and then the layouts' IDs unless all are dense
 	vars    []unsafe.Pointer
@@ -175,7 +176,7 @@ func (c *Call) finish() {
 	if c.code != nil {
 		c.code.release()
 	}
-	c.launch, c.code = device.Launch{}, nil
+	c.launch, c.outline, c.code = device.Launch{}, nil, nil
 	if len(c.vars)+len(c.fields)+len(c.layouts) > 0 {
 		clear(c.vars)
 		clear(c.fields)

@@ -19,8 +19,12 @@ type Fault struct {
 	Message string
 }
 
-func faultOfCode(in *instance, f *device.Fault) Fault {
-	return Fault{in.source.FullName(), path.Base(f.Site.File), f.Site.Line, f.Error()}
+func faultOfCode(c *Call, f *device.Fault) Fault {
+	message := f.Error()
+	for _, field := range c.appendFields(nil) {
+		message = field.Storage.Named(message)
+	}
+	return Fault{c.Name(), path.Base(f.Site.File), f.Site.Line, message}
 }
 
 func faultOfPanic(in *instance, p *parallel.Panic) Fault {

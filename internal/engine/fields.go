@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -15,13 +16,34 @@ type ReachedField struct {
 	Place   *reach.Place
 }
 
+// appendFields adds the fields that a call reaches, once it has its outline.
+func (c *Call) appendFields(list []ReachedField) []ReachedField {
+	if o := c.outline; o != nil && o.Reach.Classes > 0 {
+		o.fields.Walk(c.launch.Args, c.launch.Vars, func(object reach.Object) {
+			if place := &o.Reach.Places[object.Place]; place.Kind == reach.Field {
+				list = append(list, ReachedField{(*layout.Storage)(object.Start), place})
+			}
+		})
+	}
+	return list
+}
+
+// mendTrees finishes what cancelled calls have left half done in their trees.
+func mendTrees(calls []*Call) (err error) {
+	for _, c := range calls {
+		for _, f := range c.appendFields(nil) {
+			if f.Place.Writes {
+				err = cmp.Or(err, f.Storage.Cancelled())
+			}
+		}
+	}
+	return err
+}
+
 // findFields lists the fields that the call reaches, and notes the layout of each class.
 func (c *Call) findFields(o *Outline) error {
-	o.fields.Walk(c.launch.Args, c.launch.Vars, func(object reach.Object) {
-		if place := &o.Reach.Places[object.Place]; place.Kind == reach.Field {
-			c.fields = append(c.fields, ReachedField{(*layout.Storage)(object.Start), place})
-		}
-	})
+	c.outline = o
+	c.fields = c.appendFields(c.fields)
 	c.layouts = append(c.layouts, make([]*layout.Description, o.Reach.Classes)...)
 	dense := true
 	for _, f := range c.fields {

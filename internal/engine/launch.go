@@ -138,13 +138,17 @@ func (p *Program) outlineAfter(c *Call, passed int) (*Outline, error) {
 	return o.value, o.err
 }
 
-// launchError turns a device's error into the launch's.
-func (p *Program) launchError(c *Call, err error) error {
+// launchError turns a device's error into the launch's. A batch of calls may have been running with it.
+func (p *Program) launchError(c *Call, err error, batch ...*Call) error {
 	if fault, ok := err.(*device.Fault); ok {
-		return p.config.FaultError(faultOfCode(c.instance, fault))
+		return p.config.FaultError(faultOfCode(c, fault))
 	}
 	if cancelled := device.Cancelled(c.Contexts); cancelled != nil && errors.Is(err, cancelled) {
-		return err
+		lost := mendTrees(append(slices.Clip(batch), c))
+		if lost == nil {
+			return err
+		}
+		err = errors.Join(err, lost)
 	}
 	return fmt.Errorf("kiln: kernel %s: %w", c.Name(), err)
 }

@@ -93,11 +93,14 @@ func (l *lowerer) fieldMethod(name string, receiver value, args []value) []value
 		s.eachActive(extents, func(indices []*ir.Value) { l.store(cellAt(indices), v) })
 		return nil
 	}
-	at := cellAt(s.inRange(scalarsOf(args[:rank])))
+	indices := s.inRange(scalarsOf(args[:rank]))
+	at := cellAt(indices)
 	if name == "At" {
 		return []value{l.keep(value{t: cell, at: at})}
 	}
-	s.blame()
+	if s.blame(); cell.count == 0 {
+		s.act(ir.Activate, 0, indices...) // there is no store to do it
+	}
 	if name == "Set" {
 		l.store(at, args[rank])
 		return nil
@@ -117,9 +120,9 @@ func (l *lowerer) nodeMethod(name string, receiver value, args []value) []value 
 	}
 	given := int(list[1].Int())
 	trait := func(t fields.Trait) *ir.Value { return s.query(ir.Trait, int64(t), ir.I64) }
-	number, wanted := trait(fields.TraitNumber), trait(fields.TraitRank)
+	tag, wanted := trait(fields.TraitTag), trait(fields.TraitRank)
 	require := func(t fields.Trait, message string) {
-		l.insist(l.nonZero(trait(t)), abi.Site{Format: message, Operands: 1}, number)
+		l.insist(l.nonZero(trait(t)), abi.Site{Format: message, Operands: 1}, tag)
 	}
 	switch name {
 	case "Append", "Len", "Clear":
@@ -128,7 +131,7 @@ func (l *lowerer) nodeMethod(name string, receiver value, args []value) []value 
 	case "Deactivate":
 		require(fields.TraitSparse, fields.NotSparseMessage)
 	}
-	l.insist(b.Op(ir.Eq, wanted, b.I64(int64(given))), abi.Site{Format: fields.RankMessage(given), Operands: 2}, number, wanted)
+	l.insist(b.Op(ir.Eq, wanted, b.I64(int64(given))), abi.Site{Format: fields.RankMessage(given), Operands: 2}, tag, wanted)
 	if given > fields.MaxRank {
 		b.Unreachable()
 		return nil

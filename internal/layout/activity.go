@@ -10,9 +10,9 @@ func (s *Storage) cellAt(indices []int, short int) (n *node, index Index) {
 	n, spec := s.placement.node, &s.placement.spec
 	switch {
 	case short > 0 && spec.Trait(TraitList) == 0:
-		fault(NoListMessage, n.number)
+		fault(NoListMessage, n)
 	case len(indices) != n.rank-short:
-		fault(RankMessage(len(indices)), n.number, n.rank-short)
+		fault(RankMessage(len(indices)), n, n.rank-short)
 	}
 	s.inRange(&index, copy(index[:], indices))
 	for axis := range indices {
@@ -37,7 +37,7 @@ func (s *Storage) Activate(indices []int) {
 // Deactivate deactivates a cell of the node s and all beneath it. In a list the later cells go too.
 func (s *Storage) Deactivate(indices []int) {
 	if p := s.Writable().placement; p.spec.Trait(TraitSparse) == 0 {
-		fault(NotSparseMessage, p.node.number)
+		fault(NotSparseMessage, p.node)
 	}
 	n, index := s.cellAt(indices, 0)
 	s.noteDeactivation(index, false)
@@ -200,7 +200,7 @@ func (s *Storage) Append(indices []int) int {
 		return false
 	})
 	if length == list.Max {
-		fault(FullMessage, n.number, list.Max)
+		fault(FullMessage, n, list.Max)
 	}
 	return s.Origin[list.Axis] + length*s.placement.spec.Scale[list.Axis]
 }

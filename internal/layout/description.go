@@ -174,7 +174,7 @@ func (s *Spec) Sparse() bool {
 	return slices.ContainsFunc(s.Levels[:s.Depth], func(l Level) bool { return l.Kind != Dense })
 }
 
-// Trait returns one of a node's traits, other than its number.
+// Trait returns one of a node's traits, other than its tag.
 func (s *Spec) Trait(t Trait) int {
 	list := s.Depth > 1 && s.Levels[s.Depth-2].Kind == List
 	switch {

@@ -2,29 +2,45 @@ package layout
 
 import (
 	"fmt"
+	"hash/crc64"
 	"strconv"
+	"strings"
 )
 
-// What the faults of trees say, as Go and compiled alike. Compiled code knows
-// a node by its number alone, and fills in each %s with an integer.
+// What the faults of trees say, as Go and compiled alike. Compiled code fills in each %s
+// with an integer. Trees of one shape share it, so for a node that is a tag, which Named replaces.
 const (
 	DestroyedNodeMessage = "kiln: use of a node of a destroyed tree"
 	LimitMessage         = "kiln: the tree has run out of memory at its limit of %s bytes"
-	FullMessage          = "kiln: a list of node %s is full: its maximum length is %s"
-	NoListMessage        = "kiln: node %s is not Dynamic, so it has no lists"
-	NotSparseMessage     = "kiln: node %s is dense, so its cells cannot be deactivated one by one"
+	FullMessage          = "kiln: %s: a list is full: its maximum length is %s"
+	NoListMessage        = "kiln: %s: it is not Dynamic, so it has no lists"
+	NotSparseMessage     = "kiln: %s: it is dense, so its cells cannot be deactivated one by one"
 )
 
 // RankMessage is the fault of a node that is given the wrong number of indices.
 func RankMessage(given int) string {
-	return "kiln: node %s takes %s indices here, not " + strconv.Itoa(given)
+	return "kiln: %s: wrong rank: it takes %s indices here, not " + strconv.Itoa(given)
+}
+
+// tag is the same for nodes that messages call the same. It is small enough to count as a length.
+func (n *node) tag() int64 {
+	return int64(crc64.Checksum([]byte(n.String()), crc64.MakeTable(crc64.ISO)) >> 8)
+}
+
+// Named puts the name of the node s in a fault of compiled code, if that has its tag.
+func (s *Storage) Named(message string) string {
+	if s.Cell != nil {
+		return message
+	}
+	n := s.placement.node
+	return strings.Replace(message, fmt.Sprintf("kiln: %d:", n.tag()), fmt.Sprintf("kiln: %v:", n), 1)
 }
 
 // fault panics with one of the messages.
-func fault(message string, operands ...int) {
+func fault(message string, operands ...any) {
 	texts := make([]any, len(operands))
-	for i, n := range operands {
-		texts[i] = strconv.Itoa(n)
+	for i, operand := range operands {
+		texts[i] = fmt.Sprint(operand)
 	}
 	panic(fmt.Sprintf(message, texts...))
 }
@@ -34,7 +50,7 @@ type Trait int
 
 // The traits.
 const (
-	TraitNumber Trait = iota // its place in the order in which its tree's nodes were made
+	TraitTag Trait = iota // what stands for its name in a fault
 	TraitRank
 	TraitSparse // 1 if its cells can be deactivated, or else 0
 	TraitList   // 1 if it is Dynamic, or else 0

@@ -106,7 +106,7 @@ func (n *node) tooLargeFor(static, limit int) error {
 func (n *node) layOut() {
 	peers, head := n.Peers(), 0
 	if n.align = 1; n.Kind == Bitmasked {
-		n.align, head = 4, 8*n.MaskWords()
+		n.align, head = 4, 4*n.MaskWords()
 	}
 	end := 0
 	place := func(size, align int) int {
@@ -132,7 +132,10 @@ func (n *node) layOut() {
 		}
 		child.at, inCell = place(child.size, child.align), append(inCell, &child.at)
 	}
-	n.Stride = roundUp(end, n.align)
+	if n.Pooled() || n.parent == nil {
+		n.placeCopies(1, place)
+	}
+	n.Stride, head = roundUp(end, n.align), roundUp(head, n.align)
 	for _, at := range inCell {
 		*at += head
 	}
@@ -158,6 +161,18 @@ func (n *node) layOut() {
 	}
 	if n.size = roundUp(end, n.align); n.Pooled() {
 		n.layOutLinks()
+	}
+}
+
+// placeCopies makes room for the copies of the masks that lie in so many of n's cells.
+func (n *node) placeCopies(cells int, place func(size, align int) int) {
+	for _, child := range n.children {
+		if child.Kind == Bitmasked {
+			child.copies = place(product(cells, Snapshots, child.MaskWords(), 4), 4)
+		}
+		if !child.Pooled() {
+			child.placeCopies(product(cells, child.Slots()), place)
+		}
 	}
 }
 
@@ -259,10 +274,15 @@ func (s *Storage) writeRecord(levels []*node) {
 	p, t := s.placement, s.Tree()
 	record := unsafe.Slice((*int64)(t.at(s.Record)), RecordContainer(len(levels)))
 	ambient := s.Record + 8*len(record)
-	record[RecordNode], record[RecordAt], record[RecordAmbient] = int64(p.node.number), int64(p.at), int64(ambient)
+	record[RecordNode], record[RecordAt], record[RecordAmbient] = p.node.tag(), int64(p.at), int64(ambient)
 	for i, n := range levels {
-		if record[RecordContainer(i)] = int64(n.offset()); n.pool != nil {
+		switch record[RecordContainer(i)] = int64(n.offset()); {
+		case n.pool != nil:
 			record[RecordPool(i)] = int64(n.pool.at)
+		case slices.ContainsFunc(n.lineage(), (*node).Pooled):
+			record[RecordPool(i)] = int64(n.copies)
+		default:
+			record[RecordPool(i)] = int64(t.nodes[0].at + n.copies)
 		}
 	}
 	copy(t.buffer[ambient:], p.ambient)

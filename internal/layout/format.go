@@ -1,5 +1,7 @@
 package layout
 
+import "math"
+
 // TreeFormat is the version of a tree's memory as compiled code sees it.
 //
 // A tree is one buffer without pointers: a Header, a Pool for each pooled
@@ -9,10 +11,14 @@ package layout
 // inactive is zero too. A container starts with:
 //
 //	Dense      its cells
-//	Bitmasked  a bit for each cell, a copy of those for the For in progress, and its cells
+//	Bitmasked  a bit for each cell, and its cells
 //	Pointer    a link for each cell
 //	List       an int64 length, and a link for each chunk
 //	Hash       a table of links, each to the top of a digital search tree through Note.Next
+//
+// A For that may change what is active first notes that in one of the Snapshots: in each
+// Note, and in copies of the masks. Those end the block, or the root's cell, that the masks
+// lie in, where no deactivation clears them, with all of one container's together.
 //
 // A block is alive as long as looking up its key finds it. Deactivation only
 // cuts the way there; a later sweep zeroes the block and lists it as free.
@@ -32,7 +38,7 @@ type Pool struct {
 	Count int64
 	// Free is the height of the stack of free blocks. Taking from an empty one leaves it below zero.
 	Free int64
-	// Garbage is at least the number of blocks that were cut off since the last sweep.
+	// Garbage is at least the number of blocks that were cut off since the last sweep, or Rebuilding.
 	Garbage int64
 }
 
@@ -41,8 +47,8 @@ type Note struct {
 	// Key is one more than the row-major number of the block's cell among all of its
 	// level. It is zero in a free block, and negated in one that is known to be dead.
 	Key int64
-	// Listed is how many cells along a list the For in progress visits, or for another block 1 or 0.
-	Listed int32
+	// Listed is how many cells along a list a For in progress visits, or for another block 1 or 0.
+	Listed [Snapshots]uint16
 	// Stack is this place's entry in the stack of free blocks.
 	Stack int32
 	Next  [1 << BranchBits]int32
@@ -63,6 +69,10 @@ const (
 	SweepShare = 8
 	// MostGarbage is the most that one deactivation adds to a pool's Garbage.
 	MostGarbage = 1 << 30
+	// Rebuilding is a Hash's Garbage while a sweep, which has marked all dead blocks, has its search trees in pieces.
+	Rebuilding = math.MaxInt64
+	// Snapshots are one for a parallel For, and one for a For around that.
+	Snapshots = 2
 )
 
 // NoteBytes returns the size of a pooled level's Notes.
@@ -83,7 +93,7 @@ func (l *Level) LinksAt() int {
 
 // The int64 words of a record. Places are in bytes.
 const (
-	RecordNode    = iota // the node's number
+	RecordNode    = iota // the node's tag, which stands for its name in a fault
 	RecordAt             // where a field lies in a cell, or its planes or bits in a container
 	RecordAmbient        // where the ambient value lies in the buffer
 	recordLevels
@@ -92,5 +102,5 @@ const (
 // RecordContainer returns the word that tells where a level's container lies in its parent's cell.
 func RecordContainer(level int) int { return recordLevels + 2*level }
 
-// RecordPool returns the word that tells where a level's Pool lies in the buffer.
+// RecordPool returns the word that tells where a level's Pool lies in the buffer, or a Bitmasked one's copies in their block.
 func RecordPool(level int) int { return recordLevels + 2*level + 1 }

@@ -143,6 +143,22 @@ func (s *Spec) Beneath(match func(*Level) bool, deeper bool) []int {
 	return found
 }
 
+// MayShareActivity reports whether a field, and another field or a node, could lie in one tree with a sparse level in
+// common. With beneath, the levels under that node count as its own.
+func (s *Spec) MayShareActivity(other *Spec, beneath bool) bool {
+	for i, l := range s.Levels[:s.Depth] {
+		switch {
+		case i == other.Depth:
+			return beneath && s.Sparse()
+		case l.Kind != other.Levels[i].Kind || l.Extents != other.Levels[i].Extents:
+			return false
+		case l.Kind != Dense:
+			return true
+		}
+	}
+	return false
+}
+
 // Cells returns how many cells of a path's last level lie beneath one cell of the step.
 func (s *Step) Cells() int { return product(s.Span[:]...) }
 

@@ -121,7 +121,7 @@ func (p *pool) alive(block int32) (index Index, ok bool) {
 // sweep frees the blocks that cannot be reached. A Hash's search trees run through those, so it builds them anew.
 func (p *pool) sweep() {
 	count := p.count()
-	for block := int32(1); block < count; block++ {
+	for block := int32(1); block < count && p.Garbage != Rebuilding; block++ {
 		if _, ok := p.alive(block); !ok && p.note(block).Key > 0 {
 			p.note(block).Key *= -1
 		}
@@ -171,9 +171,10 @@ func (t *Tree) sweep(share int64) {
 	}
 	t.alone(func() {
 		for _, p := range t.pools {
-			if atomic.SwapInt64(&p.Garbage, 0) > 0 {
+			if p.Garbage > 0 {
 				p.sweep()
 				t.sweeps.Add(1)
+				atomic.StoreInt64(&p.Garbage, 0) // last, since whoever finds no sweep due waits for none
 			}
 		}
 	})
@@ -191,7 +192,7 @@ func (t *Tree) withMemory(attempt func() bool) {
 			return
 		}
 		if t.sweep(anyGarbage); t.sweeps.Load() == sweeps {
-			fault(LimitMessage, int(atomic.LoadInt64(&t.header().Limit)))
+			fault(LimitMessage, atomic.LoadInt64(&t.header().Limit))
 		}
 	}
 }
@@ -208,4 +209,16 @@ func (t *Tree) launching() error {
 		t.sweep(anyGarbage)
 	}
 	return nil
+}
+
+// Cancelled finishes any sweep that a launch which could write to s was stopped in. Only a Hash is the worse for one.
+func (s *Storage) Cancelled() error {
+	t := s.Tree()
+	if t == nil || s.Destroyed || !slices.ContainsFunc(t.pools, func(p *pool) bool { return p.Kind == Hash }) {
+		return nil
+	}
+	if err := t.memory.Fetch(false); err != nil {
+		return err
+	}
+	return t.launching()
 }

@@ -42,6 +42,7 @@ type node struct {
 	// Once the tree is fixed:
 	at, size, align int // of a container
 	peers, payload  int // as Level.Peers, and the bytes of its own fields for those
+	copies          int // of a Bitmasked node's masks, as RecordPool has it
 	path            []step
 	pool            *pool
 }
@@ -135,8 +136,8 @@ func (s *Storage) Child(kind Kind, extents ...int) *Storage {
 	})
 }
 
-// smallestChunk keeps a short list's links and notes a small part of it.
-const smallestChunk = 16
+// smallestChunk keeps a short list's links and notes a small part of it, and Note.Listed can count the largestChunk.
+const smallestChunk, largestChunk = 16, 1 << 15
 
 // Dynamic adds a node of lists, along a new last axis, beneath the node s.
 func (s *Storage) Dynamic(most int) *Storage {
@@ -150,7 +151,7 @@ func (s *Storage) Dynamic(most int) *Storage {
 		list.refuse("its size overflows: a list can have at most %d cells", maxList)
 	}
 	// Chunks of about the square root waste least, between a list's links and its last chunk.
-	list.Max, list.Axis, list.Chunk = most, parent.rank, min(most, max(smallestChunk, 1<<((log2(most)+1)/2)))
+	list.Max, list.Axis, list.Chunk = most, parent.rank, min(most, largestChunk, max(smallestChunk, 1<<((log2(most)+1)/2)))
 	cells := ones
 	cells[list.Axis], list.Extents[list.Axis] = most, (most-1)/list.Chunk+1
 	list.attach(cells)

@@ -49,7 +49,7 @@ func TestTreeFormatIsPinned(t *testing.T) {
 	var s Storage
 	got := fmt.Sprintf("%d: %.8x %d", TreeFormat, sha256.Sum256(image),
 		[]uintptr{unsafe.Offsetof(s.Destroyed), unsafe.Offsetof(s.Origin), unsafe.Offsetof(s.Cells), unsafe.Offsetof(s.Record)})
-	if want := "1: a209cf11ac8e9a4c [88 104 136 144]"; got != want {
+	if want := "1: de7b39a48c729a0b [88 104 136 144]"; got != want {
 		t.Errorf("the format is %q, and was %q", got, want)
 	}
 }

@@ -105,7 +105,7 @@ func TestAFullListIsAFault(t *testing.T) {
 		const most = 5000
 		list := kiln.NewTree().Root().Dynamic(most)
 		f := kiln.Place1[int](list)
-		wantFault(t, appendManyOn(tg.program, f, list, 3*most), "kiln: a list of node 1 is full: its maximum length is 5000")
+		wantFault(t, appendManyOn(tg.program, f, list, 3*most), "kiln: node 1, Root.Dynamic(5000): a list is full: its maximum length is 5000")
 		if list.Len() != most || list.Allocated() != most {
 			t.Errorf("the length is %d, with %d cells", list.Len(), list.Allocated())
 		}
@@ -195,11 +195,12 @@ func destroyedField() *kiln.Field1[int32] {
 func TestMisusedNodesFault(t *testing.T) {
 	onEachTarget(t, func(t *testing.T, tg target) {
 		cells := kiln.NewTree().Root().Pointer(2, 2).Dense(4, 4)
+		const name = "kiln: node 2, Root.Pointer(2, 2).Dense(4, 4): "
 		for message, o := range map[string]operation{
-			"kiln: node 2 takes 2 indices here, not 1":                             {kind: opActivate, axes: 1},
-			"kiln: node 2 is dense, so its cells cannot be deactivated one by one": {kind: opDeactivate, axes: 2},
-			"kiln: node 2 is not Dynamic, so it has no lists":                      {kind: opAppend, axes: 1},
-			"runtime error: index out of range [8] with length 8":                  {kind: opIsActive, axes: 2, at: index{0, 8}},
+			name + "wrong rank: it takes 2 indices here, not 1":                 {kind: opActivate, axes: 1},
+			name + "it is dense, so its cells cannot be deactivated one by one": {kind: opDeactivate, axes: 2},
+			name + "it is not Dynamic, so it has no lists":                      {kind: opAppend, axes: 1},
+			"runtime error: index out of range [8] with length 8":               {kind: opIsActive, axes: 2, at: index{0, 8}},
 		} {
 			wantFault(t, onNodeOn(tg.program, cells, []operation{o}, false), message)
 		}

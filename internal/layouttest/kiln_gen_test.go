@@ -25,6 +25,20 @@ func appendManyOn(t kiln.Target, f *kiln.Field1[int], list *kiln.Node, n int) er
 
 var kilnTestKernel_appendMany = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "appendMany"}
 
+// appendToEachOn launches the kernel appendToEach on t.
+func appendToEachOn(t kiln.Target, lists *kiln.Node, n int) error {
+	type args struct {
+		in0 *kiln.Node
+		in1 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_appendToEach, args{in0: lists, in1: n}, func(a *args) {
+		appendToEach(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_appendToEach = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "appendToEach"}
+
 // countBothOn launches the kernel countBoth on t.
 func countBothOn(t kiln.Target, down *kiln.Field1[int32], up *kiln.Field1[uint32], downs int, ups int) error {
 	type args struct {
@@ -54,6 +68,35 @@ func countVisitsOn(t kiln.Target, f *kiln.Field2[int32]) (int, error) {
 }
 
 var kilnTestKernel_countVisits = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "countVisits"}
+
+// creepOn launches the kernel creep on t.
+func creepOn(t kiln.Target, f *kiln.Field2[int32], rows *kiln.Field1[int32]) error {
+	type args struct {
+		in0 *kiln.Field2[int32]
+		in1 *kiln.Field1[int32]
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_creep, args{in0: f, in1: rows}, func(a *args) {
+		creep(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_creep = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "creep"}
+
+// dropWhileVisitingOn launches the kernel dropWhileVisiting on t.
+func dropWhileVisitingOn(t kiln.Target, f *kiln.Field1[int32], above *kiln.Node) (int, error) {
+	type args struct {
+		in0  *kiln.Field1[int32]
+		in1  *kiln.Node
+		out0 int
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_dropWhileVisiting, args{in0: f, in1: above}, func(a *args) {
+		a.out0 = dropWhileVisiting(a.in0, a.in1)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_dropWhileVisiting = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "dropWhileVisiting"}
 
 // eitherOn launches the kernel either on t.
 func eitherOn(t kiln.Target, a *kiln.Field1[int32], b *kiln.Field1[int32], first bool) error {
@@ -96,6 +139,19 @@ func laplaceOn(t kiln.Target, dst *kiln.Field3[float32], src *kiln.Field3[float3
 }
 
 var kilnTestKernel_laplace = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "laplace"}
+
+// markOn launches the kernel mark on t.
+func markOn(t kiln.Target, set *kiln.Field1[struct{}]) error {
+	type args struct {
+		in0 *kiln.Field1[struct{}]
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_mark, args{in0: set}, func(a *args) {
+		mark(a.in0)
+	})
+	return err
+}
+
+var kilnTestKernel_mark = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "mark"}
 
 // onField1On launches the kernel onField1 on t.
 func onField1On(t kiln.Target, f *kiln.Field1[pair], ops []operation, together bool) error {
@@ -263,6 +319,36 @@ func spreadOn(t kiln.Target, f *kiln.Field2[large], from []large) error {
 
 var kilnTestKernel_spread = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "spread"}
 
+// sumOfOn launches the kernel sumOf on t.
+func sumOfOn(t kiln.Target, f *kiln.Field1[int], n int) (int, error) {
+	type args struct {
+		in0  *kiln.Field1[int]
+		in1  int
+		out0 int
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_sumOf, args{in0: f, in1: n}, func(a *args) {
+		a.out0 = sumOf(a.in0, a.in1)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_sumOf = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "sumOf"}
+
+// thinOn launches the kernel thin on t.
+func thinOn(t kiln.Target, blocks *kiln.Node, lists *kiln.Node, n int) error {
+	type args struct {
+		in0 *kiln.Node
+		in1 *kiln.Node
+		in2 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_thin, args{in0: blocks, in1: lists, in2: n}, func(a *args) {
+		thin(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_thin = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "thin"}
+
 // writeAndReadOn launches the kernel writeAndRead on t.
 func writeAndReadOn(t kiln.Target, f *kiln.Field1[int32], v int32) (int32, error) {
 	type args struct {
@@ -280,6 +366,7 @@ var kilnTestKernel_writeAndRead = kilnimpl.Kernel{Package: &kilnTestPackage, Nam
 
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 
+//go:embed activity_test.go
 //go:embed bench_test.go
 //go:embed faults_test.go
 //go:embed interpreter_test.go

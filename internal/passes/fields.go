@@ -36,7 +36,9 @@ type fieldLowerer struct {
 	inFor bool // in the code that is being made
 	// inLoop tells of a serial loop that sweeps once it is over.
 	inLoop bool
-	tile   *tile
+	// inTurns tells of a For whose iterations run one after another, and noting that one of those holds a snapshot.
+	inTurns, noting bool
+	tile            *tile
 }
 
 // cellLayout returns the layout of the cell that an instruction accesses, unless it is whole in a flat array or no cell.
@@ -125,6 +127,8 @@ func (l *fieldLowerer) loop(in *ir.Instr) {
 		deactivated = l.openTrees(in)
 	}
 	switch {
+	case in.Op == ir.For && l.mustTakeTurns(in):
+		l.takeTurns(in)
 	case in.Op == ir.Loop:
 		l.inLoop = true
 		l.Copy(in)

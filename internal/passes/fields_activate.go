@@ -10,7 +10,7 @@ import (
 func (l *fieldLowerer) onNode(in *ir.Instr) {
 	t, index := l.tree(in.Args[0]), l.Values(in.Args[1:])
 	for axis, i := range index {
-		index[axis] = l.with(ir.UDiv, i, t.d.Scale[axis])
+		index[axis] = l.with(ir.UDiv, i, max(t.d.Scale[axis], 1)) // a field of empty cells is activated as a node is
 	}
 	switch in.Op {
 	case ir.Trait:
@@ -46,14 +46,17 @@ func (t tree) appendTo(index []*ir.Value, fullSite int) *ir.Value {
 	length := t.bytes(a.container)
 	element := t.atomic(abi.Add, ir.Relaxed, t.data, length, t.I64(1))
 	within := t.clamp(element, 0, list.Max-1)
-	// The chunks come first, so that the list is whole when another lane finds it full.
+	// The faults come last, so that each lane's list is whole when another lane has one.
 	chunk := t.with(ir.UDiv, within, list.Chunk)
-	t.rarely(t.with(ir.Eq, t.link(t.linkAt(list, a.container, chunk)), 0),
-		do(func() { t.lengthen(list, a.container, chunk, t.sum(a.key, chunk)) }), nil)
+	found := t.link(t.linkAt(list, a.container, chunk))
+	block := t.only(ir.I64, t.rarely(t.with(ir.Eq, found, 0),
+		give(func() *ir.Value { return t.lengthen(list, a.container, chunk, t.sum(a.key, chunk)) }),
+		give(func() *ir.Value { return found })))
 	t.rarely(t.not(t.Op(ir.Eq, element, within)), do(func() {
 		t.atomic(abi.SMin, 0, t.data, length, t.number(list.Max))
 		t.Check(t.Bool(false), fullSite, t.word(layout.RecordNode), t.number(list.Max))
 	}), nil)
+	t.insist(block)
 	return within
 }
 
@@ -69,7 +72,7 @@ func (t tree) activate(path []layout.Step, index []*ir.Value) arrival {
 			t.setBit(s, a.container, a.slot)
 			continue
 		case layout.List:
-			a.block = t.lengthen(s, a.container, a.slot, a.key)
+			a.block = t.insist(t.lengthen(s, a.container, a.slot, a.key))
 			t.atomic(abi.SMax, 0, t.data, t.bytes(a.container), t.with(ir.Add, t.listCell(s, index), 1))
 		case layout.Hash:
 			a.block = t.search(s, a.container, a.key, func(at *ir.Value) (block, end *ir.Value) {
@@ -98,7 +101,7 @@ func (t tree) insist(block *ir.Value) *ir.Value {
 func (t tree) limit() *ir.Value { return loadWord(t.Builder, ir.I64, t.data, headerLimit, fixedWord) }
 
 // lengthen gives a list its chunks up to the last, whose key is given, and returns that.
-// It takes them in order, so there is never a gap, and cuts the list short where memory runs out.
+// It takes them in order, so there is never a gap, and where memory runs out it cuts the list short and returns 0.
 func (t tree) lengthen(s *layout.Step, container offset, last, key *ir.Value) *ir.Value {
 	first := t.only(ir.I64, t.Loop([]*ir.Value{last}, func(self *ir.Instr, params []*ir.Value) []*ir.Value {
 		t.BreakUnless(t.positive(params[0]), self, params[0])
@@ -110,8 +113,7 @@ func (t tree) lengthen(s *layout.Step, container offset, last, key *ir.Value) *i
 		chunk := params[0]
 		block := t.claim(s, t.linkAt(s, container, chunk), t.sum(key, t.Op(ir.Sub, chunk, last)))
 		t.when(t.with(ir.Eq, block, 0), func() { t.atomic(abi.SMin, 0, t.data, t.bytes(container), t.times(chunk, s.Chunk)) })
-		t.insist(block)
-		t.BreakUnless(t.Op(ir.SLt, chunk, last), self, block)
+		t.BreakUnless(t.Op(ir.And, t.nonZero(block), t.Op(ir.SLt, chunk, last)), self, block)
 		return []*ir.Value{t.with(ir.Add, chunk, 1)}
 	}))
 }

@@ -108,21 +108,25 @@ func (t tree) deactivateAll() {
 		path := t.d.Path(level)
 		s := &path[len(path)-1]
 		if t.noteGarbage(level, t.number(layout.MostGarbage)); s.Kind == layout.Bitmasked {
-			t.eachMaskWord(path, func(container offset, word *ir.Value) { t.clearWord(s, container, word) })
+			t.eachMaskWord(path, func(m mask, word *ir.Value) { t.clearWord(s, m.container, word) })
 		} else {
 			t.eachBlock(s, func(_, key *ir.Value) { t.when(t.positive(key), func() { t.unlinkKey(path, key) }) })
 		}
 	}
 }
 
-// unlinkKey cuts off whichever block has a key. All of a list's go, so its length does too.
+// unlinkKey cuts off whichever block has a key. A list goes at once with its first, so that a cancellation leaves no gap.
 func (t tree) unlinkKey(path []layout.Step, key *ir.Value) {
-	s, a := &path[len(path)-1], t.walk(path, t.indexOf(path, key))
-	t.rarely(a.active, do(func() {
-		if t.unlink(s, a); s.Kind == layout.List {
-			t.Store(t.data, t.bytes(a.container), t.I64(0))
-		}
-	}), nil)
+	s, index := &path[len(path)-1], t.indexOf(path, key)
+	if s.Kind == layout.List {
+		t.when(t.with(ir.Eq, index[s.Axis], 0), func() {
+			index[s.Axis] = t.I64(0)
+			t.truncate(t.d.Path(s.Number+1), index)
+		})
+		return
+	}
+	a := t.walk(path, index)
+	t.rarely(a.active, do(func() { t.unlink(s, a) }), nil)
 }
 
 // clearWord deactivates the cells of one word of a mask.
@@ -151,6 +155,9 @@ func (t tree) eachBlock(s *layout.Step, body func(block, key *ir.Value)) {
 // sweep frees the blocks of the node, and beneath it, that cannot be reached. It stands outside any For.
 // If it is lazy it waits for enough of them, so that a loop of deactivations does not take quadratic time.
 func (t tree) sweep(lazy bool) {
+	if t.inTurns {
+		return
+	}
 	for _, level := range t.d.Beneath((*layout.Level).Pooled, true) {
 		path := t.d.Path(level)
 		s := &path[len(path)-1]
@@ -178,6 +185,7 @@ func (t tree) sweepPool(path []layout.Step) {
 		return t.enter(t.walk(path[:len(path)-1], index), s, index)
 	}
 	if s.Kind == layout.Hash {
+		t.Store(t.data, t.inPool(s, poolGarbage), t.I64(layout.Rebuilding))
 		t.eachBlock(s, func(block, key *ir.Value) {
 			a := container(t.Op(ir.SMax, key, t.times(key, -1)))
 			t.when(t.Op(ir.And, t.nonZero(key), a.reached), func() {

@@ -26,14 +26,16 @@ type treeFor struct {
 	loop *ir.Instr
 	// pooled is the last pooled step, or -1.
 	pooled int
-	// noted tells that activity is read from the copy that is made just before the For.
-	noted bool
+	// noted tells that activity is read from a snapshot, which is made just before the For.
+	noted    bool
+	snapshot int
 	// extents are a tile's, and tiles is how many lie along each axis of a block.
 	extents, tiles []int
 }
 
-func (l *fieldLowerer) overTree(in *ir.Instr) {
-	f := treeFor{tree: l.tree(fieldOver(in)), loop: in}
+// newTreeFor also returns the number of blocks to visit.
+func (l *fieldLowerer) newTreeFor(in *ir.Instr) (f *treeFor, blocks *ir.Value) {
+	f = &treeFor{tree: l.tree(fieldOver(in)), loop: in}
 	f.pooled = layout.LastPooled(f.path)
 	leaf, block := f.path[len(f.path)-1], f.d.Shape
 	if f.pooled >= 0 {
@@ -46,24 +48,32 @@ func (l *fieldLowerer) overTree(in *ir.Instr) {
 		}
 		f.extents, f.tiles = append(f.extents, n), append(f.tiles, block[axis]/n)
 	}
-	blocks := l.I64(1)
-	if f.pooled >= 0 {
-		blocks = f.blocks(&f.path[f.pooled])
+	if f.pooled < 0 {
+		return f, l.I64(1)
 	}
-	if l.inFor {
-		l.parallel([]*ir.Value{blocks}, func(skip *ir.Instr, indices []*ir.Value) {
-			b := f.enterBlock(skip, indices[0])
-			l.parallel([]*ir.Value{l.number(cellsIn(f.tiles) * cellsIn(f.extents))}, func(skip *ir.Instr, cell []*ir.Value) {
-				f.cell(skip, b, cell[0], nil)
-			})
+	return f, f.blocks(&f.path[f.pooled])
+}
+
+// serially visits one cell after another.
+func (f *treeFor) serially(blocks *ir.Value) {
+	f.iterate(true, []*ir.Value{blocks}, func(skip *ir.Instr, indices []*ir.Value) {
+		b := f.enterBlock(skip, indices[0])
+		f.iterate(true, []*ir.Value{f.number(cellsIn(f.tiles) * cellsIn(f.extents))}, func(skip *ir.Instr, cell []*ir.Value) {
+			f.cell(skip, b, cell[0], nil)
 		})
+	})
+}
+
+func (l *fieldLowerer) overTree(in *ir.Instr) {
+	f, blocks := l.newTreeFor(in)
+	if l.inFor {
+		f.serially(blocks)
 		return
 	}
-
 	spans := !l.onGPU && cellsIn(f.extents) >= smallestTile
-	tile := newTile(&f, spans)
-	if f.noted = tile.activates || l.onGPU; f.noted {
-		f.noteActivity()
+	tile := newTile(f, spans)
+	if l.onGPU || l.unsettled(in, nil) {
+		f.noteActivity(0)
 	}
 	if spans {
 		f.inPieces(blocks, tile)
@@ -73,61 +83,6 @@ func (l *fieldLowerer) overTree(in *ir.Instr) {
 		})
 	}
 	l.tile = nil
-}
-
-// listed returns what a block's Note.Listed would be now.
-func (f *treeFor) listed(block, key *ir.Value) *ir.Value {
-	path := f.d.Path(f.pooled)
-	s, index := &path[f.pooled], f.indexOf(path, key)
-	a, count := f.walk(path, index), f.I64(1)
-	if s.Kind == layout.List {
-		count = f.clamp(f.Op(ir.Sub, f.lengthOf(s, a.container), f.times(index[s.Axis], s.Chunk)), 0, s.Chunk)
-	}
-	return f.Op(ir.Select, f.Op(ir.Eq, a.block, block), count, f.I64(0))
-}
-
-// noteActivity copies what is active. Launches that only read the tree all write the same, so they can run at once.
-func (f *treeFor) noteActivity() {
-	if f.pooled >= 0 {
-		s := &f.path[f.pooled]
-		f.eachBlock(s, func(block, key *ir.Value) {
-			f.Store(f.data, f.inNote(s, block, noteListed), f.Convert(ir.Trunc, f.listed(block, key), ir.I32))
-		})
-	}
-	for i := f.pooled + 1; i < len(f.path); i++ {
-		if s := &f.path[i]; s.Kind == layout.Bitmasked {
-			f.eachMaskWord(f.d.Path(i), func(container offset, word *ir.Value) {
-				at := f.bytes(f.past(container, f.times(word, 4)))
-				f.Store(f.data, f.with(ir.Add, at, 4*s.MaskWords()), f.Load(ir.I32, f.data, at, 0))
-			})
-		}
-	}
-}
-
-// eachMaskWord runs body in parallel for each word of each mask of a path's last level, in dead blocks too.
-func (t tree) eachMaskWord(path []layout.Step, body func(container offset, word *ir.Value)) {
-	pooled, last := layout.LastPooled(path), &path[len(path)-1]
-	blocks, containers := t.I64(1), last.Shape
-	if pooled >= 0 {
-		blocks, containers = t.blocks(&path[pooled]), path[pooled].Span
-	}
-	for axis, n := range last.Extents {
-		containers[axis] /= n
-	}
-	extents := []*ir.Value{blocks, t.number(cellsIn(containers[:])), t.number(last.MaskWords())}
-	t.parallel(extents, func(_ *ir.Instr, indices []*ir.Value) {
-		a, index := t.atRoot(), t.digits(indices[1], containers[:])
-		if pooled >= 0 {
-			a.cell = t.block(&path[pooled], t.with(ir.Add, indices[0], 1))
-		}
-		for axis, n := range last.Extents {
-			index[axis] = t.times(index[axis], n)
-		}
-		for i := pooled + 1; i < len(path); i++ {
-			a = t.enter(a, &path[i], index)
-		}
-		body(a.container, indices[2])
-	})
 }
 
 // visitedBlock is a block that the For visits, or the root's cell.
@@ -146,7 +101,7 @@ func (f *treeFor) enterBlock(skip *ir.Instr, before *ir.Value) visitedBlock {
 	key := f.keyOf(s, block)
 	b := visitedBlock{cell: f.block(s, block)}
 	if f.noted {
-		b.listed, key = f.link(f.inNote(s, block, noteListed)), f.Op(ir.SMax, key, f.times(key, -1))
+		b.listed, key = f.Convert(ir.ZExt, f.Load(ir.I16, f.data, f.listedAt(block), 0), ir.I64), f.Op(ir.SMax, key, f.times(key, -1))
 	} else {
 		b.listed = f.listed(block, key)
 	}
@@ -156,19 +111,20 @@ func (f *treeFor) enterBlock(skip *ir.Instr, before *ir.Value) visitedBlock {
 }
 
 // requireBit breaks to skip unless a cell of a level beneath the pool is to be visited.
-func (f *treeFor) requireBit(skip *ir.Instr, s *layout.Step, container offset, slot *ir.Value) {
-	if s.Kind != layout.Bitmasked {
+func (f *treeFor) requireBit(skip *ir.Instr, m mask, slot *ir.Value) {
+	if m.Step == nil || m.Kind != layout.Bitmasked {
 		return
 	}
+	bits := m.container
 	if f.noted {
-		container.fixed = f.with(ir.Add, container.fixed, 4*s.MaskWords())
+		bits = f.copyOf(m)
 	}
-	f.BreakUnless(f.isSet(s, container, slot), skip)
+	f.BreakUnless(f.isSet(m.Step, bits, slot), skip)
 }
 
 // enterTile breaks to skip unless one of a block's tiles is to be visited.
-// It returns the tile's index among all, and the start of its cells' peers.
-func (f *treeFor) enterTile(skip *ir.Instr, b visitedBlock, number *ir.Value) (index []*ir.Value, base offset) {
+// It returns the tile's index among all, and its container, which is the block itself if that is the cell.
+func (f *treeFor) enterTile(skip *ir.Instr, b visitedBlock, number *ir.Value) (index []*ir.Value, leaf mask) {
 	within := f.digits(number, f.tiles)
 	for axis, i := range within {
 		index = append(index, f.sum(f.times(b.index[axis], f.tiles[axis]), i))
@@ -177,13 +133,7 @@ func (f *treeFor) enterTile(skip *ir.Instr, b visitedBlock, number *ir.Value) (i
 	if f.pooled >= 0 && f.path[f.pooled].Kind == layout.List {
 		f.BreakUnless(f.Op(ir.SLt, f.listCell(&f.path[f.pooled], within), b.listed), skip)
 	}
-	a := arrival{cell: b.cell}
-	for i := f.pooled + 1; i < len(f.path); i++ {
-		if a = f.enter(a, &f.path[i], within); i < len(f.path)-1 {
-			f.requireBit(skip, &f.path[i], a.container, a.slot)
-		}
-	}
-	return index, a.base(f.path)
+	return index, f.descend(b.cell, f.path[f.pooled+1:], within, func(m mask, slot *ir.Value) { f.requireBit(skip, m, slot) })
 }
 
 // isChunk reports whether a tile is a list's chunk, which may be only partly within the list.
@@ -194,24 +144,23 @@ func (f *treeFor) isChunk() bool {
 // cell runs the body for one of a block's cells, as an iteration of its own.
 func (f *treeFor) cell(skip *ir.Instr, b visitedBlock, number *ir.Value, t *tile) {
 	cells := cellsIn(f.extents)
-	index, base := f.enterTile(skip, b, f.with(ir.UDiv, number, cells))
+	index, leaf := f.enterTile(skip, b, f.with(ir.UDiv, number, cells))
 	cell := f.with(ir.URem, number, cells)
 	if f.isChunk() {
 		f.BreakUnless(f.Op(ir.SLt, cell, b.listed), skip)
 	}
 	if t != nil {
-		t.lookUp(index, base)
+		t.lookUp(index, leaf.container)
 	}
-	f.body(skip, index, base, f.digits(cell, f.extents), cell, t)
+	f.body(skip, index, leaf, f.digits(cell, f.extents), cell, t)
 }
 
 // body copies the For's body for a cell of a tile, given its indices there and its row-major number.
-func (f *treeFor) body(skip *ir.Instr, index []*ir.Value, base offset, local []*ir.Value, slot *ir.Value, t *tile) {
-	leaf := &f.path[len(f.path)-1]
-	if leaf.Morton && !leaf.Pooled() {
+func (f *treeFor) body(skip *ir.Instr, index []*ir.Value, leaf mask, local []*ir.Value, slot *ir.Value, t *tile) {
+	if leaf.Step != nil && leaf.Morton {
 		slot = f.slotOf(leaf.Level, local)
 	}
-	f.requireBit(skip, leaf, base, slot)
+	f.requireBit(skip, leaf, slot)
 	own := make([]*ir.Value, len(local))
 	for axis, i := range local {
 		own[axis] = f.sum(f.times(index[axis], f.extents[axis]), i)
@@ -240,7 +189,7 @@ func (f *treeFor) inPieces(blocks *ir.Value, t *tile) {
 
 	f.parallel([]*ir.Value{blocks, f.number(cellsIn(pieces))}, func(skip *ir.Instr, indices []*ir.Value) {
 		piece, b := f.digits(indices[1], pieces), f.enterBlock(skip, indices[0])
-		index, base := f.enterTile(skip, b, piece[0])
+		index, leaf := f.enterTile(skip, b, piece[0])
 		lo := f.times(piece[len(piece)-1], largestPiece)
 		hi := f.with(ir.SMin, f.with(ir.Add, lo, largestPiece), length)
 		if f.isChunk() {
@@ -250,7 +199,7 @@ func (f *treeFor) inPieces(blocks *ir.Value, t *tile) {
 		for _, n := range f.extents[shared:t.firstSpanned] {
 			looped = append(looped, f.number(n))
 		}
-		if t.lookUp(index, base); shared == 0 && runs == 1 {
+		if t.lookUp(index, leaf.container); shared == 0 && runs == 1 {
 			t.prefetch()
 		}
 		t.specialise(index, func(index []*ir.Value) {
@@ -261,7 +210,7 @@ func (f *treeFor) inPieces(blocks *ir.Value, t *tile) {
 				}
 				f.Span(lo, hi, someLanes, 0, func(self *ir.Instr, cell *ir.Value) {
 					local := append(outer[:len(outer):len(outer)], f.digits(cell, f.extents[t.firstSpanned:])...)
-					f.body(self, index, base, local, f.sum(f.times(row, length), cell), t)
+					f.body(self, index, leaf, local, f.sum(f.times(row, length), cell), t)
 				})
 			})
 		})

@@ -25,7 +25,7 @@ func foldShapes(u *unit) {
 		switch {
 		case in.Op == ir.Over:
 			return !isTiled(d)
-		case in.Op == ir.Blame:
+		case in.Op == ir.Blame, in.Op == ir.Activate:
 			return !d.InTree()
 		case in.Op >= ir.Trait && !d.InTree():
 			r.Unreachable() // a node has no layout only where it is nil or destroyed, which has faulted
@@ -35,7 +35,7 @@ func foldShapes(u *unit) {
 			known = d.Origin[in.Imm]
 		case in.Op == ir.Extent && d.InTree():
 			known = d.Shape[in.Imm]
-		case in.Op == ir.Trait && layout.Trait(in.Imm) != layout.TraitNumber:
+		case in.Op == ir.Trait && layout.Trait(in.Imm) != layout.TraitTag:
 			known = d.Trait(layout.Trait(in.Imm))
 		default:
 			return false

@@ -18,8 +18,6 @@ type tile struct {
 	// near has the first access of each group that is served in this way.
 	near  map[*ir.Instr]*nearCell
 	order []*nearCell
-	// activates tells that the body may change which cells are active.
-	activates bool
 	// firstSpanned is the first axis along which the lanes of a vector differ.
 	firstSpanned int
 
@@ -62,7 +60,7 @@ func newTile(f *treeFor, spans bool) *tile {
 		d := f.cellLayout(in)
 		return in.Op.ChangesActivity() || in.Op.Writes() && d != nil && d.Sparse() && !t.isOwn(in.Args[0].Def)
 	}
-	if t.activates = contains(body, activates); contains(body, deactivates) {
+	if contains(body, deactivates) {
 		return t // what was looked up may not stay active
 	}
 	unsettles := func(in *ir.Instr) bool { return activates(in) || synchronises(in) }

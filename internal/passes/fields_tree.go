@@ -66,7 +66,8 @@ func (t tree) loadRecord() {
 	t.word(layout.RecordAt)
 	t.word(layout.RecordAmbient)
 	for i := range t.path {
-		if t.word(layout.RecordContainer(i)); t.path[i].Pooled() {
+		t.word(layout.RecordContainer(i))
+		if t.word(layout.RecordPool(i)); t.path[i].Pooled() {
 			t.ofPool(&t.path[i], poolBlocks)
 			t.ofPool(&t.path[i], poolNotes)
 		}

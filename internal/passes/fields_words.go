@@ -76,6 +76,10 @@ func (l *fieldLowerer) only(t ir.Type, results []*ir.Value) *ir.Value {
 
 // parallel runs body for all indices below the extents: as a For, or inside one as loops. A break to self ends an iteration.
 func (l *fieldLowerer) parallel(extents []*ir.Value, body func(self *ir.Instr, indices []*ir.Value)) {
+	l.iterate(l.inFor, extents, body)
+}
+
+func (l *fieldLowerer) iterate(serially bool, extents []*ir.Value, body func(self *ir.Instr, indices []*ir.Value)) {
 	var indices, counted []*ir.Value
 	for _, n := range extents {
 		if !n.IsInt(1) {
@@ -92,7 +96,7 @@ func (l *fieldLowerer) parallel(extents []*ir.Value, body func(self *ir.Instr, i
 		}
 		body(self, indices)
 	}
-	if l.inFor {
+	if serially {
 		l.loops(counted, nil, func(counters []*ir.Value) {
 			l.Block(func(self *ir.Instr) []*ir.Value {
 				iteration(self, counters)
