@@ -26,7 +26,7 @@ const (
 // GPULaunch is the state of one launch. The driver sets the members up to Rounds, and zeroes the others.
 type GPULaunch struct {
 	Args, Vars uint64 // as in Frame
-	// Before is the address of a Status, which must be Finished for this launch to start.
+	// Before is the address of a Status, and of the Crowded after it. This launch starts once they are Finished and zero.
 	Before uint64
 	// Frame and Scratch are memory with any contents: GPUPlan.FrameSize bytes, and GPUTask.ScratchSize for each thread.
 	Frame, Scratch uint64
@@ -37,7 +37,10 @@ type GPULaunch struct {
 	// Rounds is the most iterations that a thread runs before its task pauses.
 	Rounds uint32
 
-	Status, Turn uint32
+	Status uint32
+	// Crowded is set once a tree has passed its layout.Header's Ample, so that it can get more room before the next launch.
+	Crowded uint32
+	Turn    uint32
 	// Asked is one more than the task that may run, or zero. Resume is the same for the task that was asked for last.
 	Asked, Resume uint32
 	Steps         uint32 // counts the tasks asked for

@@ -151,6 +151,41 @@ func markRowOn(t kiln.Target, x []int32, from int, to int) error {
 
 var kilnTestKernel_markRow = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "markRow"}
 
+// meetsOn launches the kernel meets on t.
+func meetsOn(t kiln.Target, x []int32, p *int32, q *int32, links []link, f *kiln.Field1[int32], g *kiln.Field1[int32]) ([5]bool, error) {
+	type args struct {
+		in0  []int32
+		in1  *int32
+		in2  *int32
+		in3  []link
+		in4  *kiln.Field1[int32]
+		in5  *kiln.Field1[int32]
+		out0 [5]bool
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_meets, args{in0: x, in1: p, in2: q, in3: links, in4: f, in5: g}, func(a *args) {
+		a.out0 = meets(a.in0, a.in1, a.in2, a.in3, a.in4, a.in5)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_meets = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "meets"}
+
+// mixInOn launches the kernel mixIn on t.
+func mixInOn(t kiln.Target, to *kiln.Field1[int32], from *kiln.Field1[int32], first int, n int) error {
+	type args struct {
+		in0 *kiln.Field1[int32]
+		in1 *kiln.Field1[int32]
+		in2 int
+		in3 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_mixIn, args{in0: to, in1: from, in2: first, in3: n}, func(a *args) {
+		mixIn(a.in0, a.in1, a.in2, a.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_mixIn = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "mixIn"}
+
 // needleOn launches the kernel needle on t.
 func needleOn(t kiln.Target, n int, at int) error {
 	type args struct {
@@ -205,6 +240,21 @@ func reapOn(t kiln.Target, blocks *kiln.Node, block int) error {
 }
 
 var kilnTestKernel_reap = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "reap"}
+
+// reapAndFailOn launches the kernel reapAndFail on t.
+func reapAndFailOn(t kiln.Target, blocks *kiln.Node, n int, none []int32) error {
+	type args struct {
+		in0 *kiln.Node
+		in1 int
+		in2 []int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_reapAndFail, args{in0: blocks, in1: n, in2: none}, func(a *args) {
+		reapAndFail(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_reapAndFail = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "reapAndFail"}
 
 // sowOn launches the kernel sow on t.
 func sowOn(t kiln.Target, f *kiln.Field1[int32], first int, n int) error {
@@ -331,6 +381,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed speed_test.go
 //go:embed submit_test.go
 //go:embed trees_test.go
+//go:embed turns_test.go
 var kilnTestFiles embed.FS
 
 type kilnTestDescriber struct{}

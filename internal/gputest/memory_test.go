@@ -179,6 +179,35 @@ func TestAllocationIsTriedAgainAfterACollection(t *testing.T) {
 	wantTotal(t, p, tooMuch, 5)
 }
 
+func TestCodeThatDidNotFitIsLoadedLater(t *testing.T) {
+	p, w := open(t)
+	_, _, sparse := sparseLine(0)
+	sparse.Set(0, 0)
+	for _, f := range []*kiln.Field1[int32]{kiln.NewField1[int32](blockCells), sparse} {
+		w.fullOfCode = true
+		if err := bumpOn(p, f, 1); !errors.Is(err, kiln.ErrOutOfMemory) {
+			t.Errorf("got %v", err)
+		}
+		w.fullOfCode = false
+		must(t, bumpOn(p, f, 2))
+		wantCell(t, f, 5, 2)
+	}
+}
+
+func TestAFieldDestroyedWhileQueuedIsAFault(t *testing.T) {
+	p, _ := open(t)
+	tree, _, sparse := sparseLine(0)
+	flat, kept, stream := kiln.NewField1[int32](9), kiln.NewField1[int32](9), kiln.NewStream(p)
+	for f, destroy := range map[*kiln.Field1[int32]]func(){flat: flat.Destroy, sparse: tree.Destroy} {
+		must(t, errors.Join(bumpOn(p, f, 1), bumpOn(stream, kept, 1), bumpOn(stream, f, 1), bumpOn(stream, kept, 10)))
+		destroy()
+		if err := stream.Sync(); !errors.As(err, new(*kiln.KernelError)) {
+			t.Errorf("got %v", err)
+		}
+	}
+	wantCell(t, kept, 8, 2)
+}
+
 func TestALostDeviceIsAnError(t *testing.T) {
 	p, w := open(t)
 	written, read := kiln.NewField1[int32](10), kiln.NewField1[int32](10)

@@ -1,7 +1,9 @@
 package gputest
 
 import (
+	"bytes"
 	"errors"
+	"log/slog"
 	"slices"
 	"testing"
 
@@ -24,6 +26,16 @@ func TestCodeIsCachedAndVulkanNeedsNoLLVM(t *testing.T) {
 			t.Errorf("on %v got %v with %+v; want %v, compiled and loaded %v", p.Arch(), got, s, expected, want)
 		}
 	}
+
+	var warnings bytes.Buffer
+	cfg.Logger = slog.New(slog.NewTextHandler(&warnings, nil))
+	p, err := kiln.Open(cfg)
+	must(t, err)
+	watch(p).fullOfCode = true
+	if err := churnOn(p, nil, 0); !errors.Is(err, kiln.ErrOutOfMemory) || warnings.Len() > 0 {
+		t.Errorf("on a full device got %v, and the entry was blamed with %q", err, &warnings)
+	}
+	must(t, p.Close())
 }
 
 func TestOpenNeverFallsBack(t *testing.T) {

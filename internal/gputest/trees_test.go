@@ -67,6 +67,54 @@ func TestATreeGetsMoreRoomBetweenLaunches(t *testing.T) {
 	}
 }
 
+func TestATreeGetsMoreRoomWithinABatch(t *testing.T) {
+	p, w := open(t)
+	_, blocks, f := sparseLine(0)
+	rounds, graph := kiln.NewField1[int32](1), kiln.NewGraph(p)
+	for round := range 4 {
+		must(t, errors.Join(sowOn(graph, f, 40*round, 40), bumpOn(graph, rounds, 1)))
+	}
+	must(t, graph.Run())
+	if c := w.during(func() { must(t, graph.Run()) }); c.submissions != 1 {
+		t.Errorf("with nothing to grow, the Graph took %+v", c)
+	}
+	for block := range 160 {
+		wantCell(t, f, block*blockCells+block%40, 8)
+	}
+	if wantCell(t, rounds, 0, 8); blocks.Allocated() != 160 {
+		t.Errorf("%d blocks are allocated", blocks.Allocated())
+	}
+}
+
+func TestOutgrowingTheRoomIsOutOfMemory(t *testing.T) {
+	p, w := open(t)
+	if !w.Info().Software {
+		t.Skip("a card's room is too large to fill")
+	}
+	_, blocks, f := sparseLine(0)
+	if err := sowOn(p, f, 0, 160); !errors.Is(err, kiln.ErrOutOfMemory) || !strings.Contains(err.Error(), "SetLimit") {
+		t.Errorf("got %v", err)
+	}
+	if must(t, sowOn(p, f, 0, 160)); blocks.Allocated() != 160 {
+		t.Errorf("%d blocks are allocated", blocks.Allocated())
+	}
+}
+
+func TestATreeTakesLessRoomOnAFullDevice(t *testing.T) {
+	p, w := open(t)
+	w.limit = 10 << 20
+	for _, limit := range []int{0, 1 << 33} {
+		tree, _, f := sparseLine(limit)
+		must(t, sowOn(p, f, 0, 3))
+		wantTotal(t, p, f, 12)
+		if err := sowOn(p, f, 3, 40); !errors.Is(err, kiln.ErrOutOfMemory) {
+			t.Errorf("limit %d: got %v", limit, err)
+		}
+		wantCell(t, f, 2*blockCells+2, 4)
+		tree.Destroy()
+	}
+}
+
 func TestATreeMayFillItsLimitInOneLaunch(t *testing.T) {
 	p, _ := open(t)
 	_, _, f := sparseLine(41 << 20)
@@ -75,6 +123,28 @@ func TestATreeMayFillItsLimitInOneLaunch(t *testing.T) {
 		t.Errorf("past the limit: %v", fault)
 	}
 	wantCell(t, f, 159*blockCells+159, 4)
+}
+
+//kiln:kernel
+func reapAndFail(blocks *kiln.Node, n int, none []int32) {
+	kiln.For(n+1, func(i int) {
+		if i < n {
+			blocks.Deactivate(i * blockCells)
+		} else {
+			none[0]++
+		}
+	})
+}
+
+func TestBlocksThatAFailedLaunchCutOffAreFreed(t *testing.T) {
+	p, _ := open(t)
+	_, blocks, f := sparseLine(3 << 20)
+	must(t, sowOn(p, f, 0, 8))
+	if err := reapAndFailOn(p, blocks, 8, nil); !errors.As(err, new(*kiln.KernelError)) {
+		t.Errorf("got %v", err)
+	}
+	must(t, sowOn(p, f, 100, 8))
+	wantTotal(t, p, f, 32)
 }
 
 func TestTheCollectorFreesTrees(t *testing.T) {

@@ -86,6 +86,7 @@ type watcher struct {
 	threads     []int // of the entries that were loaded last
 	held, limit int64 // bytes of device memory; no limit is zero
 	lost        bool
+	fullOfCode  bool
 }
 
 // during returns the counts of what f does.
@@ -134,6 +135,9 @@ func (w *watcher) Alloc(bytes int64) (gpu.Buffer, error) {
 }
 
 func (w *watcher) Load(code []byte, entries []gpu.Entry) (gpu.Module, error) {
+	if w.fullOfCode {
+		return nil, fmt.Errorf("the test's doing: %w", gpu.ErrOutOfMemory)
+	}
 	w.locked(func() {
 		w.threads = nil
 		for _, e := range entries {

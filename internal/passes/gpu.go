@@ -109,6 +109,7 @@ var (
 	launchLog     = member{unsafe.Offsetof(gpuLaunch.Log), ir.Ptr, ir.Fixed}
 	launchRounds  = member{unsafe.Offsetof(gpuLaunch.Rounds), ir.I32, ir.Fixed}
 	launchStatus  = member{unsafe.Offsetof(gpuLaunch.Status), ir.I32, 0}
+	launchCrowded = member{unsafe.Offsetof(gpuLaunch.Crowded), ir.I32, 0}
 	launchTurn    = member{unsafe.Offsetof(gpuLaunch.Turn), ir.I32, 0}
 	launchAsked   = member{unsafe.Offsetof(gpuLaunch.Asked), ir.I32, 0}
 	launchResume  = member{unsafe.Offsetof(gpuLaunch.Resume), ir.I32, 0}

@@ -2,9 +2,11 @@ package passes
 
 import (
 	"slices"
+	"unsafe"
 
 	"github.com/kiln/kiln/internal/abi"
 	"github.com/kiln/kiln/internal/ir"
+	"github.com/kiln/kiln/internal/layout"
 )
 
 // splitEntries makes the serial code and each task an entry point, which does nothing unless its turn has come.
@@ -103,7 +105,16 @@ func onlyLooks(r *ir.Region) bool {
 func returnUnless(b *ir.Builder, stay *ir.Value) { b.If(stay, nil, do(b.Return)) }
 
 func mayStart(b *ir.Builder) *ir.Value {
-	return b.Op(ir.Eq, b.Load(ir.I32, launchBefore.get(b), b.I64(0), 0), i32(b, abi.Finished))
+	before := func(m member) *ir.Value {
+		return loadWord(b, m.typ, launchBefore.get(b), m.offset-launchStatus.offset, 0)
+	}
+	return b.Op(ir.And, b.Op(ir.Eq, before(launchStatus), i32(b, abi.Finished)), isZero(b, before(launchCrowded)))
+}
+
+// noteCrowding holds back later launches if a tree that is to hold so many bytes will need more room.
+func noteCrowding(b *ir.Builder, tree, held *ir.Value) {
+	ample := loadWord(b, ir.I64, tree, unsafe.Offsetof(layout.Header{}.Ample), fixedWord)
+	b.If(b.Op(ir.SLt, ample, held), do(func() { launchCrowded.update(b, abi.Or, i32(b, 1)) }), nil)
 }
 
 // finishUnlessPaused ends the launch, in the thread that knows whether the task has paused.

@@ -58,7 +58,9 @@ const groupVariables = 64 << 20
 func (f *gridFormer) threadsFor(loop *ir.Instr) int {
 	// Vulkan's threads may run in lock step, and then one that waits for another's lock waits for ever.
 	awaited := func(in *ir.Instr) bool { return synchronises(in) && in.Flags&ir.Relaxed == 0 }
-	mayWait := func(in *ir.Instr) bool { return in.Op == ir.Loop && !ends(in) && usuallyContains(in.Regions[0], awaited) }
+	mayWait := func(in *ir.Instr) bool {
+		return in.Op == ir.Loop && !ends(in) && usuallyContains(in.Regions[0], awaited)
+	}
 	if f.target.API == isa.Vulkan && usuallyContains(loop.Regions[0], mayWait) {
 		return 1
 	}

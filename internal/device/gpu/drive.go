@@ -10,7 +10,8 @@ import (
 	"github.com/kiln/kiln/internal/device"
 )
 
-// drive submits guesses until all launches are over or one fails. fetched tells that the received arena is good.
+// drive submits guesses until all launches are over, one fails, or a tree needs room.
+// fetched tells that the received arena is good.
 func (r *run) drive() (done int, fetched bool, err error) {
 	r.pace = paceFor(r.launches)
 	for bytes := r.end; done < len(r.launches); bytes = r.launchesEnd {
@@ -37,7 +38,7 @@ func (r *run) drive() (done int, fetched bool, err error) {
 		for i := range planned {
 			l := &planned[i]
 			state := l.in(r.sent.Bytes())
-			if err := cmp.Or(r.review(l, state, &clock), l.fault(state)); err != nil {
+			if err := cmp.Or(r.review(l, state, &clock), r.fault(l, state)); err != nil {
 				return done, true, err
 			}
 			if state.Status != abi.Finished {
@@ -46,7 +47,9 @@ func (r *run) drive() (done int, fetched bool, err error) {
 				}
 				break
 			}
-			done++
+			if done++; state.Crowded != 0 {
+				return done, true, nil
+			}
 		}
 		r.pace.adjust(took, paused)
 	}
@@ -111,14 +114,15 @@ func (r *run) review(l *launch, state *abi.GPULaunch, clock *clock) error {
 	return r.print(l.kernel.sites, state)
 }
 
-func (l *launch) fault(state *abi.GPULaunch) error {
+func (r *run) fault(l *launch, state *abi.GPULaunch) error {
 	switch sites := l.kernel.sites; {
 	case state.Status < abi.Failed:
 		return nil
 	case state.Status > abi.Failed || int(state.Site) >= len(sites):
 		return fmt.Errorf("compiler bug: GPU code left status %d at site %d", state.Status, state.Site)
 	default:
-		return &device.Fault{Site: &sites[state.Site], Operands: state.Operands}
+		fault := &device.Fault{Site: &sites[state.Site], Operands: state.Operands}
+		return cmp.Or(r.outgrown(fault), error(fault))
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"runtime"
 	"slices"
-	"sync/atomic"
 	"weak"
 
 	"github.com/kiln/kiln/internal/layout"
@@ -24,9 +23,7 @@ type mirror struct {
 	// The host's side is one of these.
 	cells []byte
 	tree  weak.Pointer[layout.Tree]
-	// crowded is set once the tree on the device holds more than crowdedAt bytes.
-	crowdedAt int64
-	crowded   atomic.Bool
+	room  room // of a tree
 }
 
 // loan is a mirror that some launches use.
@@ -39,7 +36,7 @@ type loan struct {
 }
 
 func (l *loan) lend() error {
-	if l.mirror.crowded.Load() {
+	if l.mirror.room.crowded {
 		if err := l.memory.Fetch(false); err != nil {
 			return err
 		}
@@ -70,7 +67,7 @@ func (m *mirror) address() uint64 {
 }
 
 func (m *mirror) update(s *layout.Storage) (err error) {
-	if m.current && !m.crowded.Load() || len(s.Data) == 0 {
+	if m.current && !m.room.crowded || len(s.Data) == 0 {
 		return nil
 	}
 	if tree := s.Tree(); tree != nil {
@@ -81,7 +78,6 @@ func (m *mirror) update(s *layout.Storage) (err error) {
 		err = m.device.transfer.write(m.buffer, 0, m.cells)
 	}
 	m.current = err == nil
-	m.crowded.Store(false)
 	return err
 }
 

@@ -77,7 +77,7 @@ func (d *Device) runSome(steps []device.Step) (done int, err error) {
 	}
 	done, fetched, err := r.drive()
 	if fetched {
-		if failure := r.finish(); failure != nil {
+		if failure := r.finish(err != nil); failure != nil {
 			return 0, errors.Join(err, failure)
 		}
 	}
@@ -102,7 +102,7 @@ func (r *run) prepare() (err error) {
 	if err := r.image.upload(d, sent, arena); err != nil {
 		return err
 	}
-	binary.LittleEndian.PutUint32(sent, abi.Finished)
+	binary.LittleEndian.PutUint64(sent, abi.Finished) // and not Crowded
 	before := arena
 	for i := range r.launches {
 		l := &r.launches[i]
@@ -127,7 +127,7 @@ func (l *launch) in(arena []byte) *abi.GPULaunch {
 func (r *run) reserve() error {
 	var frame, scratch, lines int64
 	r.end = 0
-	take(&r.end, 4)
+	take(&r.end, 8)
 	for i := range r.launches {
 		r.launches[i].state = take(&r.end, int64(unsafe.Sizeof(abi.GPULaunch{})))
 	}
@@ -169,7 +169,7 @@ func (r *run) reserve() error {
 }
 
 // finish hands the results to the host, even after a fault, since earlier launches have succeeded.
-func (r *run) finish() error {
+func (r *run) finish(failed bool) error {
 	for _, l := range r.loans {
 		// The host may have read another field of the same tree meanwhile, and so fetched half of the work.
 		if l.writes {
@@ -179,7 +179,14 @@ func (r *run) finish() error {
 			l.noteGrowth(r.received.Bytes())
 		}
 	}
-	return r.image.download(r.device, r.sent.Bytes(), r.received.Bytes())
+	err := r.image.download(r.device, r.sent.Bytes(), r.received.Bytes())
+	for _, l := range r.loans {
+		// The launch may have stopped before or during a sweep, which the host must see to finish it.
+		if failed && err == nil && l.grows() {
+			err = l.memory.Fetch(false)
+		}
+	}
+	return err
 }
 
 func (r *run) buffers() [6]*growing {

@@ -1,9 +1,13 @@
 package gpu
 
 import (
+	"errors"
+	"fmt"
 	"math"
+	"path"
 	"unsafe"
 
+	"github.com/kiln/kiln/internal/device"
 	"github.com/kiln/kiln/internal/layout"
 )
 
@@ -16,31 +20,66 @@ const (
 	softwareRoom = 32 << 20
 )
 
+const (
+	// roomStep is the factor by which room shrinks where the device lacks it, down to leastRoom, and grows after a launch outgrew it.
+	roomStep  = 4
+	leastRoom = 1 << 20
+)
+
 const treeHeaderSize = int64(unsafe.Sizeof(layout.Header{}))
+
+// room is what a tree has on the device. Only the holder of the device's turn uses it.
+type room struct {
+	bytes int
+	// limit is the most that the tree can hold there, if that is below its own limit, and otherwise zero.
+	limit int64
+	// crowded tells that the tree is to get more before its next launch, and at least wanted.
+	crowded bool
+	wanted  int
+}
+
+func (m *mirror) roomFor(tree *layout.Tree) int {
+	info := m.device.info
+	share := int(info.Memory / deviceShare)
+	switch {
+	case tree.HasLimit():
+		return math.MaxInt / 2
+	case info.Software:
+		share = softwareRoom
+	}
+	return max(roomPerHeld*tree.Held(), share, m.room.wanted)
+}
 
 // uploadTree gives the mirror a new image of its tree, which the host has.
 func (m *mirror) uploadTree(tree *layout.Tree) error {
-	d, held := m.device, tree.Held()
-	room := max(roomPerHeld*held, int(d.info.Memory/deviceShare))
-	switch {
-	case tree.HasLimit():
-		room = math.MaxInt / 2
-	case d.info.Software:
-		room = max(roomPerHeld*held, softwareRoom)
-	}
-	size, pieces := tree.Image(room)
-	if err := m.resize(int64(size)); err != nil {
-		return err
-	}
-	if err := d.transfer.zero(m.buffer, int64(size)); err != nil {
-		return err
-	}
-	for _, piece := range pieces {
-		if err := d.transfer.write(m.buffer, int64(piece.At), piece.Bytes); err != nil {
+	bytes := m.roomFor(tree)
+	for {
+		size, pieces := tree.Image(bytes)
+		err := m.resize(int64(size))
+		if err == nil {
+			return m.writeTree(size, pieces, bytes)
+		}
+		if bytes = min(bytes, size) / roomStep; bytes < leastRoom || !errors.Is(err, ErrOutOfMemory) {
 			return err
 		}
 	}
-	m.crowdedAt = int64(held + room/2)
+}
+
+// writeTree fills the buffer with an image that has so many bytes of room.
+func (m *mirror) writeTree(size int, pieces []layout.Piece, bytes int) error {
+	header := (*layout.Header)(unsafe.Pointer(&pieces[len(pieces)-1].Bytes[0])) // a copy
+	m.room, header.Ample = room{bytes: bytes, wanted: m.room.wanted}, math.MaxInt64
+	if header.Limit == header.Held+int64(bytes) {
+		m.room.limit, header.Ample = header.Limit, header.Held+int64(bytes/2)
+	}
+	if err := m.device.transfer.zero(m.buffer, int64(size)); err != nil {
+		return err
+	}
+	for _, piece := range pieces {
+		if err := m.device.transfer.write(m.buffer, int64(piece.At), piece.Bytes); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -60,7 +99,27 @@ func (l *loan) grows() bool { return l.writes && l.storage.Tree() != nil }
 
 // noteGrowth has a tree that has used half of its room get more before its next launch.
 func (l *loan) noteGrowth(received []byte) {
-	if (*layout.Header)(unsafe.Pointer(&received[l.header])).Held > l.mirror.crowdedAt {
-		l.mirror.crowded.Store(true)
+	if header := (*layout.Header)(unsafe.Pointer(&received[l.header])); header.Held > header.Ample {
+		l.mirror.room.crowded = true
 	}
+}
+
+// outgrown returns an error if a fault is that of a tree whose room ran out before its limit did.
+func (r *run) outgrown(fault *device.Fault) error {
+	if fault.Site.Format != layout.LimitMessage {
+		return nil
+	}
+	var err error
+	for _, l := range r.loans {
+		if room := &l.mirror.room; l.grows() && room.limit == fault.Operands[0] {
+			room.crowded, room.wanted = true, roomStep*room.bytes
+			advice := "; call its SetLimit to take all that it needs beforehand"
+			if l.storage.Tree().HasLimit() {
+				advice = ", which was all that the device had left"
+			}
+			err = fmt.Errorf("%w: %s:%d: in one launch a tree outgrew its room of %d bytes%s",
+				ErrOutOfMemory, path.Base(fault.Site.File), fault.Site.Line, room.bytes, advice)
+		}
+	}
+	return err
 }
