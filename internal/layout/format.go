@@ -28,6 +28,8 @@ const TreeFormat = 1
 type Header struct {
 	// Held is the bytes of all blocks that were ever taken, and of all before them. It may not pass Limit.
 	Limit, Held int64
+	// Ample counts on a GPU alone, where a launch that takes Held past it asks for more room.
+	Ample int64
 }
 
 // Pool keeps the blocks of one level.

@@ -158,7 +158,11 @@ func (t tree) take(s *layout.Step) *ir.Value {
 	return t.only(ir.I64, t.Block(func(self *ir.Instr) []*ir.Value {
 		top := t.with(ir.Add, add(t.inPool(s, poolFree), -1), -1)
 		t.when(t.Op(ir.ULt, top, t.ofPool(s, poolCapacity)), func() { t.Break(self, t.link(t.inNote(s, top, noteStack))) })
-		t.when(t.not(t.Op(ir.SLt, t.limit(), t.with(ir.Add, add(held, bytes), bytes))), func() {
+		total := t.with(ir.Add, add(held, bytes), bytes)
+		if t.onGPU {
+			noteCrowding(t.Builder, t.data, total)
+		}
+		t.when(t.not(t.Op(ir.SLt, t.limit(), total)), func() {
 			block := add(count, 1)
 			t.when(t.Op(ir.SLt, block, t.ofPool(s, poolCapacity)), func() { t.Break(self, block) })
 			add(count, -1)
