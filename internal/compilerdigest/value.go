@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "9ba28beffc2a9640cfef78549831c917"
+const Value = "6666f210093333e79b81920bb012cbe4"
