@@ -38,7 +38,7 @@ type GPULaunch struct {
 	Rounds uint32
 
 	Status uint32
-	// Crowded is set once a tree has passed its layout.Header's Ample, so that it can get more room before the next launch.
+	// Crowded is set if a tree needs the host before the next launch: it has passed its Ample, or may have blocks to sweep.
 	Crowded uint32
 	Turn    uint32
 	// Asked is one more than the task that may run, or zero. Resume is the same for the task that was asked for last.

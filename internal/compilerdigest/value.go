@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "6666f210093333e79b81920bb012cbe4"
+const Value = "4657612a36311d9d91c31e3bde5064e1"

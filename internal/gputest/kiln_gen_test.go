@@ -256,6 +256,19 @@ func reapAndFailOn(t kiln.Target, blocks *kiln.Node, n int, none []int32) error 
 
 var kilnTestKernel_reapAndFail = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "reapAndFail"}
 
+// reapEachOn launches the kernel reapEach on t.
+func reapEachOn(t kiln.Target, nodes []*kiln.Node) error {
+	type args struct {
+		in0 []*kiln.Node
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_reapEach, args{in0: nodes}, func(a *args) {
+		reapEach(a.in0)
+	})
+	return err
+}
+
+var kilnTestKernel_reapEach = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "reapEach"}
+
 // sowOn launches the kernel sow on t.
 func sowOn(t kiln.Target, f *kiln.Field1[int32], first int, n int) error {
 	type args struct {

@@ -147,6 +147,24 @@ func TestBlocksThatAFailedLaunchCutOffAreFreed(t *testing.T) {
 	wantTotal(t, p, f, 32)
 }
 
+//kiln:kernel
+func reapEach(nodes []*kiln.Node) {
+	kiln.For(len(nodes), func(i int) { nodes[i].DeactivateAll() })
+}
+
+func TestBlocksOfNodesThatAForPicksAreFreed(t *testing.T) {
+	p, _ := open(t)
+	stream := kiln.NewStream(p)
+	for _, on := range []kiln.Target{p, stream} {
+		_, blocks, f := sparseLine(3 << 20)
+		for round := range 3 {
+			must(t, errors.Join(reapEachOn(on, []*kiln.Node{blocks}), sowOn(on, f, 8*round, 8)))
+		}
+		must(t, stream.Sync())
+		wantTotal(t, p, f, 32)
+	}
+}
+
 func TestTheCollectorFreesTrees(t *testing.T) {
 	p, w := open(t)
 	_, _, f := sparseLine(0)

@@ -2,6 +2,7 @@ package layout
 
 import (
 	"runtime"
+	"slices"
 	"unsafe"
 )
 
@@ -35,9 +36,17 @@ type Piece struct {
 	Bytes []byte
 }
 
+// FrontSize returns how many bytes the Header and the Pools take, at the start of a fixed tree or its image.
+func (t *Tree) FrontSize() int { return cacheLine * (1 + len(t.pools)) }
+
+// HasGarbage reports whether the front of an image tells of blocks that wait for a sweep.
+func (t *Tree) HasGarbage(front []byte) bool {
+	return slices.ContainsFunc(t.pools, func(p *pool) bool { return (*Pool)(unsafe.Pointer(&front[p.at])).Garbage > 0 })
+}
+
 // front returns a copy of the header and the pools, and a way to find each Pool in it.
 func (t *Tree) front() ([]byte, func(*pool) *Pool) {
-	front := zeroed(cacheLine * (1 + len(t.pools)))
+	front := zeroed(t.FrontSize())
 	copy(front, t.buffer)
 	return front, func(p *pool) *Pool { return (*Pool)(unsafe.Pointer(&front[p.at])) }
 }

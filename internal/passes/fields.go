@@ -150,10 +150,16 @@ func (l *fieldLowerer) loop(in *ir.Instr) {
 func (l *fieldLowerer) openTrees(loop *ir.Instr) (deactivated []*ir.Value) {
 	inside, opened := definedIn(loop), map[*ir.Value]bool{}
 	loop.Regions[0].Walk(func(in *ir.Instr) {
-		if !in.Op.OnField() || in.Op == ir.Field || !l.layoutOf(in.Args[0]).InTree() || inside(in.Args[0].Arg(0)) {
+		if !in.Op.OnField() || in.Op == ir.Field || !l.layoutOf(in.Args[0]).InTree() {
 			return
 		}
 		field := in.Args[0]
+		if inside(field.Arg(0)) {
+			if l.onGPU && deactivates(in) {
+				awaitHost(l.Builder) // only the host can sweep a node that the loop picks
+			}
+			return
+		}
 		if !opened[field] {
 			opened[field] = true
 			l.tree(field).loadRecord()

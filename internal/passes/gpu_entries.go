@@ -111,10 +111,13 @@ func mayStart(b *ir.Builder) *ir.Value {
 	return b.Op(ir.And, b.Op(ir.Eq, before(launchStatus), i32(b, abi.Finished)), isZero(b, before(launchCrowded)))
 }
 
+// awaitHost holds back later launches until the host has seen to the trees.
+func awaitHost(b *ir.Builder) { launchCrowded.update(b, abi.Or, i32(b, 1)) }
+
 // noteCrowding holds back later launches if a tree that is to hold so many bytes will need more room.
 func noteCrowding(b *ir.Builder, tree, held *ir.Value) {
 	ample := loadWord(b, ir.I64, tree, unsafe.Offsetof(layout.Header{}.Ample), fixedWord)
-	b.If(b.Op(ir.SLt, ample, held), do(func() { launchCrowded.update(b, abi.Or, i32(b, 1)) }), nil)
+	b.If(b.Op(ir.SLt, ample, held), do(func() { awaitHost(b) }), nil)
 }
 
 // finishUnlessPaused ends the launch, in the thread that knows whether the task has paused.

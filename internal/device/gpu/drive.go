@@ -10,7 +10,7 @@ import (
 	"github.com/kiln/kiln/internal/device"
 )
 
-// drive submits guesses until all launches are over, one fails, or a tree needs room.
+// drive submits guesses until all launches are over, one fails, or a tree needs the host.
 // fetched tells that the received arena is good.
 func (r *run) drive() (done int, fetched bool, err error) {
 	r.pace = paceFor(r.launches)
@@ -23,7 +23,7 @@ func (r *run) drive() (done int, fetched bool, err error) {
 		r.commands = append(r.commands, Command{To: r.received.Buffer, From: r.arena.Buffer, Bytes: r.writtenEnd})
 		for _, l := range r.loans {
 			if l.grows() {
-				r.commands = append(r.commands, Command{To: r.received.Buffer, ToOffset: l.header, From: l.mirror.buffer, Bytes: treeHeaderSize})
+				r.commands = append(r.commands, Command{To: r.received.Buffer, ToOffset: l.front, From: l.mirror.buffer, Bytes: l.frontSize()})
 			}
 		}
 

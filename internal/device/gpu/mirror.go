@@ -32,7 +32,7 @@ type loan struct {
 	mirror  *mirror
 	storage *layout.Storage
 	writes  bool
-	header  int64 // where the received arena has the layout.Header of a tree that grows
+	front   int64 // where the received arena has the front of a tree that grows
 }
 
 func (l *loan) lend() error {

@@ -77,7 +77,7 @@ func (d *Device) runSome(steps []device.Step) (done int, err error) {
 	}
 	done, fetched, err := r.drive()
 	if fetched {
-		if failure := r.finish(err != nil); failure != nil {
+		if failure := r.finish(); failure != nil {
 			return 0, errors.Join(err, failure)
 		}
 	}
@@ -150,7 +150,7 @@ func (r *run) reserve() error {
 	received := r.writtenEnd
 	for i := range r.loans {
 		if l := &r.loans[i]; l.grows() {
-			l.header = take(&received, treeHeaderSize)
+			l.front = take(&received, l.frontSize())
 		}
 	}
 
@@ -169,21 +169,17 @@ func (r *run) reserve() error {
 }
 
 // finish hands the results to the host, even after a fault, since earlier launches have succeeded.
-func (r *run) finish(failed bool) error {
+func (r *run) finish() error {
 	for _, l := range r.loans {
 		// The host may have read another field of the same tree meanwhile, and so fetched half of the work.
 		if l.writes {
 			l.memory.Written(l.mirror)
 		}
-		if l.grows() {
-			l.noteGrowth(r.received.Bytes())
-		}
 	}
 	err := r.image.download(r.device, r.sent.Bytes(), r.received.Bytes())
 	for _, l := range r.loans {
-		// The launch may have stopped before or during a sweep, which the host must see to finish it.
-		if failed && err == nil && l.grows() {
-			err = l.memory.Fetch(false)
+		if err == nil && l.grows() {
+			err = l.tend(r.received.Bytes()[l.front:])
 		}
 	}
 	return err

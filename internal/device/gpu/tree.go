@@ -26,8 +26,6 @@ const (
 	leastRoom = 1 << 20
 )
 
-const treeHeaderSize = int64(unsafe.Sizeof(layout.Header{}))
-
 // room is what a tree has on the device. Only the holder of the device's turn uses it.
 type room struct {
 	bytes int
@@ -94,14 +92,24 @@ func (m *mirror) downloadTree(tree *layout.Tree) error {
 	})
 }
 
-// grows reports whether the launches can make a tree take more memory. Its header then comes back with their results.
+// grows reports whether the launches can make a tree take more memory. Its front then comes back with their results.
 func (l *loan) grows() bool { return l.writes && l.storage.Tree() != nil }
 
-// noteGrowth has a tree that has used half of its room get more before its next launch.
-func (l *loan) noteGrowth(received []byte) {
-	if header := (*layout.Header)(unsafe.Pointer(&received[l.header])); header.Held > header.Ample {
+func (l *loan) frontSize() int64 { return int64(l.storage.Tree().FrontSize()) }
+
+// tend has a tree that has used half of its room get more before its next launch. It also
+// has the host sweep what the launches did not: one may have failed, or picked its node in a For.
+func (l *loan) tend(front []byte) error {
+	if header := (*layout.Header)(unsafe.Pointer(&front[0])); header.Held > header.Ample {
 		l.mirror.room.crowded = true
 	}
+	if !l.storage.Tree().HasGarbage(front) {
+		return nil
+	}
+	if err := l.memory.Fetch(false); err != nil {
+		return err
+	}
+	return l.storage.Launching()
 }
 
 // outgrown returns an error if a fault is that of a tree whose room ran out before its limit did.
