@@ -5,6 +5,8 @@ GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
 # The packages that launch from several goroutines at once, or share state between them.
 RACE_PACKAGES := . ./source ./internal/engine/... ./internal/device/... ./internal/cache/... ./internal/parallel/... ./internal/backend/libllvm/... ./view
+# One for each kind of vector code. LLVM 19 gets every target.
+OTHER_LLVM_TARGETS := cpu,x86-64-simd,x86-64-v3-simd,x86-64-v4-simd
 OTHER_PLATFORMS := linux/arm64 darwin/arm64 windows/amd64 js/wasm
 
 # A conformance run compiles its kernels for the targets in KILN_TEST_FOR too, into KILN_TEST_CODE, and gives PTX to ptxas.
@@ -28,8 +30,8 @@ test:
 	KILN_LLVM=libLLVM.so.19.1 go test -C examples/gonum -count=1 .
 	KILN_LLVM=libLLVM.so.19.1 CGO_ENABLED=1 go test -race $(RACE_PACKAGES)
 	rm -rf $(CARRIED)
-	KILN_LLVM=libLLVM-15.so.1 KILN_TEST_FOR=cuda KILN_TEST_CODE=$(CARRIED)/15 go test -count=1 ./internal/conformance
-	KILN_LLVM=libLLVM.so.22.1 KILN_TEST_FOR=cuda KILN_TEST_CODE=$(CARRIED)/22 go test -count=1 ./internal/conformance
+	KILN_LLVM=libLLVM-15.so.1 KILN_TEST_FOR=cuda KILN_TEST_CODE=$(CARRIED)/15 go test -count=1 ./internal/conformance -targets $(OTHER_LLVM_TARGETS)
+	KILN_LLVM=libLLVM.so.22.1 KILN_TEST_FOR=cuda KILN_TEST_CODE=$(CARRIED)/22 go test -count=1 ./internal/conformance -targets $(OTHER_LLVM_TARGETS)
 	$(MAKE) test-arm64
 
 # Go would fuse multiplications and additions on arm64, and so be no oracle, but for fmahash.

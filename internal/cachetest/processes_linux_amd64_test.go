@@ -36,7 +36,10 @@ func TestStoppedHolderDelaysForABoundedTime(t *testing.T) {
 	t.Parallel()
 	j := newJob(t, "triple")
 	stopping := j
-	stopping.Step, stopping.Signal = 1+slices.Index(newJob(t, "triple").run(t).Operations, "create"), syscall.SIGSTOP
+	operations := newJob(t, "triple").run(t).Operations
+	// The first file is the outline's record, and the second the entry.
+	past := 1 + slices.Index(operations, "create")
+	stopping.Step, stopping.Signal = 1+past+slices.Index(operations[past:], "create"), syscall.SIGSTOP
 	holder := stopping.start(t).begin()
 	must(t, unix.Waitid(unix.P_PID, holder.cmd.Process.Pid, nil, unix.WSTOPPED|unix.WEXITED|unix.WNOWAIT, nil))
 

@@ -27,10 +27,11 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
-	only := flag.String("targets", "", "run on these targets only, separated by commas, such as go,x86-64-v3-simd")
+	only := flag.String("targets", "", "run on these targets only, separated by commas, such as go,x86-64-v3-simd; cpu is the one that users get")
 	flag.Parse()
 	for _, t := range oracle.Targets() {
-		if *only != "" && !slices.Contains(strings.Split(*only, ","), t.Name) {
+		named := func(name string) bool { return name == t.Name || t.Standard && name == t.Arch.String() }
+		if *only != "" && !slices.ContainsFunc(strings.Split(*only, ","), named) {
 			continue
 		}
 		p, err := t.Open(kiln.Config{Threads: 3, Cache: kiln.CacheConfig{Mode: kiln.CacheOff}})
