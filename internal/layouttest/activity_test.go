@@ -211,3 +211,25 @@ func TestLaunchesWaitForASweep(t *testing.T) {
 		}
 	})
 }
+
+//kiln:kernel
+func cutEverywhere(list *kiln.Node, from, to int) {
+	kiln.For(to-from, func(i int) { list.Deactivate(from + i) })
+}
+
+func TestTheLowestCutOfAListWins(t *testing.T) {
+	onEachTarget(t, func(t *testing.T, tg target) {
+		const from, most = 70, 3000
+		list := kiln.NewTree().Root().Dynamic(most)
+		f := kiln.Place1[int](list)
+		list.Activate(most - 1)
+		f.Fill(1)
+		if must(t, cutEverywhereOn(tg.program, list, from, most)); list.Len() != from || list.Allocated() != from {
+			t.Errorf("the length is %d, with %d cells", list.Len(), list.Allocated())
+		}
+		list.Activate(most - 1)
+		if sum, err := sumOfOn(tg.program, f, most); sum != from || err != nil {
+			t.Errorf("%d cells have kept their value, and the error is %v", sum, err)
+		}
+	})
+}

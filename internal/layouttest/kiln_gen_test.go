@@ -83,6 +83,21 @@ func creepOn(t kiln.Target, f *kiln.Field2[int32], rows *kiln.Field1[int32]) err
 
 var kilnTestKernel_creep = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "creep"}
 
+// cutEverywhereOn launches the kernel cutEverywhere on t.
+func cutEverywhereOn(t kiln.Target, list *kiln.Node, from int, to int) error {
+	type args struct {
+		in0 *kiln.Node
+		in1 int
+		in2 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_cutEverywhere, args{in0: list, in1: from, in2: to}, func(a *args) {
+		cutEverywhere(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_cutEverywhere = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "cutEverywhere"}
+
 // dropWhileVisitingOn launches the kernel dropWhileVisiting on t.
 func dropWhileVisitingOn(t kiln.Target, f *kiln.Field1[int32], above *kiln.Node) (int, error) {
 	type args struct {
@@ -305,6 +320,24 @@ func scatterOn(t kiln.Target, f *kiln.Field2[int32], count int) error {
 
 var kilnTestKernel_scatter = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "scatter"}
 
+// shiftOn launches the kernel shift on t.
+func shiftOn(t kiln.Target, dst *kiln.Field2[pair], again *kiln.Field2[pair], src *kiln.Field2[pair], from [2]int, to [2]int) (int, error) {
+	type args struct {
+		in0  *kiln.Field2[pair]
+		in1  *kiln.Field2[pair]
+		in2  *kiln.Field2[pair]
+		in3  [2]int
+		in4  [2]int
+		out0 int
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_shift, args{in0: dst, in1: again, in2: src, in3: from, in4: to}, func(a *args) {
+		a.out0 = shift(a.in0, a.in1, a.in2, a.in3, a.in4)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_shift = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "shift", Const: []int{3, 4}}
+
 // spreadOn launches the kernel spread on t.
 func spreadOn(t kiln.Target, f *kiln.Field2[large], from []large) error {
 	type args struct {
@@ -370,6 +403,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed bench_test.go
 //go:embed faults_test.go
 //go:embed interpreter_test.go
+//go:embed near_test.go
 //go:embed quantised_test.go
 //go:embed sharing_test.go
 //go:embed stencil_test.go
