@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "4657612a36311d9d91c31e3bde5064e1"
+const Value = "b8f6517199d23cfdf51ff4d3e095313e"

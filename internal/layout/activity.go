@@ -145,18 +145,21 @@ func (n *node) list(index Index, activate bool) (container unsafe.Pointer, key i
 	return list.walk(&index, false).container, key
 }
 
-// truncate cuts a list off at a cell of its chunk n.
+// truncate cuts a list off at a cell of its chunk n. Of cuts at the same time, the lowest wins.
 func (n *node) truncate(index *Index) {
 	list := n.parent
 	container, _ := n.list(*index, false)
 	if container == nil {
 		return
 	}
-	links, from, length := unsafe.Add(container, LengthBytes), index[list.Axis], list.lengthOf(container)
-	if from > length {
-		return
+	links, from, length := unsafe.Add(container, LengthBytes), index[list.Axis], 0
+	for cut := false; !cut; {
+		old := atomic.LoadInt64((*int64)(container))
+		if length = min(int(old), list.Max); from > length {
+			return
+		}
+		cut = atomic.CompareAndSwapInt64((*int64)(container), old, int64(from))
 	}
-	atomic.StoreInt64((*int64)(container), int64(from))
 	kept := (from + list.Chunk - 1) / list.Chunk
 	for element := from; element < min(length, kept*list.Chunk); element++ {
 		if block := atomic.LoadInt32(linkAt(links, kept-1)); block > 0 {

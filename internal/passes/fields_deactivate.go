@@ -83,7 +83,7 @@ func (t tree) truncate(path []layout.Step, index []*ir.Value) {
 	list, a := t.list(path, index, t.walk)
 	from, length, chunk := index[list.Axis], t.lengthOf(list, a.container), &path[len(path)-1]
 	t.rarely(t.Op(ir.And, a.reached, t.not(t.Op(ir.SLt, length, from))), do(func() {
-		t.Store(t.data, t.bytes(a.container), from)
+		t.atomic(abi.SMin, 0, t.data, t.bytes(a.container), from) // another iteration may have cut it shorter
 		cut, kept := t.with(ir.UDiv, from, list.Chunk), t.with(ir.UDiv, t.with(ir.Add, from, list.Chunk-1), list.Chunk)
 		block := t.link(t.linkAt(list, a.container, cut))
 		t.when(t.Op(ir.And, t.Op(ir.SLt, cut, kept), t.nonZero(block)), func() {
