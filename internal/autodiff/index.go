@@ -111,6 +111,11 @@ type slab struct {
 	lo, hi int64
 }
 
+// isShift reports whether the index is one of a For's, plus an amount that is the same in all iterations.
+func (k *kernel) isShift(s slab, loop *ir.Instr) bool {
+	return s.stride == 1 && !slices.ContainsFunc(s.base, func(p part) bool { return !k.isInvariant(p.value, loop) })
+}
+
 // coordinates returns the indices of a cell, or else the offset, with how much of each an access covers.
 func (k *kernel) coordinates(a *access) (indices []linear, width int64) {
 	if a.isCell() {
@@ -139,10 +144,36 @@ func (k *kernel) slabs(loop *ir.Instr, indices []linear, width int64) []slab {
 			}
 		}
 	}
-	if slices.ContainsFunc(loop.Params, func(param *ir.Value) bool { return !known[param] }) {
-		return nil
+	if !slices.ContainsFunc(loop.Params, func(param *ir.Value) bool { return !known[param] }) {
+		return slabs
 	}
-	return slabs
+	for axis, index := range indices {
+		if width == 1 && k.isRowMajor(index, loop, len(loop.Params)-1) {
+			// The whole index stands for the iteration.
+			return slices.Repeat([]slab{{axis, 1, index.parts, index.constant, index.constant}}, len(slabs))
+		}
+	}
+	return nil
+}
+
+// isRowMajor reports whether an index is as y*w + x in a For's indices up to the last given, with rows so long that no two iterations meet.
+func (k *kernel) isRowMajor(index linear, loop *ir.Instr, last int) bool {
+	varying := slices.DeleteFunc(slices.Clone(index.parts), func(p part) bool { return k.isInvariant(p.value, loop) })
+	column := slices.IndexFunc(varying, func(p part) bool { return p.value == loop.Params[last] && p.times == 1 })
+	if column < 0 || len(varying) != min(last+1, 2) {
+		return false
+	}
+	if last == 0 {
+		return true
+	}
+	rows, extent := varying[1-column], k.linearOf(loop.Args[last])
+	for i := 0; i < 2 && rows.times == 1 && rows.value.Op() == ir.Mul; i++ {
+		length := k.linearOf(rows.value.Arg(i))
+		if sameParts(length.parts, extent.parts) && length.constant >= extent.constant && k.isRowMajor(k.linearOf(rows.value.Arg(1-i)), loop, last-1) {
+			return true
+		}
+	}
+	return false
 }
 
 func (k *kernel) slabAlong(loop *ir.Instr, param *ir.Value, index linear, known map[*ir.Value]bool) (slab, bool) {

@@ -11,6 +11,7 @@ import (
 //
 //	for i { y[i] = f(x[i-1], x[i+1]) }  =>  for c { dx[c] += tap 1 of iteration c+1; dx[c] += tap 2 of iteration c-1 }; for i { dy[i] = 0 }
 //
+// A tap that is not a shift of the For's indices, such as x[2*i+1] or x[(y-1)*w+x], has a For like the original to itself.
 // An index that is clamped or wrapped is gathered wherever that changes nothing, and scattered at the edges.
 
 const (
@@ -22,7 +23,7 @@ const (
 
 // tap is the loads at one distance from the iteration.
 type tap struct {
-	slabs []slab // one for each index of the For, of stride 1 and width 1
+	slabs []slab // one for each index of the For
 	// usual has each load's indices, as they are away from the edges.
 	usual map[*ir.Instr][]linear
 	// doubtful has the axes along which a load's index may be another.
@@ -73,7 +74,7 @@ func (r *reverser) findStencils(loop *ir.Instr) *stencils {
 		if slices.ContainsFunc(r.rivals(a, isActiveLoad), scattered) || slices.ContainsFunc(r.rivals(a, isWrite), overwrites) {
 			continue
 		}
-		t := s.tapAt(slabs, overOf(loop) == nil)
+		t := s.tapAt(slabs, overOf(loop) == nil && !slices.ContainsFunc(slabs, func(s slab) bool { return !r.isShift(s, loop) }))
 		if len(t.usual) == 0 {
 			count++
 		}
@@ -122,19 +123,13 @@ func (r *reverser) differs(indices []linear, w *access) bool {
 	return false
 }
 
-// tapSlabs returns the usual indices of a load, and slabs if each of the For's indices is one of them, less a fixed amount.
+// tapSlabs returns the usual indices of a load, and slabs if no two iterations have the same.
 func (r *reverser) tapSlabs(a *access) (usual []linear, slabs []slab) {
 	loop := r.parallel[a.ID]
 	for _, index := range a.Args[0].Def.Args[1:] {
 		usual = append(usual, r.usualIndex(index, loop, 8))
 	}
-	slabs = r.slabs(loop, usual, 1)
-	if slices.ContainsFunc(slabs, func(s slab) bool {
-		return s.stride != 1 || slices.ContainsFunc(s.base, func(p part) bool { return p.value.Def == loop })
-	}) {
-		return nil, nil
-	}
-	return usual, slabs
+	return usual, r.slabs(loop, usual, 1)
 }
 
 // usualIndex guesses what an index is away from the edges. A wrong guess costs only time.
@@ -166,7 +161,8 @@ func (r *reverser) usualIndex(index *ir.Value, loop *ir.Instr, depth int) linear
 // tapAt returns the tap with those slabs. Unless the For can be shifted, each is a family of its own.
 func (s *stencils) tapAt(slabs []slab, shifts bool) *tap {
 	near := func(x, y slab) bool {
-		return x.axis == y.axis && sameParts(x.base, y.base) && (x.lo == y.lo || shifts && abs(x.lo-y.lo) <= familyWidth/2)
+		alike := x.axis == y.axis && x.stride == y.stride && x.hi-x.lo == y.hi-y.lo && sameParts(x.base, y.base)
+		return alike && (x.lo == y.lo || shifts && abs(x.lo-y.lo) <= familyWidth/2)
 	}
 	t := &tap{slabs: slabs, usual: map[*ir.Instr][]linear{}, doubtful: map[*ir.Instr][]int{}}
 	for i, family := range s.families {

@@ -1,9 +1,7 @@
 package tapetest
 
 import (
-	"bytes"
 	"math"
-	"regexp"
 	"testing"
 
 	"github.com/kiln/kiln"
@@ -243,38 +241,6 @@ func TestStructsSlicesAndVariables(t *testing.T) {
 	}}
 	c.check(t, everywhere)
 	c.check(t, usual, kiln.Checkpointing())
-}
-
-//kiln:kernel
-func wave(next, now, speed *grid) {
-	rows, columns := now.Shape()
-	now.For(func(i, j int) {
-		if i == 0 || j == 0 || i == rows-1 || j == columns-1 {
-			next.Set(i, j, now.At(i, j))
-			return
-		}
-		curve := now.At(i-1, j) + now.At(i+1, j) + now.At(i, j-1)*now.At(i, j+1) - 4*now.At(i, j)
-		next.Set(i, j, 2*now.At(i, j)-next.At(i, j)+speed.At(i, j)*curve)
-	})
-}
-
-func TestStencilHasNoAtomics(t *testing.T) {
-	next, now, speed := kiln.NewField2[float64](5, 37), kiln.NewField2[float64](5, 37), kiln.NewField2[float64](5, 37)
-	c := trial{numbers: numbers2(next, now, speed), run: func(t kiln.Target) error { return waveOn(t, next, now, speed) }}
-	c.check(t, everywhere[1:])
-
-	var dump bytes.Buffer
-	p := must(everywhere[0].Open(kiln.Config{Dump: &dump, Cache: kiln.CacheConfig{Mode: kiln.CacheOff}}))
-	succeed(t, c.disagreement(p), p.Close())
-	if kernels := bytes.Count(dump.Bytes(), []byte("; after frontend")); kernels != 3 {
-		t.Errorf("%d kernels were compiled, want one for each mode", kernels)
-	}
-	// A GPU has an atomic of its own, to note a fault.
-	for _, found := range regexp.MustCompile(`(?m)^.*\b(atomic|reduce|update|cas|atomicrmw|cmpxchg) .*$`).FindAll(dump.Bytes(), -1) {
-		if everywhere[0].Target.Arch == kiln.CPU || bytes.Contains(found, []byte("reduce")) {
-			t.Errorf("the code has %s", found)
-		}
-	}
 }
 
 //kiln:kernel fastmath

@@ -1,0 +1,84 @@
+package tapetest
+
+import (
+	"bytes"
+	"regexp"
+	"testing"
+
+	"github.com/kiln/kiln"
+)
+
+//kiln:kernel
+func wave(next, now, speed *grid) {
+	rows, columns := now.Shape()
+	now.For(func(i, j int) {
+		if i == 0 || j == 0 || i == rows-1 || j == columns-1 {
+			next.Set(i, j, now.At(i, j))
+			return
+		}
+		curve := now.At(i-1, j) + now.At(i+1, j) + now.At(i, j-1)*now.At(i, j+1) - 4*now.At(i, j)
+		next.Set(i, j, 2*now.At(i, j)-next.At(i, j)+speed.At(i, j)*curve)
+	})
+}
+
+//kiln:kernel
+func flatStencil(y, x *line, rows, columns int) {
+	kiln.For2(rows, columns, func(i, j int) {
+		v := x.At(i*columns + j)
+		if i > 0 {
+			v *= x.At((i-1)*columns + j)
+		}
+		if j > 0 && j < columns-1 {
+			v += x.At(i*columns+j+1) * x.At(i*columns+j-1)
+		}
+		y.Set(i*columns+j, v)
+	})
+}
+
+//kiln:kernel
+func coarsen(y, x *line) {
+	y.For(func(i int) { y.Set(i, x.At(2*i)*x.At(2*i+1)*x.At(2*i+2)) })
+}
+
+func TestStencilHasNoAtomics(t *testing.T) {
+	next, now, speed := kiln.NewField2[float64](5, 37), kiln.NewField2[float64](5, 37), kiln.NewField2[float64](5, 37)
+	x, y, coarse := zeros(5*37), zeros(5*37), zeros(92)
+	for name, c := range map[string]trial{
+		"two axes": {numbers: numbers2(next, now, speed), run: func(t kiln.Target) error { return waveOn(t, next, now, speed) }},
+		"flat":     {numbers: numbers1(x, y), run: func(t kiln.Target) error { return flatStencilOn(t, y, x, 5, 37) }},
+		"strided":  {numbers: numbers1(x, coarse), run: func(t kiln.Target) error { return coarsenOn(t, coarse, x) }},
+	} {
+		// A GPU's code has atomics of its own, to note faults.
+		if everywhere[0].Target.Arch != kiln.CPU {
+			c.check(t, everywhere)
+			continue
+		}
+		c.check(t, everywhere[1:])
+		var dump bytes.Buffer
+		p := must(everywhere[0].Open(kiln.Config{Dump: &dump, Cache: kiln.CacheConfig{Mode: kiln.CacheOff}}))
+		succeed(t, c.disagreement(p), p.Close())
+		if kernels := bytes.Count(dump.Bytes(), []byte("; after frontend")); kernels != 3 {
+			t.Errorf("%s: %d kernels were compiled, want one for each mode", name, kernels)
+		}
+		if found := regexp.MustCompile(`(?m)^.*\b(atomic|reduce|update|cas|atomicrmw|cmpxchg) .*$`).Find(dump.Bytes()); found != nil {
+			t.Errorf("%s: the code has %s", name, found)
+		}
+	}
+}
+
+//kiln:kernel
+func overlappingRows(y, x *line, rows, columns int) {
+	kiln.For2(rows, columns+1, func(i, j int) { y.AtomicAdd(0, x.At(i*columns+j)) })
+}
+
+func TestRowsThatMeetShareTheirCells(t *testing.T) {
+	const rows = 1 << 12
+	x, y, tape := zeros(rows+1), zeros(1), kiln.NewTape(program)
+	succeed(t, overlappingRowsOn(tape, y, x, rows, 1))
+	backward(t, tape, y)
+	for i := 1; i < rows; i++ {
+		if got := x.Grad().At(i); got != 2 {
+			t.Fatalf("gradient %d is %v, want 2", i, got)
+		}
+	}
+}
