@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "b8f6517199d23cfdf51ff4d3e095313e"
+const Value = "aecb63208ac147c81d7a9ef572376eaa"

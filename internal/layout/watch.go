@@ -2,6 +2,9 @@ package layout
 
 import (
 	"bytes"
+	"iter"
+	"maps"
+	"math"
 	"math/bits"
 	"slices"
 	"sync"
@@ -14,17 +17,22 @@ import (
 type Watch struct {
 	// BeforeExposure, if set, is called when the host is first given the memory of the cells.
 	BeforeExposure func()
+	// BeforeWrite, if set, is called before anything may change a flat field, from any goroutine.
+	BeforeWrite func()
 
 	lock    sync.Mutex
 	changes Changes
+	// mirror is what an exposed field held when Mirror was last called.
+	mirror *Storage
 }
 
 // Changes is what a Watch has seen.
 type Changes struct {
 	// Touched tells that the host has changed something.
 	Touched bool
-	// Launched has, for kernels that may have written to the unit, whether any was plain, and whether any was derived.
-	Launched, Derived bool
+	// Launched has the members that plain kernels may have written to, and Derived tells that another kind may have.
+	Launched []*Storage
+	Derived  bool
 
 	// Of a flat field: whether all floats were overwritten, or else a bit for each that was.
 	all    bool
@@ -104,7 +112,17 @@ func (s *Storage) eachWatch(visit func(*Watch)) {
 	}
 }
 
+// WillWrite must come before a write to a flat field that is not noted otherwise.
+func (s *Storage) WillWrite() {
+	s.eachWatch(func(w *Watch) {
+		if w.BeforeWrite != nil {
+			w.BeforeWrite()
+		}
+	})
+}
+
 func (s *Storage) note(change func(*Changes)) {
+	s.WillWrite()
 	s.eachWatch(func(w *Watch) {
 		w.lock.Lock()
 		defer w.lock.Unlock()
@@ -114,7 +132,11 @@ func (s *Storage) note(change func(*Changes)) {
 
 // NoteLaunch tells that a kernel is about to write to s.
 func (s *Storage) NoteLaunch(derived bool) {
-	s.note(func(c *Changes) { c.Launched, c.Derived = c.Launched || !derived, c.Derived || derived })
+	s.note(func(c *Changes) {
+		if c.Derived = c.Derived || derived; !derived && !slices.Contains(c.Launched, s) {
+			c.Launched = append(c.Launched, s)
+		}
+	})
 }
 
 func (s *Storage) noteTouch() { s.note(func(c *Changes) { c.Touched = true }) }
@@ -150,8 +172,44 @@ func (s *Storage) noteExposure() {
 				w.BeforeExposure()
 			}
 		})
+		s.WillWrite()
 		s.exposed.Store(true)
+		s.Mirror()
 	}
+}
+
+// Mirror lets the OwnWatch of an exposed field see, by comparison, what the host writes from now on.
+func (s *Storage) Mirror() {
+	w := s.OwnWatch(false)
+	if w == nil || s.Destroyed || !s.Exposed() {
+		return
+	}
+	w.lock.Lock()
+	defer w.lock.Unlock()
+	if w.mirror == nil {
+		w.mirror = s.Twin()
+	}
+	for at, run := range s.Live().Runs(math.MaxInt) {
+		copy(w.mirror.Data[at:], run)
+	}
+}
+
+// TakeOwn is Take for the OwnWatch, which it starts if need be, with what differs from the mirror.
+func (s *Storage) TakeOwn() Changes {
+	w := s.OwnWatch(true)
+	taken := w.Take()
+	w.lock.Lock()
+	defer w.lock.Unlock()
+	if w.mirror == nil || taken.all || len(taken.Launched) > 0 {
+		return taken
+	}
+	for at, run := range s.Live().Runs(math.MaxInt) {
+		if !bytes.Equal(run, w.mirror.Data[at:at+len(run)]) {
+			taken.Compare(s, w.mirror)
+			break
+		}
+	}
+	return taken
 }
 
 func (c *Changes) mark(float int) {
@@ -195,26 +253,39 @@ func (c *Changes) Bytes() int { return 32*len(c.floats) + int(unsafe.Sizeof(edit
 // Erase zeroes, in a shadow of the field or unit s, what was overwritten. It spares what kept has overwritten in the shadow itself.
 func (c *Changes) Erase(s *Storage, kind Shadow, kept Changes) {
 	shadow := s.Shadows[kind]
-	switch {
-	case shadow == nil || !c.Overwrites() || kept.all:
+	if shadow == nil || !c.Overwrites() || kept.all {
+		return
+	}
+	switch shadow.WillWrite(); {
 	case s.Tree() != nil:
 		c.eraseInTree(s, kind, kept)
 	case c.all && len(kept.floats) == 0:
 		clear(shadow.Writable().Data)
 	default:
-		floats := shadow.Writable().Floats()
-		erase := func(word int, set uint64) {
-			for set &^= kept.floats[word]; set != 0; set &= set - 1 {
-				if float := 64*word + bits.TrailingZeros64(set); float < shadow.Cells*len(floats) {
-					clear(shadow.numberAt(float/len(floats), &floats[float%len(floats)]))
+		for float := range c.In(shadow.Writable(), kept) {
+			clear(float)
+		}
+	}
+}
+
+// In yields the memory, in a flat field's shadow, of each float that c has overwritten and kept has not.
+func (c *Changes) In(shadow *Storage, kept Changes) iter.Seq[[]byte] {
+	floats := shadow.Floats()
+	words := func(yield func(int, uint64) bool) {
+		for word := 0; 64*word < shadow.Cells*len(floats) && yield(word, math.MaxUint64); word++ {
+		}
+	}
+	if !c.all {
+		words = maps.All(c.floats)
+	}
+	return func(yield func([]byte) bool) {
+		for word, set := range words {
+			for set &^= kept.floats[word]; set != 0 && !kept.all; set &= set - 1 {
+				float := 64*word + bits.TrailingZeros64(set)
+				if float < shadow.Cells*len(floats) && !yield(shadow.numberAt(float/len(floats), &floats[float%len(floats)])) {
+					return
 				}
 			}
-		}
-		for word := 0; c.all && 64*word < shadow.Cells*len(floats); word++ {
-			erase(word, ^uint64(0))
-		}
-		for word, set := range c.floats {
-			erase(word, set)
 		}
 	}
 }

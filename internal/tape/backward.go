@@ -81,6 +81,9 @@ func (t *Tape) backward() error {
 	for _, u := range t.ordered {
 		u.running.Store(true)
 		t.forget(&u.history)
+		if grad := u.storage.Shadows[layout.Grad]; grad != nil {
+			grad.WillWrite() // a step may have read it as a field, and must not be lent it while it changes
+		}
 	}
 	if t.log.Words != nil {
 		// The log of the last time counts too, and is given up if there is no room for it.
@@ -156,7 +159,9 @@ func (t *Tape) runBack(s *step) error {
 	for i, u := range s.reads {
 		l := t.open(u.storage, s.saved[i], u.writes)
 		defer t.close(l)
-		twins[u.storage] = l.Storage
+		if l.held == nil {
+			twins[u.storage] = l.Storage
+		}
 	}
 	return t.run(s.back, twins)
 }

@@ -1,7 +1,9 @@
 package tape
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/kiln/kiln/internal/autodiff"
 	"github.com/kiln/kiln/internal/engine"
@@ -11,6 +13,17 @@ import (
 
 // Forward is the engine.Interceptor of forward mode.
 type Forward struct{}
+
+// result is a unit that a launch uses, and whose duals this or an earlier one computes.
+type result struct {
+	unit, dual    *layout.Storage
+	name          string
+	reads, writes bool
+	// Since the last launch, changes were made to the values, and seeds to the duals.
+	changes, seeds layout.Changes
+	// doubtful tells that some duals were marked as unknown.
+	doubtful bool
+}
 
 // Launch runs a call's forward derivative.
 func (Forward) Launch(c *engine.Call) (err error) {
@@ -22,34 +35,110 @@ func (Forward) Launch(c *engine.Call) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, r := range found.fields {
-		if !hasDerivatives(r.field.Unit()) {
-			continue
+	results, err := resultsAmong(c.Name(), found.fields)
+	if err != nil {
+		return err
+	}
+	for _, r := range results {
+		defer r.mirror()
+		if r.forgetOverwritten(); r.doubtful && r.reads {
+			err = cmp.Or(err, r.doubt(c.Name()))
 		}
-		if dual, _ := r.field.Shadow(layout.Dual); dual.Destroyed {
-			return fmt.Errorf("kiln: kernel %s: the Dual of the field %s was destroyed", c.Name(), r.Name)
-		}
-		forgetOverwritten(r.field.Unit(), r.Writes)
+	}
+	if err != nil {
+		return err
 	}
 	c.Mode = autodiff.Forward.For(found.trees, found.aliased)
 	defer func() { c.Mode = autodiff.Plain }()
-	return c.Next()
+	err = c.Next()
+	for _, r := range results {
+		if err == nil && r.doubtful && r.hasUnknowns() {
+			err = r.doubt(c.Name())
+		}
+	}
+	return err
 }
+
+// resultsAmong gives the fields their duals.
+func resultsAmong(kernel string, fields []reached) ([]*result, error) {
+	var results []*result
+	known := map[*layout.Storage]*result{}
+	for _, f := range fields {
+		unit := f.field.Unit()
+		if !hasDerivatives(unit) {
+			continue
+		}
+		if dual, _ := f.field.Shadow(layout.Dual); dual.Destroyed {
+			return nil, fmt.Errorf("kiln: kernel %s: the Dual of the field %s was destroyed", kernel, f.Name)
+		}
+		if known[unit] == nil {
+			known[unit] = &result{unit: unit, dual: unit.Shadows[layout.Dual], name: f.Name}
+			results = append(results, known[unit])
+		}
+		r := known[unit]
+		r.reads, r.writes = r.reads || f.Reads, r.writes || f.Writes
+	}
+	return slices.DeleteFunc(results, func(r *result) bool { return r.unit.OwnWatch(r.writes) == nil }), nil
+}
+
+// unknown, in each byte of a float, makes a NaN that arithmetic does not give.
+const unknown = 0xff
 
 // forgetOverwritten zeroes the duals that a launch has computed, of values that something else has since replaced.
 // What the user has put in the Dual meanwhile stays.
-func forgetOverwritten(unit *layout.Storage, willWrite bool) {
-	values := unit.OwnWatch(willWrite)
-	if values == nil {
+func (r *result) forgetOverwritten() {
+	r.changes, r.seeds = r.unit.TakeOwn(), r.dual.TakeOwn()
+	if len(r.seeds.Launched) > 0 {
 		return
 	}
-	dual := unit.Shadows[layout.Dual]
-	changes, seeds := values.Take(), dual.OwnWatch(true).Take()
-	if changes.Launched {
-		changes = layout.Everything()
+	for _, member := range r.changes.Launched {
+		if everything := layout.Everything(); member.Cell == nil || member == r.unit {
+			r.changes = everything
+		} else if len(member.Floats()) > 0 {
+			everything.Erase(member, layout.Dual, r.seeds)
+		}
 	}
-	if !seeds.Launched && !dual.Exposed() {
-		changes.Erase(unit, layout.Dual, seeds)
-		dual.OwnWatch(true).Take()
+	if !r.dual.Exposed() {
+		r.changes.Erase(r.unit, layout.Dual, r.seeds)
+	} else if r.changes.Overwrites() {
+		// A dual that looks as the launch left it may be stale, or a seed that happens to be equal.
+		r.dual.WillWrite()
+		for float := range r.changes.In(r.dual.Writable(), r.seeds) {
+			if !isAll(float, 0) {
+				r.doubtful = true
+				for i := range float {
+					float[i] = unknown
+				}
+			}
+		}
+	}
+	r.dual.OwnWatch(true).Take()
+}
+
+func isAll(memory []byte, b byte) bool {
+	return !slices.ContainsFunc(memory, func(other byte) bool { return other != b })
+}
+
+func (r *result) hasUnknowns() bool {
+	for float := range r.changes.In(r.dual.Live(), r.seeds) {
+		if isAll(float, unknown) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *result) doubt(kernel string) error {
+	return fmt.Errorf("kiln: kernel %s: values of the field %s were replaced, and since Slice was called on its Dual, "+
+		"there is no telling whether their duals are old or new; give them with the Dual's Fill or Set", kernel, r.name)
+}
+
+// mirror comes after the launch.
+func (r *result) mirror() {
+	if r.writes || r.changes.Touched || len(r.changes.Launched) > 0 {
+		r.unit.Mirror()
+	}
+	if r.writes || r.changes.Touched || r.seeds.Touched || len(r.seeds.Launched) > 0 {
+		r.dual.Mirror()
 	}
 }

@@ -93,6 +93,8 @@ type version struct {
 	whole  *layout.Storage
 	parent *version
 	pieces []layout.Piece
+	// promise, if set, may not have filled whole yet.
+	promise *promise
 }
 
 func (v *version) retain() *version {
@@ -106,6 +108,7 @@ func (s *store) release(v *version) {
 			return
 		}
 		if s.charge(-v.bytes); v.whole != nil {
+			v.promise.cancel(v.whole)
 			s.recycle(v.whole)
 		}
 	}
@@ -119,6 +122,8 @@ type history struct {
 	pages [][]byte
 	// changed tells that the unit may differ from latest.
 	changed bool
+	// promise is nil unless it is kept before each write to the unit.
+	promise *promise
 }
 
 // current returns a version of what the unit holds now. It is the history's, unless it is retained.
@@ -126,7 +131,7 @@ func (s *store) current(h *history) *version {
 	if h.latest != nil && !h.changed {
 		return h.latest
 	}
-	h.storage.Live()
+	h.promise.keep()
 	var v *version
 	if h.storage.Tree() != nil {
 		v = s.image(h)
@@ -136,8 +141,11 @@ func (s *store) current(h *history) *version {
 		v = &version{bytes: sizeOf(h.storage)}
 		s.charge(v.bytes)
 		v.whole = s.twin(h.storage)
-		v.whole.Writable()
-		inParallel(h.storage, func(at int, run []byte) { copy(v.whole.Data[at:], run) })
+		if h.promise == nil || h.storage.Exposed() {
+			copyFlat(v.whole, h.storage)
+		} else {
+			v.promise = h.promise.make(v.whole, h.storage)
+		}
 	}
 	v.retain()
 	s.release(h.latest)
@@ -148,6 +156,12 @@ func (s *store) current(h *history) *version {
 func (s *store) forget(h *history) {
 	s.release(h.latest)
 	h.latest, h.pages = nil, nil
+}
+
+// copyFlat fills the twin of a flat field.
+func copyFlat(twin, field *layout.Storage) {
+	twin.Writable()
+	inParallel(field.Live(), func(at int, run []byte) { copy(twin.Data[at:], run) })
 }
 
 // inParallel visits the memory of a flat field.
@@ -176,7 +190,7 @@ func (s *store) patched(h *history) *version {
 	}
 	var numbers []int
 	v, number, size := &version{parent: h.latest}, 0, sizeOf(h.storage)
-	for at, page := range h.storage.Runs(pageBytes) {
+	for at, page := range h.storage.Live().Runs(pageBytes) {
 		if number == len(h.pages) {
 			// Only a whole version has pages that were never compared.
 			h.pages = append(h.pages, h.latest.whole.Live().Data[at:at+len(page)])
@@ -202,7 +216,7 @@ func (s *store) patched(h *history) *version {
 }
 
 func (s *store) image(h *history) *version {
-	_, pieces := h.storage.Tree().Image(0)
+	_, pieces := h.storage.Live().Tree().Image(0)
 	same := func(a, b layout.Piece) bool { return a.At == b.At && bytes.Equal(a.Bytes, b.Bytes) }
 	if h.latest != nil && slices.EqualFunc(pieces, h.latest.pieces, same) {
 		return h.latest
@@ -224,11 +238,16 @@ type loan struct {
 	// bytes is what it counts for, unless it is the version's own memory.
 	bytes int
 	own   bool
+	// held, if set, keeps writers waiting, since the loan is the user's own field.
+	held *promise
 }
 
 // open returns a twin of a unit that holds a version of it. Only if it is to be written is it sure to be a copy.
 func (s *store) open(unit *layout.Storage, v *version, write bool) loan {
 	if v.whole != nil && !write {
+		if v.promise.hold(v.whole) {
+			return loan{Storage: unit, held: v.promise}
+		}
 		return loan{Storage: v.whole}
 	}
 	l := loan{bytes: v.bytes, own: true}
@@ -242,6 +261,9 @@ func (s *store) open(unit *layout.Storage, v *version, write bool) loan {
 }
 
 func (s *store) close(l loan) {
+	if l.held != nil {
+		l.held.lock.Unlock()
+	}
 	if l.own {
 		s.charge(-l.bytes)
 		s.recycle(l.Storage)
@@ -258,7 +280,8 @@ func (v *version) copyTo(unit *layout.Storage) {
 	for ; v.whole == nil; v = v.parent {
 		patches = append(patches, v)
 	}
-	inParallel(v.whole.Live(), func(at int, run []byte) { copy(unit.Data[at:], run) })
+	v.promise.keep()
+	copyFlat(unit, v.whole)
 	for _, patch := range slices.Backward(patches) {
 		for _, p := range patch.pieces {
 			copy(unit.Data[p.At:], p.Bytes)
@@ -268,7 +291,7 @@ func (v *version) copyTo(unit *layout.Storage) {
 
 // restore gives a unit the contents of one of its versions.
 func (s *store) restore(unit *layout.Storage, v *version) {
-	if unit.Tree() != nil {
+	if unit.WillWrite(); unit.Tree() != nil {
 		v.copyTo(unit)
 		return
 	}

@@ -90,13 +90,17 @@ func (t *Tape) addUnit(r reached) *unit {
 			t.failed = t.withinLimit(func() error { t.mirror(u); return nil })
 		}
 	}
+	if !t.options.Checkpoints && u.storage.Tree() == nil {
+		u.promise = new(promise)
+		u.watch.BeforeWrite = u.promise.keep
+	}
 	u.storage.Watch(&u.watch)
 	t.units[u.storage], t.ordered = u, append(t.ordered, u)
 	return u
 }
 
 func zero(unit *layout.Storage) {
-	if unit.Tree() != nil {
+	if unit.WillWrite(); unit.Tree() != nil {
 		unit.Clear()
 	} else {
 		inParallel(unit.Writable(), func(_ int, run []byte) { clear(run) })
@@ -119,7 +123,7 @@ func (t *Tape) catchUp(u *unit) bool {
 	if u.changed = u.changed || u.storage.Exposed(); u.storage.Exposed() && t.mirrors(u) {
 		t.noteUnseen(u, &changes)
 	}
-	launched := changes.Launched || changes.Derived
+	launched := len(changes.Launched) > 0 || changes.Derived
 	if changes.Touched || launched {
 		u.changed, u.outside = true, true
 	}

@@ -38,6 +38,20 @@ func allOfMathOn(t kiln.Target, y *kiln.Field1[[50]float64], x *line) error {
 
 var kilnTestKernel_allOfMath = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "allOfMath"}
 
+// coarsenOn launches the kernel coarsen on t.
+func coarsenOn(t kiln.Target, y *line, x *line) error {
+	type args struct {
+		in0 *line
+		in1 *line
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_coarsen, args{in0: y, in1: x}, func(a *args) {
+		coarsen(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_coarsen = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "coarsen"}
+
 // collidingStoresOn launches the kernel collidingStores on t.
 func collidingStoresOn(t kiln.Target, y *line, x *line) error {
 	type args struct {
@@ -179,6 +193,22 @@ func fillRowOn(t kiln.Target, history *grid, row int) error {
 }
 
 var kilnTestKernel_fillRow = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "fillRow"}
+
+// flatStencilOn launches the kernel flatStencil on t.
+func flatStencilOn(t kiln.Target, y *line, x *line, rows int, columns int) error {
+	type args struct {
+		in0 *line
+		in1 *line
+		in2 int
+		in3 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_flatStencil, args{in0: y, in1: x, in2: rows, in3: columns}, func(a *args) {
+		flatStencil(a.in0, a.in1, a.in2, a.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_flatStencil = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "flatStencil"}
 
 // fourAxesOn launches the kernel fourAxes on t.
 func fourAxesOn(t kiln.Target, y *kiln.Field4[float32], x *kiln.Field4[float32]) error {
@@ -385,6 +415,22 @@ func mixedAtomicsOn(t kiln.Target, y *line, x *line, in2 []float64) (float64, er
 
 var kilnTestKernel_mixedAtomics = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "mixedAtomics"}
 
+// overlappingRowsOn launches the kernel overlappingRows on t.
+func overlappingRowsOn(t kiln.Target, y *line, x *line, rows int, columns int) error {
+	type args struct {
+		in0 *line
+		in1 *line
+		in2 int
+		in3 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_overlappingRows, args{in0: y, in1: x, in2: rows, in3: columns}, func(a *args) {
+		overlappingRows(a.in0, a.in1, a.in2, a.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_overlappingRows = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "overlappingRows"}
+
 // permuteOn launches the kernel permute on t.
 func permuteOn(t kiln.Target, y *line, x *line, slots *kiln.Field1[int32]) error {
 	type args struct {
@@ -502,6 +548,19 @@ func scaleOn(t kiln.Target, y *line, x *line, factor float64) error {
 }
 
 var kilnTestKernel_scale = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "scale"}
+
+// setFirstOn launches the kernel setFirst on t.
+func setFirstOn(t kiln.Target, y *line) error {
+	type args struct {
+		in0 *line
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_setFirst, args{in0: y}, func(a *args) {
+		setFirst(a.in0)
+	})
+	return err
+}
+
+var kilnTestKernel_setFirst = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "setFirst"}
 
 // siblingLoopsOn launches the kernel siblingLoops on t.
 func siblingLoopsOn(t kiln.Target, y *line, x *line, outer int, inner int) error {
@@ -669,7 +728,9 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed layouts_test.go
 //go:embed maths_test.go
 //go:embed refusals_test.go
+//go:embed stencils_test.go
 //go:embed tape_test.go
+//go:embed writes_test.go
 var kilnTestFiles embed.FS
 
 type kilnTestDescriber struct{}
