@@ -37,8 +37,10 @@ func TestStoppedHolderDelaysForABoundedTime(t *testing.T) {
 	j := newJob(t, "triple")
 	stopping := j
 	operations := newJob(t, "triple").run(t).Operations
-	// The first file is the outline's record, and the second the entry.
-	past := 1 + slices.Index(operations, "create")
+	past := len(operations) // the last lock is the entry's
+	for operations[past-1] != "lock" {
+		past--
+	}
 	stopping.Step, stopping.Signal = 1+past+slices.Index(operations[past:], "create"), syscall.SIGSTOP
 	holder := stopping.start(t).begin()
 	must(t, unix.Waitid(unix.P_PID, holder.cmd.Process.Pid, nil, unix.WSTOPPED|unix.WEXITED|unix.WNOWAIT, nil))
