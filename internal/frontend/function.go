@@ -43,8 +43,8 @@ func (l *lowerer) declaredFunction(obj *types.Func, typeArgs []*typ) *function {
 		l.requireKernelAPI(obj)
 	case path == source.MachinePath:
 	case decl == nil:
-		l.refuse(insteadOf(path),
-			"%s cannot be called in a kernel, as its source is not available", qualifiedName(obj))
+		refusal := source.Uncallable(path, qualifiedName(obj))
+		l.refuse(refusal.Advice, "%s", refusal.Problem)
 	case decl.Body == nil:
 		l.refuse("write it in Go", "%s has no body", qualifiedName(obj))
 	}

@@ -63,7 +63,7 @@ func TestLayoutIsVerified(t *testing.T) {
 func TestOldGeneratedCode(t *testing.T) {
 	for text, want := range map[string]string{
 		"func k(b *body) {}; type body struct { moved Elsewhere; ID int8 }":                     "kernel.go:3:46: undefined: Elsewhere, so ",
-		"func k(*int) { _ = image.Pt(1, 2) }":                                                   "kernel.go:3:20: undefined: image, so ",
+		"func k(*int) { _ = image.Pt(1, 2) }":                                                   "kernel.go:3:20: undefined: image.Pt, so ",
 		"func k(*int) { _ = v }; var v = 1":                                                     "kernel.go:3:20: the variable v is new to kernels, so ",
 		"func k(*int) { _ = listed }; var listed int32":                                         "kernel.go:3:34: listed is not as the running program has it, so ",
 		"func k(*int) { _ = min(1, 2) }":                                                        "kernel.go:3:20: min is in a file that is new to kernels, so ",
@@ -76,6 +76,25 @@ func TestOldGeneratedCode(t *testing.T) {
 		_, err := k.Check(argsOf[*int]())
 		if err == nil || !strings.HasPrefix(err.Error(), want) || !strings.HasSuffix(err.Error(), "; run go generate") {
 			t.Errorf("%s:\n got %v\nwant %s", text, err, want)
+		}
+	}
+}
+
+// Running go generate would only bring this refusal, so the launch gives it at once.
+func TestNewCallsThatNoKernelCanMake(t *testing.T) {
+	for _, test := range []struct{ imports, body, want string }{
+		{`"fmt"`, "fmt.Println(1)", "kernel.go:4:5: fmt.Println cannot be called in a kernel, as its source is not available; print numbers with println"},
+		{`say "log"`, "say.Print(1)", "kernel.go:4:5: say.Print cannot be called"},
+		{`"math/rand/v2"`, "_ = int(rand.Float32())", "kernel.go:4:14: rand.Float32 cannot be called in a kernel, as its source is not available; use num.Random"},
+		{`"log"`, "_ = int(log.Ldate)", "kernel.go:4:9: undefined: log.Ldate, so the generated code"},
+		{`"time"`, "_ = time.Duration(1)", "kernel.go:4:5: undefined: time.Duration, so the generated code"},
+		{`"image"`, "log.flush()", "kernel.go:4:1: undefined: log, so the generated code"},
+	} {
+		text := "package p; import " + test.imports + "\n//kiln:kernel\nfunc k(*int) {\n" + test.body + "\n}"
+		k := embedded("")
+		k.Package.Files = fstest.MapFS{"kernel.go": {Data: []byte(text)}}
+		if _, err := k.Check(argsOf[*int]()); err == nil || !strings.HasPrefix(err.Error(), test.want) {
+			t.Errorf("%s:\n got %v\nwant %s", test.body, err, test.want)
 		}
 	}
 }

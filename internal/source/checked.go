@@ -114,8 +114,7 @@ func (c *checked) errorIn(d *decl, parts ...ast.Node) *Error {
 		}
 		for _, part := range parts {
 			if part.Pos() <= err.Pos && err.Pos < part.End() {
-				problem, _, _ := strings.Cut(err.Msg, "\n")
-				return c.blame(c.owner[d].path, c.fset.Position(err.Pos), problem)
+				return c.explain(d, err)
 			}
 		}
 	}

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"errors"
 	"fmt"
 	"go/ast"
 	"go/scanner"
@@ -205,7 +204,7 @@ func (t *text) check(packages []*Package, args reflect.Type) (*Instance, error) 
 	}
 	in, r, err := c.instance(root, options, nil)
 	if err != nil {
-		return nil, nameMember(err, l.parsed.fset, syntax)
+		return nil, err
 	}
 	signature, v := in.Func.Signature(), &verifier{checked: c, seen: map[typePair]bool{}}
 	if !t.admits(signature) || !v.matchesArgs(signature, args, 0) {
@@ -216,20 +215,6 @@ func (t *text) check(packages []*Package, args reflect.Type) (*Instance, error) 
 		}
 	}
 	return in, l.checkBinary(v, r)
-}
-
-// nameMember turns "undefined: math" into "undefined: math.Sine". An import is pruned if nothing in it is found.
-func nameMember(err error, fset *token.FileSet, syntax *ast.File) error {
-	if refusal, ok := errors.AsType[*Error](err); ok {
-		for n := range ast.Preorder(syntax) {
-			s, ok := n.(*ast.SelectorExpr)
-			if ok && fset.Position(s.Pos()) == refusal.Pos && refusal.Problem == "undefined: "+types.ExprString(s.X) {
-				refusal.Problem += "." + s.Sel.Name
-				break
-			}
-		}
-	}
-	return err
 }
 
 func shortQualifier(p *types.Package) string {

@@ -57,7 +57,7 @@ func Open(setting string) (*Library, error) {
 		case "":
 			return search()
 		case "off":
-			return nil, fmt.Errorf("%w: %s is off; unset it, and %s", ErrUnavailable, Variable, advice)
+			return nil, fmt.Errorf("%w: %s is off; unset it and, if there is none, %s", ErrUnavailable, Variable, advice)
 		}
 		l, err := open(setting)
 		if err != nil {

@@ -27,8 +27,8 @@ func checkLongLoops(p *physical) error {
 		return err
 	}
 	if rounds := binary.LittleEndian.Uint32(words); rounds != longLoop {
-		return fmt.Errorf("%w: %s (%s) ends loops after %d rounds, which gives wrong results; install a newer lavapipe, such as conda-forge's mesa-lavapipe",
-			gpu.ErrMissingCapability, d.info.Name, d.info.Driver, rounds)
+		return fmt.Errorf("%w: the driver %s ends loops after %d rounds, which gives wrong results; install a newer lavapipe, such as conda-forge's mesa-lavapipe",
+			gpu.ErrMissingCapability, d.info.Driver, rounds)
 	}
 	return nil
 }
