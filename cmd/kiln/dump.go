@@ -32,7 +32,8 @@ KERNEL is f or T.m, with type arguments if you like: 'f[float64]'. A parameter i
 a const= list is compiled as an ordinary one, unless -const gives its value.
 
 With -remarks it tells instead, by source line, what was vectorised and where
-gathers, scatters, atomics and checks remain in the code that runs most.`,
+gathers, scatters, atomics and checks (of bounds, nil or division) remain in the
+code that runs most.`,
 		Example: `  go tool kiln dump brighten
   go tool kiln dump -remarks -const radius=2 -const 'weights=1 2 1' blur
   go tool kiln dump -isa x86-64-v4 -pass llvm ./filters Blur.rows`,
