@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "aecb63208ac147c81d7a9ef572376eaa"
+const Value = "1980740a209560fccbbdeabce52e2f9e"
