@@ -73,6 +73,39 @@ func TestANestedForSkipsWhatItActivates(t *testing.T) {
 	})
 }
 
+// relay moves the cells on once for each that there is at first. The outer For's own blocks die meanwhile.
+//
+//kiln:kernel
+func relay(f *kiln.Field1[int], blocks *kiln.Node, first int) (outer, inner int) {
+	f.For(func(i int) {
+		if kiln.AtomicAdd(&outer, i); i != first {
+			return
+		}
+		for range 3 {
+			f.For(func(j int) {
+				kiln.AtomicAdd(&inner, j)
+				blocks.Deactivate(j)
+				f.Set(j+100, 1)
+			})
+		}
+	})
+	return outer, inner
+}
+
+func TestNestedForsOverOneFieldEachHaveTheirCells(t *testing.T) {
+	onEachTarget(t, func(t *testing.T, tg target) {
+		blocks := kiln.NewTree().Root().Hash(100)
+		f := kiln.Place1[int](blocks.Bitmasked(4))
+		for i := 1; i < 40; i += 4 {
+			f.Set(i, 1)
+		}
+		outer, inner, err := relayOn(tg.program, f, blocks, 1)
+		if must(t, err); outer != 190 || inner != 3*190+1000+2000 || blocks.Allocated() != 10 || f.At(337) != 1 {
+			t.Errorf("the indices sum to %d and %d, and %d blocks are left", outer, inner, blocks.Allocated())
+		}
+	})
+}
+
 //kiln:kernel
 func mark(set *kiln.Field1[struct{}]) {
 	set.Set(3, struct{}{})

@@ -102,13 +102,16 @@ func appendMany(f *kiln.Field1[int], list *kiln.Node, n int) {
 
 func TestAFullListIsAFault(t *testing.T) {
 	onEachTarget(t, func(t *testing.T, tg target) {
-		const most = 5000
+		const most, full = 5000, "kiln: node 1, Root.Dynamic(5000): a list is full: its maximum length is 5000"
 		list := kiln.NewTree().Root().Dynamic(most)
 		f := kiln.Place1[int](list)
-		wantFault(t, appendManyOn(tg.program, f, list, 3*most), "kiln: node 1, Root.Dynamic(5000): a list is full: its maximum length is 5000")
+		wantFault(t, appendManyOn(tg.program, f, list, 3*most), full)
 		if list.Len() != most || list.Allocated() != most {
 			t.Errorf("the length is %d, with %d cells", list.Len(), list.Allocated())
 		}
+		stream := kiln.NewStream(tg.program)
+		must(t, appendManyOn(stream, f, list, 1))
+		wantFault(t, stream.Sync(), full)
 		list.Clear()
 		must(t, appendManyOn(tg.program, f, list, most))
 		seen := map[int]bool{}

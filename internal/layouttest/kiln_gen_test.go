@@ -287,6 +287,23 @@ func refillOn(t kiln.Target, f *kiln.Field1[int32], n *kiln.Node, rounds int) (i
 
 var kilnTestKernel_refill = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "refill"}
 
+// relayOn launches the kernel relay on t.
+func relayOn(t kiln.Target, f *kiln.Field1[int], blocks *kiln.Node, first int) (int, int, error) {
+	type args struct {
+		in0  *kiln.Field1[int]
+		in1  *kiln.Node
+		in2  int
+		out0 int
+		out1 int
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_relay, args{in0: f, in1: blocks, in2: first}, func(a *args) {
+		a.out0, a.out1 = relay(a.in0, a.in1, a.in2)
+	})
+	return done.out0, done.out1, err
+}
+
+var kilnTestKernel_relay = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "relay"}
+
 // roundTripOn launches the kernel roundTrip on t.
 func roundTripOn[T kiln.Word](t kiln.Target, f *kiln.Field1[[3]T], in [][3]T, stored [][3]T, summed [][3]T) error {
 	type args struct {
