@@ -121,6 +121,9 @@ func (a *accounts) plus(total *ir.Value, x adjoint) *ir.Value {
 
 // through returns what a term passes on to its operand.
 func (a *accounts) through(x adjoint, t term) adjoint {
+	if t.doubled {
+		x.value = a.Op(ir.FAdd, x.value, x.value)
+	}
 	if t.slope != nil {
 		if !isFinite(t.slope) {
 			if x.live == nil || t.steep {

@@ -152,11 +152,14 @@ func (f *forwarder) differentiate(in *ir.Instr) *ir.Value {
 		if when != nil {
 			v = f.Op(ir.Select, when, v, f.Zero(t))
 		}
+		if term.doubled {
+			v = f.Op(ir.FAdd, v, v)
+		}
 		if term.negated {
 			v = f.Op(ir.FNeg, v)
 		}
 		if total != nil {
-			v = f.sum(total, v)
+			v = f.sumOfTerms(total, v)
 		}
 		total = v
 	}
@@ -164,4 +167,14 @@ func (f *forwarder) differentiate(in *ir.Instr) *ir.Value {
 		require(f.Rewriter, in, total)
 	}
 	return total
+}
+
+// sumOfTerms doubles once where both terms are doubled, which changes no bit.
+func (f *forwarder) sumOfTerms(x, y *ir.Value) *ir.Value {
+	isDoubled := func(v *ir.Value) bool { return v.Op() == ir.FAdd && v.Arg(0) == v.Arg(1) }
+	if !isDoubled(x) || !isDoubled(y) {
+		return f.sum(x, y)
+	}
+	half := f.sum(x.Arg(0), y.Arg(0))
+	return f.Op(ir.FAdd, half, half)
 }

@@ -80,11 +80,16 @@ func (r *reverser) undoLoads(run []*ir.Instr) {
 }
 
 func (r *reverser) addTo(loads []*ir.Instr) {
-	sums := make([]*ir.Value, len(loads))
-	for i, in := range loads {
-		sums[i] = r.sum(r.load(in), r.total(in.Result()))
+	var direct []*ir.Instr
+	var sums []*ir.Value
+	for _, in := range loads {
+		if r.stencils != nil && r.stencils.sums[in] != nil {
+			r.addToSum(r.stencils.sums[in], in)
+		} else {
+			direct, sums = append(direct, in), append(sums, r.sum(r.load(in), r.total(in.Result())))
+		}
 	}
-	r.writeAll(ir.Store, 0, loads, sums)
+	r.writeAll(ir.Store, 0, direct, sums)
 }
 
 func (r *reverser) scatter(loads []*ir.Instr) {

@@ -1,12 +1,18 @@
 package autodiff
 
-import "github.com/kiln/kiln/internal/ir"
+import (
+	"cmp"
+
+	"github.com/kiln/kiln/internal/ir"
+)
 
 // term says what an operand's derivative adds to that of the result. Both modes use the same terms.
 type term struct {
 	operand *ir.Value
 	slope   *ir.Value // nil for 1
 	negated bool
+	// doubled keeps the 2 of a square apart from its slope, so that a sum of squares shares it.
+	doubled bool
 	when    *ir.Value // nil for always
 	// steep tells that the slope can be infinite where the result is not.
 	steep bool
@@ -19,7 +25,7 @@ func (k *kernel) terms(b *ir.Builder, in *ir.Instr, primal func(*ir.Value) *ir.V
 	add := func(arg int, build func() term) {
 		if k.isActive(in.Args[arg]) {
 			t := build()
-			t.operand = in.Args[arg]
+			t.operand = cmp.Or(t.operand, in.Args[arg])
 			terms = append(terms, t)
 		}
 	}
@@ -43,7 +49,7 @@ func (k *kernel) terms(b *ir.Builder, in *ir.Instr, primal func(*ir.Value) *ir.V
 		add(0, same)
 	case ir.FMul, ir.FMA:
 		if in.Op == ir.FMul && in.Args[0] == in.Args[1] {
-			add(0, func() term { return term{slope: b.Op(ir.FAdd, arg(0), arg(0))} })
+			add(0, func() term { return term{slope: arg(0), doubled: true} })
 			break
 		}
 		add(0, func() term { return term{slope: arg(1)} })
@@ -54,7 +60,12 @@ func (k *kernel) terms(b *ir.Builder, in *ir.Instr, primal func(*ir.Value) *ir.V
 	case ir.FDiv:
 		add(0, func() term { return term{slope: inverse(arg(1)), steep: true} })
 		add(1, func() term {
-			return term{slope: times(primal(in.Result()), inverse(arg(1))), negated: true, steep: true}
+			slope, root := times(primal(in.Result()), inverse(arg(1))), in.Args[1]
+			if root.Op() != ir.Sqrt || k.parent[root.Def.ID] != k.parent[in.ID] {
+				return term{slope: slope, negated: true, steep: true}
+			}
+			// Going straight through the root takes one steep slope instead of two.
+			return term{operand: root.Arg(0), slope: times(times(slope, inverse(arg(1))), number(-0.5)), steep: true}
 		})
 	case ir.Sqrt:
 		add(0, func() term { return term{slope: times(inverse(primal(in.Result())), number(0.5)), steep: true} })

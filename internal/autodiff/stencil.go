@@ -34,6 +34,8 @@ type stencils struct {
 	// families are the taps that one For can gather.
 	families [][]*tap
 	taps     map[*ir.Instr]*tap
+	// sums is set while a family is gathered.
+	sums map[*ir.Instr]*cellSum
 }
 
 func (s *stencils) tapOf(load *ir.Instr) *tap {
@@ -209,6 +211,8 @@ func (r *reverser) gather(loop *ir.Instr, taps []*tap, captured []*ir.Value) {
 		lowest[i], wider[i] = lo, r.Op(ir.Add, n, r.I64(hi-lo))
 	}
 	r.For(wider, func(_ *ir.Instr, cell []*ir.Value) {
+		var sums []*cellSum
+		r.stencils.sums, sums = r.openSums(loop, taps)
 		for _, t := range taps {
 			r.tap = t
 			exists := r.Bool(true)
@@ -218,6 +222,14 @@ func (r *reverser) gather(loop *ir.Instr, taps []*tap, captured []*ir.Value) {
 				r.Bind(loop.Params[i:], index)
 			}
 			r.If(exists, do(func() { r.inFrame(loop, first, func() { r.undoIteration(loop, captured) }) }), nil)
+		}
+		r.stencils.sums = nil
+		past := make([]*ir.Value, len(cell))
+		for i := range cell {
+			past[i] = r.Op(ir.Add, cell[i], r.I64(lowest[i]))
+		}
+		for _, s := range sums {
+			r.closeSum(s, loop, taps[0].slabs, past)
 		}
 	})
 }

@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "1980740a209560fccbbdeabce52e2f9e"
+const Value = "f5008610d1ca986721469c6b0436c865"

@@ -399,6 +399,23 @@ func mirroredOn(t kiln.Target, y *line, a *line, b *line) error {
 
 var kilnTestKernel_mirrored = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "mirrored"}
 
+// mixOn launches the kernel mix on t.
+func mixOn(t kiln.Target, y *line, x *line, weights []float64, from int, count int) error {
+	type args struct {
+		in0 *line
+		in1 *line
+		in2 []float64
+		in3 int
+		in4 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_mix, args{in0: y, in1: x, in2: weights, in3: from, in4: count}, func(a *args) {
+		mix(a.in0, a.in1, a.in2, a.in3, a.in4)
+	})
+	return err
+}
+
+var kilnTestKernel_mix = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "mix"}
+
 // mixedAtomicsOn launches the kernel mixedAtomics on t.
 func mixedAtomicsOn(t kiln.Target, y *line, x *line, in2 []float64) (float64, error) {
 	type args struct {
@@ -561,6 +578,21 @@ func setFirstOn(t kiln.Target, y *line) error {
 }
 
 var kilnTestKernel_setFirst = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "setFirst"}
+
+// shiftedTapsOn launches the kernel shiftedTaps on t.
+func shiftedTapsOn(t kiln.Target, y *line, x *line, shift int) error {
+	type args struct {
+		in0 *line
+		in1 *line
+		in2 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_shiftedTaps, args{in0: y, in1: x, in2: shift}, func(a *args) {
+		shiftedTaps(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_shiftedTaps = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "shiftedTaps"}
 
 // siblingLoopsOn launches the kernel siblingLoops on t.
 func siblingLoopsOn(t kiln.Target, y *line, x *line, outer int, inner int) error {
@@ -728,6 +760,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed layouts_test.go
 //go:embed maths_test.go
 //go:embed refusals_test.go
+//go:embed sequences_test.go
 //go:embed stencils_test.go
 //go:embed tape_test.go
 //go:embed writes_test.go

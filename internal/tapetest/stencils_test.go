@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/num"
 )
 
 //kiln:kernel
@@ -81,4 +82,19 @@ func TestRowsThatMeetShareTheirCells(t *testing.T) {
 			t.Fatalf("gradient %d is %v, want 2", i, got)
 		}
 	}
+}
+
+//kiln:kernel
+func shiftedTaps(y, x *line, shift int) {
+	outer := num.Sqrt(x.At(0) + 2)
+	y.For(func(i int) {
+		at := i + shift*shift
+		root := num.Sqrt(2 + x.At(at)*x.At(at) + x.At(at+1)*x.At(at+1))
+		y.Set(i, x.At(min(at+2, 20))/root+root/outer)
+	})
+}
+
+func TestTapsFromABaseThroughRoots(t *testing.T) {
+	x, y := zeros(24), zeros(19)
+	trial{numbers: numbers1(x, y), run: func(t kiln.Target) error { return shiftedTapsOn(t, y, x, 2) }}.check(t, everywhere)
 }
