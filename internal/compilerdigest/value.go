@@ -3,4 +3,4 @@
 package compilerdigest
 
 // Value is the digest.
-const Value = "f5008610d1ca986721469c6b0436c865"
+const Value = "9530e77afc5cde6ba7c843e72bc68649"

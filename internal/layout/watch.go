@@ -24,6 +24,8 @@ type Watch struct {
 	changes Changes
 	// mirror is what an exposed field held when Mirror was last called.
 	mirror *Storage
+	// results has, in an OwnWatch, the members that derived kernels have written.
+	results []*Storage
 }
 
 // Changes is what a Watch has seen.
@@ -132,6 +134,9 @@ func (s *Storage) note(change func(*Changes)) {
 
 // NoteLaunch tells that a kernel is about to write to s.
 func (s *Storage) NoteLaunch(derived bool) {
+	if derived {
+		s.noteResult()
+	}
 	s.note(func(c *Changes) {
 		if c.Derived = c.Derived || derived; !derived && !slices.Contains(c.Launched, s) {
 			c.Launched = append(c.Launched, s)
@@ -176,40 +181,6 @@ func (s *Storage) noteExposure() {
 		s.exposed.Store(true)
 		s.Mirror()
 	}
-}
-
-// Mirror lets the OwnWatch of an exposed field see, by comparison, what the host writes from now on.
-func (s *Storage) Mirror() {
-	w := s.OwnWatch(false)
-	if w == nil || s.Destroyed || !s.Exposed() {
-		return
-	}
-	w.lock.Lock()
-	defer w.lock.Unlock()
-	if w.mirror == nil {
-		w.mirror = s.Twin()
-	}
-	for at, run := range s.Live().Runs(math.MaxInt) {
-		copy(w.mirror.Data[at:], run)
-	}
-}
-
-// TakeOwn is Take for the OwnWatch, which it starts if need be, with what differs from the mirror.
-func (s *Storage) TakeOwn() Changes {
-	w := s.OwnWatch(true)
-	taken := w.Take()
-	w.lock.Lock()
-	defer w.lock.Unlock()
-	if w.mirror == nil || taken.all || len(taken.Launched) > 0 {
-		return taken
-	}
-	for at, run := range s.Live().Runs(math.MaxInt) {
-		if !bytes.Equal(run, w.mirror.Data[at:at+len(run)]) {
-			taken.Compare(s, w.mirror)
-			break
-		}
-	}
-	return taken
 }
 
 func (c *Changes) mark(float int) {

@@ -19,7 +19,8 @@ type result struct {
 	unit, dual    *layout.Storage
 	name          string
 	reads, writes bool
-	// Since the last launch, changes were made to the values, and seeds to the duals.
+	// stale tells that changes were made to the values since the last launch. seeds are those to the duals.
+	stale          bool
 	changes, seeds layout.Changes
 	// doubtful tells that some duals were marked as unknown.
 	doubtful bool
@@ -40,7 +41,6 @@ func (Forward) Launch(c *engine.Call) (err error) {
 		return err
 	}
 	for _, r := range results {
-		defer r.mirror()
 		if r.forgetOverwritten(); r.doubtful && r.reads {
 			err = cmp.Or(err, r.doubt(c.Name()))
 		}
@@ -52,7 +52,7 @@ func (Forward) Launch(c *engine.Call) (err error) {
 	defer func() { c.Mode = autodiff.Plain }()
 	err = c.Next()
 	for _, r := range results {
-		if err == nil && r.doubtful && r.hasUnknowns() {
+		if r.restart(); err == nil && r.doubtful && r.hasUnknowns() {
 			err = r.doubt(c.Name())
 		}
 	}
@@ -87,8 +87,12 @@ const unknown = 0xff
 // forgetOverwritten zeroes the duals that a launch has computed, of values that something else has since replaced.
 // What the user has put in the Dual meanwhile stays.
 func (r *result) forgetOverwritten() {
-	r.changes, r.seeds = r.unit.TakeOwn(), r.dual.TakeOwn()
-	if len(r.seeds.Launched) > 0 {
+	r.changes = r.unit.OwnChanges()
+	if r.stale = r.changes.Touched || len(r.changes.Launched) > 0; !r.stale {
+		return
+	}
+	r.unit.DropInputs(&r.changes)
+	if r.seeds = r.dual.OwnChanges(); len(r.seeds.Launched) > 0 {
 		return
 	}
 	for _, member := range r.changes.Launched {
@@ -112,7 +116,6 @@ func (r *result) forgetOverwritten() {
 			}
 		}
 	}
-	r.dual.OwnWatch(true).Take()
 }
 
 func isAll(memory []byte, b byte) bool {
@@ -133,12 +136,14 @@ func (r *result) doubt(kernel string) error {
 		"there is no telling whether their duals are old or new; give them with the Dual's Fill or Set", kernel, r.name)
 }
 
-// mirror comes after the launch.
-func (r *result) mirror() {
-	if r.writes || r.changes.Touched || len(r.changes.Launched) > 0 {
+// restart comes after the launch. Seeds stay the user's until a launch writes to the unit.
+func (r *result) restart() {
+	if r.writes || r.stale {
+		r.unit.OwnWatch(true).Take()
 		r.unit.Mirror()
 	}
-	if r.writes || r.changes.Touched || r.seeds.Touched || len(r.seeds.Launched) > 0 {
+	if r.writes {
+		r.dual.OwnWatch(true).Take()
 		r.dual.Mirror()
 	}
 }

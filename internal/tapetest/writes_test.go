@@ -100,4 +100,19 @@ func TestForwardModeKeepsTheRestOfATree(t *testing.T) {
 	}
 	succeed(t, addSquareOn(forward, y, x), scaleOn(program, y, x, 1), addSquareOn(forward, y, x), scaleOn(forward, z, y, 1))
 	wantCells(t, "the dual", z.Dual(), 6, 6)
+
+	x.Set(0, 4)
+	succeed(t, scaleOn(program, x, x, 2), scaleOn(forward, z, x, 1))
+	wantCells(t, "the direction of an input that has moved", z.Dual(), 1, 1)
+}
+
+func TestSeedsOutlastLaunchesThatRead(t *testing.T) {
+	x, y, z, forward := lineOf(1, 2), zeros(2), zeros(2), kiln.ForwardMode(program)
+	x.Dual().Fill(1)
+	succeed(t, scaleOn(forward, y, x, 2))
+	y.Dual().Set(0, 5)
+	succeed(t, scaleOn(forward, z, y, 1))
+	y.Fill(9)
+	succeed(t, scaleOn(forward, z, y, 1))
+	wantCells(t, "the dual", z.Dual(), 5, 0)
 }
