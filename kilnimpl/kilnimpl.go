@@ -67,17 +67,23 @@ func RegisterBundle(p *Package) struct{} {
 // A is a struct. It has a [0]*T for each type parameter, and then the receiver,
 // the parameters and the results. The function asGo runs the kernel as ordinary Go.
 func Launch[A any](t kiln.Target, k *Kernel, args A, asGo func(*A)) (A, error) {
-	return LaunchGeneric(t, k, args, func() func(*A) { return asGo })
+	err := launch(t, k, &args, func() func(*A) { return asGo })
+	return args, err
 }
 
 // LaunchGeneric is Launch for a generic kernel. Its function for ordinary Go is a
 // closure, which asGo makes on demand so that a launch need not allocate.
 func LaunchGeneric[A any](t kiln.Target, k *Kernel, args A, asGo func() func(*A)) (A, error) {
+	err := launch(t, k, &args, asGo)
+	return args, err
+}
+
+// launch takes a pointer, since each copy of the arguments is a good part of a small launch's time.
+func launch[A any](t kiln.Target, k *Kernel, args *A, asGo func() func(*A)) error {
 	if k.Package.Format > newestFormat {
-		var zero A
-		return zero, k.Package.tooNew()
+		return k.Package.tooNew()
 	}
-	return engine.LaunchGeneric(t, k.load(), args, asGo)
+	return engine.Launch(t, k.load(), args, asGo)
 }
 
 func (p *Package) tooNew() error {

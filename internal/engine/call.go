@@ -28,6 +28,8 @@ type Call struct {
 	admitted bool
 	trace    *device.Trace // on a Graph
 
+	shortcut shortcut
+
 	// Memory that each run uses again.
 	launch  device.Launch
 	outline *Outline
@@ -74,30 +76,24 @@ func (p valueParcel) clone() *Call {
 	return &Call{parcel: valueParcel{pointer}}
 }
 
-// Launch runs a kernel on an args struct, and returns the struct with its
-// results filled in. The function asGo does the same as ordinary Go. After an
-// error the struct is zero.
-func Launch[A any](t Target, k *Kernel, args A, asGo func(*A)) (A, error) {
-	return LaunchGeneric(t, k, args, func() func(*A) { return asGo })
-}
-
-// LaunchGeneric is Launch for a generic kernel, whose asGo is a closure: it is seldom asked for, so a launch need not allocate it.
-func LaunchGeneric[A any](t Target, k *Kernel, args A, asGo func() func(*A)) (A, error) {
+// Launch runs a kernel on an args struct, and fills in its results. After an error the struct is zero.
+// asGo returns a function that does the same as ordinary Go. It is seldom called, since that of a generic kernel allocates.
+func Launch[A any](t Target, k *Kernel, args *A, asGo func() func(*A)) error {
 	var zero A
-	in := k.instanceFor(reflect.TypeFor[A]())
+	in := instanceOf[A](k)
 	box, ok := in.parcels.Get().(*typedParcel[A])
 	if !ok {
 		box = &typedParcel[A]{asGo: asGo()}
 		box.call.instance, box.call.parcel = in, box
 	}
-	box.args = args
+	box.args = *args
 	err := box.call.start(t)
-	args, box.args = box.args, zero
-	in.parcels.Put(box)
-	if err != nil {
-		return zero, err
+	if *args = box.args; err != nil {
+		*args = zero
 	}
-	return args, nil
+	box.args = zero
+	in.parcels.Put(box)
+	return err
 }
 
 // LaunchValue is Launch for a kernel that has no Go function. args points at the struct, on the heap.

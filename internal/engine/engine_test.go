@@ -258,7 +258,7 @@ func TestAFailedCompileIsTheSameErrorEveryTime(t *testing.T) {
 			p := open(t, kiln.Config{Arch: arch, Cache: kiln.CacheConfig{Dir: dir}})
 			var errs []error
 			for range 3 {
-				_, err := engine.Launch(p, k, struct{}{}, func(*struct{}) { t.Error("it ran") })
+				err := engine.Launch(p, k, new(struct{}), func() func(*struct{}) { return func(*struct{}) { t.Error("it ran") } })
 				errs = append(errs, err)
 			}
 			if len(slices.Compact(errs)) != 1 || !strings.Contains(fmt.Sprint(errs[0]), want) {

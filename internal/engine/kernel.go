@@ -24,8 +24,10 @@ type instance struct {
 	source *source.Kernel
 	bundle *bundle.Embedded
 	args   reflect.Type
-	next   *instance
-	labels label.Set
+	// nilArgs is a nil pointer to the args type.
+	nilArgs any
+	next    *instance
+	labels  label.Set
 	// id is the instance's index in every Program's table.
 	id    int
 	lease *lease // of a text
@@ -45,6 +47,16 @@ var (
 	instancesLock sync.Mutex
 	instanceCount int
 )
+
+// instanceOf is a quicker instanceFor, since a type assertion costs less than comparing types.
+func instanceOf[A any](k *Kernel) *instance {
+	for in := k.instances.Load(); in != nil; in = in.next {
+		if _, ok := in.nilArgs.(*A); ok {
+			return in
+		}
+	}
+	return k.addInstance(reflect.TypeFor[A]())
+}
 
 func (k *Kernel) instanceFor(args reflect.Type) *instance {
 	if in := k.findInstance(args); in != nil {
@@ -68,6 +80,7 @@ func (k *Kernel) addInstance(args reflect.Type) *instance {
 		return in
 	}
 	in := &instance{source: &k.Source, bundle: k.Bundle, args: args, labels: label.Kernel(k.Source.FullName()), next: k.instances.Load()}
+	in.nilArgs = reflect.Zero(reflect.PointerTo(args)).Interface()
 	for _, index := range k.Source.Const {
 		field := args.Field(index)
 		in.addRuns(field.Type, field.Offset, uintptr(in.constBytes))

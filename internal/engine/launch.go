@@ -18,7 +18,33 @@ func (p *Program) launch(c *Call) error {
 	}
 	defer p.leave()
 	defer c.finish()
+	if last := &c.shortcut; last.resources == p.resources && c.Mode == Plain && len(c.Contexts) == 0 {
+		c.code = last.code
+		c.describeLaunch(last.outline)
+		return p.runCode(c)
+	}
 	return p.run(c)
+}
+
+// shortcut is what a call found last time, where the arguments had no say in it. Such code is kept until its Program closes.
+type shortcut struct {
+	// resources stands for the Program, which must stay free to be collected.
+	resources *resources
+	outline   *Outline
+	code      *item[device.Kernel]
+}
+
+func (c *Call) describeLaunch(o *Outline) {
+	c.launch.Args, c.launch.Vars, c.launch.Contexts, c.launch.Labels = c.Args(), c.Vars(o), c.Contexts, c.instance.labels
+}
+
+func (p *Program) runCode(c *Call) error {
+	labels := label.Swap(c.instance.labels)
+	err := c.code.value.Run(&c.launch)
+	if label.Swap(labels); err != nil {
+		return p.launchError(c, err)
+	}
+	return nil
 }
 
 // enter is Program.enter for a call, which a Close that waits for it does not refuse.
@@ -38,14 +64,10 @@ func (p *Program) run(c *Call) error {
 	} else if err != nil {
 		return err
 	}
-	labels := label.Swap(c.instance.labels)
 	if err != nil || c.code == nil {
-		err = p.runAsGo(c)
-	} else if err = c.code.value.Run(&c.launch); err != nil {
-		err = p.launchError(c, err)
+		return p.runAsGo(c)
 	}
-	label.Swap(labels)
-	return err
+	return p.runCode(c)
 }
 
 // ready fills in a call's launch and, unless the Program runs kernels as Go, its code. The caller must finish the call.
@@ -73,7 +95,7 @@ func (p *Program) ready(c *Call) error {
 
 // findCode fills in the call's launch, fields and code for an outline.
 func (p *Program) findCode(c *Call, o *Outline) error {
-	c.launch.Args, c.launch.Vars, c.launch.Contexts, c.launch.Labels = c.Args(), c.Vars(o), c.Contexts, c.instance.labels
+	c.describeLaunch(o)
 	if o.Reach.Classes > 0 {
 		if err := c.findFields(o); err != nil {
 			return err
@@ -99,6 +121,9 @@ func (p *Program) findCode(c *Call, o *Outline) error {
 		if err := prepare(b, code, isNew, c.Contexts, obtain); err != nil {
 			return err
 		}
+	}
+	if code.err == nil && len(c.key)+o.Reach.Classes == 0 && c.Mode == Plain && p.profiler == nil {
+		c.shortcut = shortcut{p.resources, o, code}
 	}
 	return code.err
 }
@@ -174,6 +199,7 @@ func (p *Program) runAsGo(c *Call) error {
 	if p.config.AsGo && p.config.Fallback {
 		p.noteFallback(errNoBackEnd)
 	}
+	defer label.Swap(label.Swap(c.instance.labels))
 	if timer := c.launch.Timer; timer != nil {
 		start := time.Now()
 		defer func() { timer.Done(start, time.Since(start)) }()
