@@ -4,8 +4,6 @@ import (
 	"flag"
 	"log"
 	"os"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/kiln/kiln"
@@ -27,21 +25,14 @@ func TestMain(m *testing.M) {
 		}
 		return
 	}
-	only := flag.String("targets", "", "run on these targets only, separated by commas, such as go,x86-64-v3-simd; cpu is the one that users get")
+	only := flag.String("targets", "", oracle.ChoiceUsage)
 	flag.Parse()
-	for _, t := range oracle.Targets() {
-		named := func(name string) bool { return name == t.Name || t.Standard && name == t.Arch.String() }
-		if *only != "" && !slices.ContainsFunc(strings.Split(*only, ","), named) {
-			continue
-		}
+	for _, t := range oracle.Choose(*only, func(oracle.Target) bool { return true }) {
 		p, err := t.Open(kiln.Config{Threads: 3, Cache: kiln.CacheConfig{Mode: kiln.CacheOff}})
 		if err != nil {
 			log.Fatalf("%s: %v", t.Name, err)
 		}
 		targets = append(targets, &target{t, p})
-	}
-	if len(targets) == 0 {
-		log.Fatalf("this machine has no target among %q", *only)
 	}
 	m.Run()
 }

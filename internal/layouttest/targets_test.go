@@ -3,8 +3,6 @@ package layouttest
 import (
 	"flag"
 	"log"
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/kiln/kiln"
@@ -20,21 +18,15 @@ var targets []target
 
 // Without -targets, the tests run on each Arch as users get it, and with SIMD forced on the lowest ISA level that has masked loads.
 func TestMain(m *testing.M) {
-	only := flag.String("targets", "", "run on these targets, separated by commas, or on all")
+	only := flag.String("targets", "", oracle.ChoiceUsage)
 	flag.Parse()
-	for _, t := range oracle.Targets() {
-		usual := t.Standard || t.Name == "x86-64-v3-simd" || t.Name == "arm64-simd"
-		if *only == "" && !usual || *only != "" && *only != "all" && !slices.Contains(strings.Split(*only, ","), t.Name) {
-			continue
-		}
+	usual := func(t oracle.Target) bool { return t.Standard || t.Name == "x86-64-v3-simd" || t.Name == "arm64-simd" }
+	for _, t := range oracle.Choose(*only, usual) {
 		p, err := t.Open(kiln.Config{Threads: 3, Cache: kiln.CacheConfig{Mode: kiln.CacheOff}})
 		if err != nil {
 			log.Fatalf("%s: %v", t.Name, err)
 		}
 		targets = append(targets, target{t, p})
-	}
-	if len(targets) == 0 {
-		log.Fatalf("this machine has no target among %q", *only)
 	}
 	m.Run()
 }

@@ -35,17 +35,12 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	only := flag.String("targets", "", "run all kernels on these targets, separated by commas")
+	only := flag.String("targets", "", oracle.ChoiceUsage)
 	flag.Parse()
 	cfg := kiln.Config{Arch: kiln.Go, Threads: 3, Cache: kiln.CacheConfig{Mode: kiln.CacheOff}}
 	asGo = must(kiln.Open(cfg))
-	for _, t := range oracle.Targets() {
-		if *only == "" && t.Standard && t.Arch != kiln.Go || slices.Contains(strings.Split(*only, ","), t.Name) {
-			everywhere = append(everywhere, target{t, must(t.Open(cfg))})
-		}
-	}
-	if len(everywhere) == 0 {
-		log.Fatalf("this machine has no target among %q", *only)
+	for _, t := range oracle.Choose(*only, func(t oracle.Target) bool { return t.Standard && t.Arch != kiln.Go }) {
+		everywhere = append(everywhere, target{t, must(t.Open(cfg))})
 	}
 	if usual, program = everywhere, everywhere[0].Program; *only == "" {
 		usual = everywhere[:1]

@@ -1,7 +1,10 @@
 package oracle
 
 import (
+	"log"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/internal/device/cuda"
@@ -43,6 +46,25 @@ func Targets() []Target {
 		targets = append(targets, Target{Name: "cuda", Arch: kiln.CUDA, Standard: true})
 	}
 	return onlyNamedArch(append(targets, vulkanTargets()...))
+}
+
+// ChoiceUsage describes a flag whose value is for Choose.
+const ChoiceUsage = "run on these targets, separated by commas, such as go,x86-64-v3-simd; or on all. cpu is the one that users get"
+
+// Choose returns the targets that a list names or, if it is empty, the usual ones. It ends the process if there are none.
+func Choose(list string, usual func(Target) bool) []Target {
+	chosen := slices.DeleteFunc(Targets(), func(t Target) bool {
+		if list == "" {
+			return !usual(t)
+		}
+		return !slices.ContainsFunc(strings.Split(list, ","), func(name string) bool {
+			return name == "all" || name == t.Name || t.Standard && name == t.Arch.String()
+		})
+	})
+	if len(chosen) == 0 {
+		log.Fatalf("this machine has no target among %q", list)
+	}
+	return chosen
 }
 
 // Open opens a Program on the target, whatever the Arch of cfg.
