@@ -69,7 +69,9 @@ func wantCell(t *testing.T, f *kiln.Field1[int32], i int, want int32) {
 
 func TestAFieldPassesAmongPrograms(t *testing.T) {
 	programs := []*kiln.Program{openWith(t, gpuConfig()), openWith(t, gpuConfig()), openWith(t, kiln.Config{Arch: kiln.Go})}
-	programs = append(programs, openWith(t, kiln.Config{Arch: kiln.CPU, Cache: kiln.CacheConfig{Mode: kiln.CacheOff}}))
+	if !oracle.IsCarried() { // that machine has code for its GPU alone
+		programs = append(programs, openWith(t, kiln.Config{Arch: kiln.CPU, Cache: kiln.CacheConfig{Mode: kiln.CacheOff}}))
+	}
 	f, want := kiln.NewField1[int32](100), 0
 	for _, writer := range programs {
 		for _, reader := range programs {

@@ -1,10 +1,10 @@
 package tapetest
 
 import (
+	_ "embed"
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -69,10 +69,11 @@ func compact(y, x *line, _ []float64) float64 {
 	return 0
 }
 
+//go:embed refusals_test.go
+var thisFile string
+
 func TestRefusalsNameTheLineAndTheReason(t *testing.T) {
-	text, err := os.ReadFile("refusals_test.go")
-	succeed(t, err)
-	lines := strings.Split(string(text), "\n")
+	lines := strings.Split(thisFile, "\n")
 	for reason, launch := range map[string]func(kiln.Target, *line, *line, []float64) (float64, error){
 		"returns a value": returnedOn, "written to a slice": intoSliceOn, "bits of a float": throughBitsOn, "result of this atomic": runningSumOn,
 		"same memory in another way": mixedAtomicsOn, "may lead both": eitherMemoryOn, "order in which the iterations": compactOn,
