@@ -6,6 +6,7 @@ import (
 
 	"github.com/kiln/kiln/internal/compile/analysis"
 	"github.com/kiln/kiln/internal/compile/ir"
+	"github.com/kiln/kiln/internal/compile/lower/blocking"
 	"github.com/kiln/kiln/internal/compile/pass"
 )
 
@@ -23,11 +24,11 @@ const (
 
 // asSweep makes a contraction a sweep along an axis, if all its accesses walk along that or stand still.
 func (c *contraction) asSweep(last *analysis.Axis, options pass.Options) bool {
-	c.rows, c.columns = side{}, side{axes: []*analysis.Axis{last}, bits: last.Bit}
-	c.batch = slices.DeleteFunc(slices.Clone(c.Outputs), func(a *analysis.Axis) bool { return a == last })
+	c.Rows, c.Columns = blocking.Side{}, blocking.Side{Axes: []*analysis.Axis{last}, Bits: last.Bit}
+	c.Batch = slices.DeleteFunc(slices.Clone(c.Outputs), func(a *analysis.Axis) bool { return a == last })
 	for _, a := range slices.Concat(c.Loads, c.Stores) {
 		bends := func(v *ir.Value) bool { return v != last.Index && c.Varies(v)&last.Bit != 0 }
-		if c.Varies(a.Offset)&last.Bit != 0 && (!c.walksAlong(a, last) || slices.ContainsFunc(c.Variables(a.Place), bends)) {
+		if c.Varies(a.Offset)&last.Bit != 0 && (!c.WalksAlong(a, last) || slices.ContainsFunc(c.Variables(a.Place), bends)) {
 			return false
 		}
 	}
@@ -37,12 +38,12 @@ func (c *contraction) asSweep(last *analysis.Axis, options pass.Options) bool {
 			return false
 		}
 	}
-	for _, v := range c.sources(c.next()) {
+	for _, v := range c.Sources(c.Next()) {
 		if v.Op() == ir.Load && c.Varies(v)&last.Bit != 0 {
-			c.columns.add(v)
+			c.Columns.Add(v)
 		}
 	}
-	if len(c.columns.operands) == 0 || len(c.Predicates) > 0 || c.effort(c.next()) > maxSwept || c.effort(c.ends()) > 2*maxSwept {
+	if len(c.Columns.Operands) == 0 || len(c.Predicates) > 0 || c.Effort(c.Next()) > maxSwept || c.Effort(c.Ends()) > 2*maxSwept {
 		return false
 	}
 	c.height, c.strips, c.depth = 1, 1, sweptRounds
@@ -54,42 +55,42 @@ func (c *contraction) asSweep(last *analysis.Axis, options pass.Options) bool {
 }
 
 // sweep emits the work on some columns.
-func (t *tiler) sweep(s scope, columns stretch) {
+func (t *tiler) sweep(s blocking.Scope, columns stretch) {
 	outer := t.Rounds[0]
-	blocked := len(t.Rounds) == 1 && !t.follows(t.columns.operands, outer, t.lanes)
+	blocked := len(t.Rounds) == 1 && !t.Follows(t.Columns.Operands, outer, t.lanes)
 	var kept buffer
 	block := func(rounds stretch, isFirst, isLast *ir.Value) {
 		body := func(_ *ir.Instr, column *ir.Value) {
-			s := s.with(t.columns.axes[0].Index, t.Op(ir.Add, columns.first, column))
-			sums := t.If(isFirst, func(*ir.Instr) []*ir.Value { return s.inner().all(t.firsts()) },
+			s := s.With(t.Columns.Axes[0].Index, t.Op(ir.Add, columns.first, column))
+			sums := t.If(isFirst, func(*ir.Instr) []*ir.Value { return s.Inner().EvalAll(t.Firsts()) },
 				func(*ir.Instr) []*ir.Value { return t.getAll(kept, t.I64(0), column) })
 			sums = t.sweepRounds(s, 0, rounds, sums)
-			t.If(isLast, ir.Do(func() { t.store(t.carrying(s, sums)) }), ir.Do(func() { t.put(kept, t.I64(0), column, sums) }))
+			t.If(isLast, ir.Do(func() { s.Carrying(sums).StoreResults() }), ir.Do(func() { t.put(kept, t.I64(0), column, sums) }))
 		}
 		wide := t.Op(ir.And, columns.count, t.I64(-t.lanes))
 		t.Span(t.I64(0), wide, t.lanes, ir.Planned|ir.Brief|ir.Whole, body)
 		t.Span(wide, columns.count, max(4, t.lanes/4), ir.Planned|ir.Brief|ir.Edge, body)
 	}
-	all := stretch{t.I64(0), t.extents[outer.Index]}
+	all := stretch{t.I64(0), t.Extents[outer.Index]}
 	if !blocked {
 		block(all, t.Bool(true), t.Bool(true))
 		return
 	}
-	kept = t.newBuffer(t.carries(), 1, t.panels*t.lanes, 0)
+	kept = t.newBuffer(t.CarryValues(), 1, t.panels*t.lanes, 0)
 	t.pieces(all, t.I64(t.depth), 0, func(done *ir.Value, rounds stretch) {
 		block(rounds, t.IsZero(done), t.Op(ir.Eq, t.Op(ir.Add, done, rounds.count), all.count))
 	})
 }
 
 // sweepRounds emits the loops from one level of the rounds inwards, and returns the sums after them.
-func (t *tiler) sweepRounds(s scope, level int, rounds stretch, sums []*ir.Value) []*ir.Value {
+func (t *tiler) sweepRounds(s blocking.Scope, level int, rounds stretch, sums []*ir.Value) []*ir.Value {
 	end := t.Op(ir.Add, rounds.first, rounds.count)
 	return t.Loop(append(slices.Clone(sums), rounds.first), func(self *ir.Instr, p []*ir.Value) (next []*ir.Value) {
-		s := s.with(t.Rounds[level].Index, p[len(sums)])
+		s := s.With(t.Rounds[level].Index, p[len(sums)])
 		if level+1 < len(t.Rounds) {
-			next = t.sweepRounds(s, level+1, stretch{t.I64(0), t.extents[t.Rounds[level+1].Index]}, p[:len(sums)])
+			next = t.sweepRounds(s, level+1, stretch{t.I64(0), t.Extents[t.Rounds[level+1].Index]}, p[:len(sums)])
 		} else {
-			next = t.carrying(s, p).all(t.next())
+			next = s.Carrying(p).EvalAll(t.Next())
 		}
 		after := t.Op(ir.Add, p[len(sums)], t.I64(1))
 		t.BreakUnless(t.Op(ir.SLt, after, end), self, next...)

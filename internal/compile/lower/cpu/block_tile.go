@@ -6,13 +6,14 @@ import (
 
 	"github.com/kiln/kiln/internal/compile/analysis"
 	"github.com/kiln/kiln/internal/compile/ir"
+	"github.com/kiln/kiln/internal/compile/lower/blocking"
 	"github.com/kiln/kiln/internal/compile/pass"
 )
 
 // tile emits the work on one rectangle of a contraction's outputs.
 type tile struct {
 	*tiler
-	batched scope
+	batched blocking.Scope
 	across  stretch // its columns
 
 	// packed has a line for each round of each panel, and sums one for each row.
@@ -31,31 +32,31 @@ type tile struct {
 	// Of the block and the strip that are being emitted:
 	rounds, down    stretch
 	isFirst, isLast *ir.Value
-	line            *ir.Value // of the strip's first row, in sums
-	each            []scope   // for each row; those past the edge repeat the first
+	line            *ir.Value        // of the strip's first row, in sums
+	each            []blocking.Scope // for each row; those past the edge repeat the first
 }
 
 // maxFused is the most instructions before and after the rounds that are worth a copy for each row.
 const maxFused = 12
 
-func newTile(t *tiler, s scope, columns stretch) *tile {
+func newTile(t *tiler, s blocking.Scope, columns stretch) *tile {
 	c := &tile{tiler: t, batched: s, across: columns}
-	c.stored, c.places = t.results()
-	last, lastRound, ends := t.columns.axes[len(t.columns.axes)-1], t.Rounds[len(t.Rounds)-1], t.ends()
-	c.fused = len(t.Predicates) == 0 && !slices.ContainsFunc(t.Stores, func(a *analysis.Access) bool { return !t.walksAlong(a, last) }) &&
-		t.effort(ends) <= maxFused && t.follows(ends, last, 1) && len(t.courseOf(t.columns.axes, ends, c.places...).indices) == 1
-	c.staged = !c.fused && t.effort(t.firsts()) > 0
+	c.stored, c.places = t.Results()
+	last, lastRound, ends := t.Columns.Axes[len(t.Columns.Axes)-1], t.Rounds[len(t.Rounds)-1], t.Ends()
+	c.fused = len(t.Predicates) == 0 && !slices.ContainsFunc(t.Stores, func(a *analysis.Access) bool { return !t.WalksAlong(a, last) }) &&
+		t.Effort(ends) <= maxFused && t.Follows(ends, last, 1) && len(t.CourseOf(t.Columns.Axes, ends, c.places...).Indices) == 1
+	c.staged = !c.fused && t.Effort(t.Firsts()) > 0
 
-	c.packed = t.newBuffer(t.columns.operands, t.panels*c.linesFor(t.I64(t.depth)).Int(), t.lanes, 0)
+	c.packed = t.newBuffer(t.Columns.Operands, t.panels*c.linesFor(t.I64(t.depth)).Int(), t.lanes, 0)
 	// Padded, the rows fall into different sets of the cache.
-	c.sums = t.newBuffer(t.carries(), t.strips*t.height, t.panels*t.lanes, pass.CacheLine)
-	switch operands := t.rows.operands; {
+	c.sums = t.newBuffer(t.CarryValues(), t.strips*t.height, t.panels*t.lanes, pass.CacheLine)
+	switch operands := t.Rows.Operands; {
 	case t.paired:
 		c.strip = t.newBuffer([]*ir.Value{t.Zero(ir.I16)}, t.height, t.depth, pass.CacheLine)
-	case t.effort(operands) == len(operands) && len(t.sources(operands)) == len(operands) &&
-		t.follows(operands, lastRound, 2*int64(len(operands))) && len(t.courseOf(t.Rounds, operands).indices) == 1:
+	case t.Effort(operands) == len(operands) && len(t.Sources(operands)) == len(operands) &&
+		t.Follows(operands, lastRound, 2*int64(len(operands))) && len(t.CourseOf(t.Rounds, operands).Indices) == 1:
 		c.inPlace = true
-	case t.follows(operands, t.rows.axes[len(t.rows.axes)-1], 1) && !t.follows(operands, lastRound, 1):
+	case t.Follows(operands, t.Rows.Axes[len(t.Rows.Axes)-1], 1) && !t.Follows(operands, lastRound, 1):
 		c.strip, c.byRound = t.newBuffer(operands, t.depth, maxHeight, 0), true
 	default:
 		c.strip = t.newBuffer(operands, t.height, t.depth, pass.CacheLine)
@@ -99,7 +100,7 @@ func (t *tile) run(rows stretch, depth *ir.Value) {
 }
 
 func (t *tile) runStrip() {
-	rows := t.courseOf(t.rows.axes, append(t.ends(), t.rows.operands...), t.places...)
+	rows := t.CourseOf(t.Rows.Axes, append(t.Ends(), t.Rows.Operands...), t.places...)
 	t.each = nil
 	for row := range t.height {
 		at := t.Op(ir.Select, t.Op(ir.SLt, t.I64(row), t.down.count), t.Op(ir.Add, t.down.first, t.I64(row)), t.down.first)
@@ -153,7 +154,7 @@ func (t *tile) packRun(operands []*ir.Value, rounds, across run, lanes, together
 				var values [][]*ir.Value
 				for k := range together {
 					s, round := rounds.step(t.Op(ir.Add, i, t.I64(k)))
-					numbers, values = append(numbers, round), append(values, s.all(operands))
+					numbers, values = append(numbers, round), append(values, s.EvalAll(operands))
 				}
 				for k := range together {
 					put(numbers[k], element, values[k])
@@ -164,7 +165,7 @@ func (t *tile) packRun(operands []*ir.Value, rounds, across run, lanes, together
 			t.oneVector(lanes, func(lane *ir.Value) {
 				t.If(t.below(lane, count), ir.Do(func() {
 					var element *ir.Value
-					rounds.scope, element = across.step(lane)
+					rounds.Scope, element = across.step(lane)
 					steps(element)
 				}), nil)
 			})
@@ -175,16 +176,16 @@ func (t *tile) packRun(operands []*ir.Value, rounds, across run, lanes, together
 }
 
 func (t *tile) packColumns() {
-	operands, lanes, together := t.columns.operands, t.lanes, int64(1)
+	operands, lanes, together := t.Columns.Operands, t.lanes, int64(1)
 	if !t.adjoins() {
-		if lanes = min(lanes, gatheredLanes); t.follows(operands, t.Rounds[len(t.Rounds)-1], 1) {
+		if lanes = min(lanes, gatheredLanes); t.Follows(operands, t.Rounds[len(t.Rounds)-1], 1) {
 			together = min(4, 16/operands[0].Type.Size())
 		}
 	}
 	edge, rest := t.panelOf(t.across.count)
 	t.clear(t.packed, edge, t.Op(ir.Select, t.IsZero(rest), rest, t.linesFor(t.rounds.count)))
-	t.runs(t.batched, t.courseOf(t.Rounds, operands), t.rounds, packedRounds, func(rounds run) {
-		t.runs(rounds.scope, t.courseOf(t.columns.axes, operands), t.across, lanes, func(columns run) {
+	t.runs(t.batched, t.CourseOf(t.Rounds, operands), t.rounds, packedRounds, func(rounds run) {
+		t.runs(rounds.Scope, t.CourseOf(t.Columns.Axes, operands), t.across, lanes, func(columns run) {
 			var line *ir.Value
 			line, columns.at = t.panelOf(columns.at)
 			t.packRun(operands, rounds, columns, lanes, together, func(round, lane *ir.Value, values []*ir.Value) {
@@ -195,12 +196,12 @@ func (t *tile) packColumns() {
 }
 
 func (t *tile) packRows() {
-	operands := t.rows.operands
-	rows, rounds := t.courseOf(t.rows.axes, operands), t.courseOf(t.Rounds, operands)
+	operands := t.Rows.Operands
+	rows, rounds := t.CourseOf(t.Rows.Axes, operands), t.CourseOf(t.Rounds, operands)
 	if t.byRound {
 		t.clear(t.strip, t.I64(0), t.Op(ir.Select, t.Op(ir.SLt, t.down.count, t.I64(t.height)), t.rounds.count, t.I64(0)))
 		t.runs(t.batched, rounds, t.rounds, 0, func(rounds run) {
-			t.runs(rounds.scope, rows, t.down, 0, func(rows run) {
+			t.runs(rounds.Scope, rows, t.down, 0, func(rows run) {
 				t.packRun(operands, rounds, rows, maxHeight, 1, func(round, row *ir.Value, values []*ir.Value) { t.put(t.strip, round, row, values) })
 			})
 		})
@@ -208,18 +209,18 @@ func (t *tile) packRows() {
 	}
 	t.clear(t.strip, t.down.count, t.Op(ir.Sub, t.I64(t.height), t.down.count))
 	lanes := int64(1)
-	if t.follows(operands, t.Rounds[len(t.Rounds)-1], 1) {
+	if t.Follows(operands, t.Rounds[len(t.Rounds)-1], 1) {
 		lanes = t.lanes / 2
 	}
-	t.points(t.batched, rows, t.down, 1, func(s scope, row *ir.Value) {
-		t.points(s, rounds, t.rounds, lanes, func(s scope, round *ir.Value) { t.put(t.strip, row, round, s.all(operands)) })
+	t.points(t.batched, rows, t.down, 1, func(s blocking.Scope, row *ir.Value) {
+		t.points(s, rounds, t.rounds, lanes, func(s blocking.Scope, round *ir.Value) { t.put(t.strip, row, round, s.EvalAll(operands)) })
 	})
 }
 
 // outputs emits body for each output of the strip, which computes values and stores to places.
-func (t *tile) outputs(values []*ir.Value, places []analysis.Polynomial, body func(s scope, line, column *ir.Value)) {
-	t.points(t.batched, t.courseOf(t.rows.axes, values, places...), t.down, 1, func(s scope, row *ir.Value) {
-		t.points(s, t.courseOf(t.columns.axes, values, places...), t.across, t.lanes/2, func(s scope, column *ir.Value) {
+func (t *tile) outputs(values []*ir.Value, places []analysis.Polynomial, body func(s blocking.Scope, line, column *ir.Value)) {
+	t.points(t.batched, t.CourseOf(t.Rows.Axes, values, places...), t.down, 1, func(s blocking.Scope, row *ir.Value) {
+		t.points(s, t.CourseOf(t.Columns.Axes, values, places...), t.across, t.lanes/2, func(s blocking.Scope, column *ir.Value) {
 			body(s, t.Op(ir.Add, t.line, row), column)
 		})
 	})
@@ -234,7 +235,7 @@ func (t *tile) stage() {
 			t.put(t.sums, t.Op(ir.Add, t.line, row), column, t.zeros())
 		})
 	})
-	t.outputs(t.firsts(), nil, func(s scope, line, column *ir.Value) { t.put(t.sums, line, column, s.all(t.firsts())) })
+	t.outputs(t.Firsts(), nil, func(s blocking.Scope, line, column *ir.Value) { t.put(t.sums, line, column, s.EvalAll(t.Firsts())) })
 }
 
 func (t *tile) zeros() (zeros []*ir.Value) {
@@ -246,12 +247,12 @@ func (t *tile) zeros() (zeros []*ir.Value) {
 
 // finish makes the stores of a strip.
 func (t *tile) finish() {
-	t.outputs(t.stored, t.places, func(s scope, line, column *ir.Value) {
+	t.outputs(t.stored, t.places, func(s blocking.Scope, line, column *ir.Value) {
 		holds := t.Bool(true)
 		for _, p := range t.Predicates {
-			holds = t.Op(ir.And, holds, t.Op(ir.SLt, t.I64(-1), s.polynomial(p)))
+			holds = t.Op(ir.And, holds, t.Op(ir.SLt, t.I64(-1), s.Polynomial(p)))
 		}
-		t.If(holds, ir.Do(func() { t.store(t.carrying(s, t.getAll(t.sums, line, column))) }), nil)
+		t.If(holds, ir.Do(func() { s.Carrying(t.getAll(t.sums, line, column)).StoreResults() }), nil)
 	})
 }
 
@@ -260,8 +261,8 @@ func (t *tile) combine(first *ir.Value, lanes int64, count *ir.Value) {
 	t.oneVector(lanes, func(lane *ir.Value) {
 		column, isOn, carries := t.Op(ir.Add, first, lane), t.below(lane, count), len(t.Carries)
 		lineOf := func(row int) *ir.Value { return t.Op(ir.Add, t.line, t.I64(int64(row))) }
-		output := func(row int) scope {
-			columns := t.courseOf(t.columns.axes, t.ends(), t.places...)
+		output := func(row int) blocking.Scope {
+			columns := t.CourseOf(t.Columns.Axes, t.Ends(), t.places...)
 			return t.pointOf(t.each[row], columns, t.Op(ir.Add, t.across.first, column))
 		}
 		rows := func(values func(row int) []*ir.Value) ir.Body {
@@ -273,8 +274,8 @@ func (t *tile) combine(first *ir.Value, lanes int64, count *ir.Value) {
 			}
 		}
 		sums := t.If(t.Op(ir.And, t.isFirst, t.Bool(!t.staged)), func(*ir.Instr) []*ir.Value {
-			safe := t.Op(ir.Or, isOn, t.Bool(len(t.sources(t.firsts())) == 0))
-			return t.If(safe, rows(func(row int) []*ir.Value { return output(row).all(t.firsts()) }), rows(func(int) []*ir.Value { return t.zeros() }))
+			safe := t.Op(ir.Or, isOn, t.Bool(len(t.Sources(t.Firsts())) == 0))
+			return t.If(safe, rows(func(row int) []*ir.Value { return output(row).EvalAll(t.Firsts()) }), rows(func(int) []*ir.Value { return t.zeros() }))
 		}, rows(func(row int) []*ir.Value { return t.getAll(t.sums, lineOf(row), column) }))
 
 		if lanes == t.lanes {
@@ -285,13 +286,13 @@ func (t *tile) combine(first *ir.Value, lanes int64, count *ir.Value) {
 		t.If(t.Op(ir.And, t.isLast, t.Bool(t.fused)), ir.Do(func() {
 			t.If(isOn, ir.Do(func() {
 				// Rows past the edge use the first one's cells, so all load before any stores, and the first stores last.
-				var outputs []scope
+				var outputs []blocking.Scope
 				for row := range t.each {
-					outputs = append(outputs, t.carrying(output(row), sums[row*carries:]))
-					outputs[row].all(t.stored)
+					outputs = append(outputs, output(row).Carrying(sums[row*carries:]))
+					outputs[row].EvalAll(t.stored)
 				}
 				for _, s := range slices.Backward(outputs) {
-					t.store(s)
+					s.StoreResults()
 				}
 			}), nil)
 		}), ir.Do(func() {
@@ -322,9 +323,9 @@ func (t *tile) lookAhead(first *ir.Value) {
 			}
 		}
 	}
-	load := t.sources(t.rows.operands)[:1]
-	rows, rounds := t.courseOf(t.rows.axes, load), t.courseOf(t.Rounds, load)
-	if load[0].Op() != ir.Load || len(rows.indices)+len(rounds.indices) > 2 {
+	load := t.Sources(t.Rows.Operands)[:1]
+	rows, rounds := t.CourseOf(t.Rows.Axes, load), t.CourseOf(t.Rounds, load)
+	if load[0].Op() != ir.Load || len(rows.Indices)+len(rounds.Indices) > 2 {
 		return
 	}
 	share, rowStep, roundStep := max(1, t.depth/t.panels), int64(1), pass.CacheLine/load[0].Type.Size()
@@ -335,7 +336,7 @@ func (t *tile) lookAhead(first *ir.Value) {
 	for row := t.height; row < 2*t.height; row += rowStep {
 		for round := int64(0); round < share; round += roundStep {
 			s := t.pointOf(t.pointOf(t.batched, rows, t.Op(ir.Add, t.down.first, t.I64(row))), rounds, t.Op(ir.Add, start, t.I64(round)))
-			t.prefetch(s.value(load[0].Arg(0)), s.value(load[0].Arg(1)))
+			t.prefetch(s.Eval(load[0].Arg(0)), s.Eval(load[0].Arg(1)))
 		}
 	}
 }
@@ -343,19 +344,19 @@ func (t *tile) lookAhead(first *ir.Value) {
 // block emits the innermost loop, and returns the sums after it.
 func (t *tile) block(sums []*ir.Value, first, lane *ir.Value) []*ir.Value {
 	panel, start := t.panelOf(first)
-	rounds, lines := t.courseOf(t.Rounds, t.rows.operands), t.linesFor(t.rounds.count)
+	rounds, lines := t.CourseOf(t.Rounds, t.Rows.Operands), t.linesFor(t.rounds.count)
 	return t.Loop(append(sums, t.I64(0)), func(self *ir.Instr, p []*ir.Value) []*ir.Value {
 		self.Flags = ir.Brief
 		round := p[len(sums)]
 		for at := int64(0); at < t.packed.major && t.packed.major <= 2*pass.CacheLine; at += pass.CacheLine {
 			t.prefetch(t.packed.memory, t.Op(ir.Add, t.times(t.Op(ir.Add, panel, round), t.packed.major), t.I64(roundsAhead*t.packed.major+at)))
 		}
-		var rows []scope
+		var rows []blocking.Scope
 		for row, s := range t.each {
 			if t.inPlace {
 				s = t.pointOf(s, rounds, t.Op(ir.Add, t.rounds.first, round))
 			}
-			rows = append(rows, t.carrying(s, p[row*len(t.Carries):]))
+			rows = append(rows, s.Carrying(p[row*len(t.Carries):]))
 		}
 		next, after := t.jam(rows, round, t.Op(ir.Add, panel, round), t.Op(ir.Add, start, lane)), t.Op(ir.Add, round, t.I64(1))
 		t.BreakUnless(t.Op(ir.SLt, after, lines), self, next...)
@@ -364,38 +365,38 @@ func (t *tile) block(sums []*ir.Value, first, lane *ir.Value) []*ir.Value {
 }
 
 // jam emits a round of all rows. Each step of a sum is taken in all of them before the next, so that a column's operand is soon done with.
-func (t *tile) jam(rows []scope, round, line, lane *ir.Value) (next []*ir.Value) {
+func (t *tile) jam(rows []blocking.Scope, round, line, lane *ir.Value) (next []*ir.Value) {
 	if t.paired {
 		shared := t.get(t.packed, 0, line, lane)
 		for row, s := range rows {
 			pair := t.Load(ir.I32, t.strip.memory, t.offset(t.strip, 0, t.I64(int64(row)), t.times(round, 2)), 0)
-			next = append(next, t.Op(ir.Add, s.value(t.Carries[0].Value), t.Op(ir.DotPairs, pair, shared)))
+			next = append(next, t.Op(ir.Add, s.Eval(t.Carries[0].Value), t.Op(ir.DotPairs, pair, shared)))
 		}
 		return next
 	}
 	var compute func(row int, v *ir.Value) *ir.Value
 	compute = func(row int, v *ir.Value) *ir.Value {
 		v = t.Resolve(v)
-		s, inRows, inColumns := rows[row], slices.Index(t.rows.operands, v), slices.Index(t.columns.operands, v)
+		s, inRows, inColumns := rows[row], slices.Index(t.Rows.Operands, v), slices.Index(t.Columns.Operands, v)
 		switch {
-		case s.values[v] != nil, inRows >= 0 && t.inPlace:
+		case s.Known[v] != nil, inRows >= 0 && t.inPlace:
 		case inColumns >= 0:
 			shared := t.get(t.packed, inColumns, line, lane)
 			for _, s := range rows {
-				s.values[v] = shared
+				s.Known[v] = shared
 			}
 		case inRows >= 0 && t.byRound:
-			s.values[v] = t.get(t.strip, inRows, round, t.I64(int64(row)))
+			s.Known[v] = t.get(t.strip, inRows, round, t.I64(int64(row)))
 		case inRows >= 0:
-			s.values[v] = t.get(t.strip, inRows, t.I64(int64(row)), round)
+			s.Known[v] = t.get(t.strip, inRows, t.I64(int64(row)), round)
 		case t.Varies(v) != 0:
 			for _, arg := range analysis.Operands(v) {
 				compute(row, arg)
 			}
 		}
-		return s.value(v)
+		return s.Eval(v)
 	}
-	for _, v := range t.core {
+	for _, v := range t.Core {
 		for row := 0; row < len(rows) && t.Varies(v)&analysis.Carried != 0; row++ {
 			compute(row, v)
 		}

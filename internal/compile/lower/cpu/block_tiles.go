@@ -5,23 +5,18 @@ import (
 
 	"github.com/kiln/kiln/internal/compile/analysis"
 	"github.com/kiln/kiln/internal/compile/ir"
+	"github.com/kiln/kiln/internal/compile/lower/blocking"
 	"github.com/kiln/kiln/internal/compile/pass"
 	"github.com/kiln/kiln/internal/format/abi"
 )
 
 // tiler emits a contraction.
 type tiler struct {
-	conditions
+	*blocking.Conditions
 	*contraction
-	options pass.Options
 	// How many there are of each, in all.
 	rowCount, columnCount, roundCount, batchCount *ir.Value
 	work                                          *ir.Value
-}
-
-func newTiler(r *ir.Rewriter, c *contraction, options pass.Options) *tiler {
-	s := scope{r, c.Nest, map[*ir.Value]*ir.Value{}}
-	return &tiler{conditions: conditions{scope: s, extents: map[*ir.Value]*ir.Value{}}, contraction: c, options: options}
 }
 
 // Below these sizes, packing costs more than it saves. Work counts vectors of a panel's width.
@@ -34,22 +29,21 @@ const (
 	threadWork = 1 << 15
 )
 
-// applies tells whether the tiles give the For's result, and sooner.
-func (t *tiler) applies(sizes *analysis.SpanSizes) *ir.Value {
-	holds := t.require(sizes)
-	t.rowCount, t.columnCount = t.count(t.rows.axes), t.count(t.columns.axes)
-	t.roundCount, t.batchCount = t.count(t.Rounds), t.count(t.batch)
-	operands := int64(len(t.columns.operands))
+// requireGain adds the conditions under which tiles are sooner done than the For.
+func (t *tiler) requireGain() {
+	t.rowCount, t.columnCount = t.Count(t.Rows.Axes), t.Count(t.Columns.Axes)
+	t.roundCount, t.batchCount = t.Count(t.Rounds), t.Count(t.Batch)
+	operands := int64(len(t.Columns.Operands))
 	weight := operands
 	if t.sweeps() {
 		weight *= sweptVectors
 	}
 	t.work = t.Op(ir.Mul, t.ceilDiv(t.columnCount, t.I64(t.lanes)), t.I64(weight))
 	for _, n := range []*ir.Value{t.rowCount, t.roundCount} {
-		t.work = t.Op(ir.Mul, t.Op(ir.SMin, t.work, t.I64(1<<groupBits)), n)
+		t.work = t.Op(ir.Mul, t.Op(ir.SMin, t.work, t.I64(1<<blocking.GroupBits)), n)
 	}
 	// The number of tiles must not overflow.
-	t.fits(t.Op(ir.Mul, t.batchCount, t.rowCount), groupBits)
+	t.Fits(t.Op(ir.Mul, t.batchCount, t.rowCount), blocking.GroupBits)
 	if !t.options.ForceSIMD {
 		rows, columns := int64(fewestRows), max(t.lanes/4, 4)
 		if t.sweeps() {
@@ -57,19 +51,18 @@ func (t *tiler) applies(sizes *analysis.SpanSizes) *ir.Value {
 		} else if !t.adjoins() {
 			rows = fewestTransposed
 		}
-		t.atLeast(t.rowCount, t.I64(rows))
-		t.atLeast(t.columnCount, t.I64(columns))
-		t.atLeast(t.Op(ir.Mul, t.roundCount, t.I64(operands)), t.I64(fewestRounds))
-		t.atLeast(t.work, t.I64(leastWork))
+		t.AtLeast(t.rowCount, t.I64(rows))
+		t.AtLeast(t.columnCount, t.I64(columns))
+		t.AtLeast(t.Op(ir.Mul, t.roundCount, t.I64(operands)), t.I64(fewestRounds))
+		t.AtLeast(t.work, t.I64(leastWork))
 	}
-	return t.Op(ir.And, holds, t.met())
 }
 
-func (t *tiler) sweeps() bool { return len(t.rows.axes) == 0 }
+func (t *tiler) sweeps() bool { return len(t.Rows.Axes) == 0 }
 
 // adjoins reports whether neighbouring columns' operands lie close together.
 func (t *tiler) adjoins() bool {
-	return t.follows(t.columns.operands, t.columns.axes[len(t.columns.axes)-1], analysis.MaxInterleave)
+	return t.Follows(t.Columns.Operands, t.Columns.Axes[len(t.Columns.Axes)-1], analysis.MaxInterleave)
 }
 
 // quotient hides a division behind a select. LLVM would compute anew, in the innermost loop, each address that it can trace to one.
@@ -98,7 +91,7 @@ func (t *tiler) grid(strips, panels *ir.Value) (down, across *ir.Value) {
 	if len(t.Predicates) > 0 {
 		threads = t.Op(ir.Add, t.times(threads, 4), t.I64(-3)) // their tiles are uneven
 	}
-	worth := t.Op(ir.UDiv, t.Op(ir.Mul, t.Op(ir.SMin, t.work, t.I64(1<<groupBits)), t.batchCount), t.I64(threadWork))
+	worth := t.Op(ir.UDiv, t.Op(ir.Mul, t.Op(ir.SMin, t.work, t.I64(1<<blocking.GroupBits)), t.batchCount), t.I64(threadWork))
 	threads = t.Op(ir.SMax, t.Op(ir.SMin, threads, worth), t.I64(1))
 	first := []*ir.Value{t.ceilDiv(strips, t.I64(t.strips)), t.ceilDiv(panels, t.I64(t.panels))}
 	counts := t.Loop(first, func(self *ir.Instr, p []*ir.Value) []*ir.Value {
@@ -147,15 +140,15 @@ func (t *tiler) tiles() {
 	depth := t.ceilDiv(t.roundCount, t.ceilDiv(t.roundCount, t.I64(t.depth)))
 	depth = t.Op(ir.SMin, t.times(t.ceilDiv(depth, t.I64(packedRounds)), packedRounds), t.I64(t.depth))
 	t.For([]*ir.Value{t.Op(ir.Mul, t.Op(ir.Mul, down, across), t.batchCount)}, func(_ *ir.Instr, number []*ir.Value) {
-		at := t.digits(number[0], append(t.extentsOf(t.batch), across, down))
-		s := t.inner()
-		for _, v := range t.fixed {
-			s.value(v)
+		at := t.digits(number[0], append(t.ExtentsOf(t.Batch), across, down))
+		s := t.Inner()
+		for _, v := range t.Fixed {
+			s.Eval(v)
 		}
-		for i, a := range t.batch {
-			s.values[a.Index] = at[i]
+		for i, a := range t.Batch {
+			s.Known[a.Index] = at[i]
 		}
-		at = at[len(t.batch):]
+		at = at[len(t.Batch):]
 		rows, columns := t.share(t.rowCount, t.height, at[1], down), t.share(t.columnCount, t.lanes, at[0], across)
 		if t.sweeps() {
 			t.sweep(s, columns)
@@ -163,13 +156,6 @@ func (t *tiler) tiles() {
 			t.ifAny(s, rows, columns, func() { newTile(t, s, columns).run(rows, depth) })
 		}
 	})
-}
-
-func (t *tiler) extentsOf(axes []*analysis.Axis) (extents []*ir.Value) {
-	for _, a := range axes {
-		extents = append(extents, t.extents[a.Index])
-	}
-	return extents
 }
 
 // digits returns the indices of a point of a box, from its number in row-major order.
@@ -184,7 +170,7 @@ func (t *tiler) digits(number *ir.Value, extents []*ir.Value) []*ir.Value {
 }
 
 // ifAny skips a rectangle where some predicate fails at all four corners.
-func (t *tiler) ifAny(s scope, rows, columns stretch, body func()) {
+func (t *tiler) ifAny(s blocking.Scope, rows, columns stretch, body func()) {
 	ends := func(x stretch) []*ir.Value {
 		return []*ir.Value{x.first, t.Op(ir.Add, t.Op(ir.Add, x.first, x.count), t.I64(-1))}
 	}
@@ -193,7 +179,7 @@ func (t *tiler) ifAny(s scope, rows, columns stretch, body func()) {
 		all := t.I64(-1)
 		for _, row := range ends(rows) {
 			for _, column := range ends(columns) {
-				all = t.Op(ir.And, all, s.with(t.rows.axes[0].Index, row).with(t.columns.axes[0].Index, column).polynomial(p))
+				all = t.Op(ir.And, all, s.With(t.Rows.Axes[0].Index, row).With(t.Columns.Axes[0].Index, column).Polynomial(p))
 			}
 		}
 		signs = t.Op(ir.Or, signs, all)
@@ -252,83 +238,46 @@ func (t *tiler) clear(b buffer, first, lines *ir.Value) {
 
 // run is a part of a stretch along which only the last axis moves.
 type run struct {
-	scope
+	blocking.Scope
 	index     *ir.Value // old
 	start     *ir.Value // of the index
 	at, count *ir.Value // in the stretch
 }
 
-func (r run) step(i *ir.Value) (s scope, at *ir.Value) {
-	return r.with(r.index, r.Op(ir.Add, r.start, i)), r.Op(ir.Add, r.at, i)
-}
-
-// joins reports whether, for some values, a step along one axis is the same as going on past the end of the next.
-func (t *tiler) joins(values []*ir.Value, places []analysis.Polynomial, outer, inner *analysis.Axis) bool {
-	for _, v := range t.sources(values) {
-		if v.Op() == ir.Load {
-			places = append(places, t.Of(v.Arg(1)))
-		} else if v == outer.Index || v == inner.Index {
-			return false
-		}
-	}
-	return len(t.Predicates) == 0 && !slices.ContainsFunc(places, func(p analysis.Polynomial) bool {
-		long, _ := t.Divide(p, outer.Index)
-		short, _ := t.Divide(p, inner.Index)
-		whole, ok := short.Times(t.Of(inner.End))
-		return !ok || !t.IsLinear(p, 0) || len(long.Plus(whole, -1)) > 0
-	})
-}
-
-// course is a box that is walked in row-major order.
-type course struct {
-	indices, extents []*ir.Value
-	joined           []*ir.Value // indices that stay at zero, as the last one goes on for them
-}
-
-// courseOf joins as many of the last axes as it can, for values and the places of stores.
-func (t *tiler) courseOf(axes []*analysis.Axis, values []*ir.Value, places ...analysis.Polynomial) (c course) {
-	last, n := axes[len(axes)-1], len(axes)-1
-	extent := t.extents[last.Index]
-	for ; n > 0 && t.joins(values, places, axes[n-1], axes[n]); n-- {
-		c.joined, extent = append(c.joined, axes[n-1].Index), t.Op(ir.Mul, extent, t.extents[axes[n-1].Index])
-	}
-	for _, a := range axes[:n] {
-		c.indices = append(c.indices, a.Index)
-	}
-	c.indices, c.extents = append(c.indices, last.Index), append(t.extentsOf(axes[:n]), extent)
-	return c
+func (r run) step(i *ir.Value) (s blocking.Scope, at *ir.Value) {
+	return r.With(r.index, r.Op(ir.Add, r.start, i)), r.Op(ir.Add, r.at, i)
 }
 
 // runs emits a loop over the runs of a stretch. Unless unit is zero, it is a power of two, and no run passes a multiple of it.
-func (t *tiler) runs(s scope, c course, whole stretch, unit int64, body func(run)) {
-	s = s.inner()
-	for _, index := range c.joined {
-		s.values[index] = t.I64(0)
+func (t *tiler) runs(s blocking.Scope, c blocking.Course, whole stretch, unit int64, body func(run)) {
+	s = s.Inner()
+	for _, index := range c.Joined {
+		s.Known[index] = t.I64(0)
 	}
-	last := len(c.indices) - 1
+	last := len(c.Indices) - 1
 	if last == 0 && unit == 0 {
-		body(run{s, c.indices[0], whole.first, t.I64(0), whole.count})
+		body(run{s, c.Indices[0], whole.first, t.I64(0), whole.count})
 		return
 	}
-	t.Loop(append(t.digits(whole.first, c.extents), t.I64(0)), func(self *ir.Instr, p []*ir.Value) []*ir.Value {
+	t.Loop(append(t.digits(whole.first, c.Extents), t.I64(0)), func(self *ir.Instr, p []*ir.Value) []*ir.Value {
 		self.Flags = ir.Brief
 		at, next := p[last+1], slices.Clone(p)
 		count := t.Op(ir.Sub, whole.count, at)
 		if last > 0 {
-			count = t.Op(ir.SMin, count, t.Op(ir.Sub, c.extents[last], p[last]))
+			count = t.Op(ir.SMin, count, t.Op(ir.Sub, c.Extents[last], p[last]))
 		}
 		if unit > 0 {
 			count = t.Op(ir.SMin, count, t.Op(ir.Sub, t.I64(unit), t.Op(ir.And, at, t.I64(unit-1))))
 		}
-		for i, index := range c.indices[:last] {
-			s.values[index] = p[i]
+		for i, index := range c.Indices[:last] {
+			s.Known[index] = p[i]
 		}
-		body(run{s, c.indices[last], p[last], at, count})
+		body(run{s, c.Indices[last], p[last], at, count})
 		next[last+1] = t.Op(ir.Add, at, count)
 		t.BreakUnless(t.Op(ir.SLt, next[last+1], whole.count), self)
 		for i := last; i >= 0; i-- {
 			if next[i] = t.Op(ir.Add, p[i], count); i > 0 {
-				wraps := t.Op(ir.Eq, next[i], c.extents[i])
+				wraps := t.Op(ir.Eq, next[i], c.Extents[i])
 				next[i], count = t.Op(ir.Select, wraps, t.I64(0), next[i]), t.Convert(ir.ZExt, wraps, ir.I64)
 			}
 		}
@@ -337,19 +286,19 @@ func (t *tiler) runs(s scope, c course, whole stretch, unit int64, body func(run
 }
 
 // pointOf returns the scope of a course's point of that number.
-func (t *tiler) pointOf(s scope, c course, number *ir.Value) scope {
-	s = s.inner()
-	for _, index := range c.joined {
-		s.values[index] = t.I64(0)
+func (t *tiler) pointOf(s blocking.Scope, c blocking.Course, number *ir.Value) blocking.Scope {
+	s = s.Inner()
+	for _, index := range c.Joined {
+		s.Known[index] = t.I64(0)
 	}
-	for i, digit := range t.digits(number, c.extents) {
-		s.values[c.indices[i]] = digit
+	for i, digit := range t.digits(number, c.Extents) {
+		s.Known[c.Indices[i]] = digit
 	}
 	return s
 }
 
 // points emits body for each point of a stretch, in so many lanes.
-func (t *tiler) points(s scope, c course, whole stretch, lanes int64, body func(s scope, at *ir.Value)) {
+func (t *tiler) points(s blocking.Scope, c blocking.Course, whole stretch, lanes int64, body func(s blocking.Scope, at *ir.Value)) {
 	t.runs(s, c, whole, 0, func(r run) {
 		t.Span(t.I64(0), r.count, lanes, ir.Planned|ir.Brief, func(_ *ir.Instr, i *ir.Value) { body(r.step(i)) })
 	})
@@ -361,19 +310,4 @@ func (t *tiler) oneVector(lanes int64, body func(lane *ir.Value)) {
 
 func (t *tiler) below(lane, count *ir.Value) *ir.Value {
 	return t.Op(ir.SLt, t.Convert(ir.Trunc, lane, ir.I32), t.Convert(ir.Trunc, count, ir.I32))
-}
-
-func (t *tiler) carrying(s scope, sums []*ir.Value) scope {
-	s = s.inner()
-	for i, carry := range t.Carries {
-		s.values[carry.Value] = sums[i]
-	}
-	return s
-}
-
-func (t *tiler) store(s scope) {
-	values, _ := t.results()
-	for i, v := range s.all(values) {
-		t.Store(s.value(t.Stores[i].Root), s.value(t.Stores[i].Offset), v)
-	}
 }

@@ -1,4 +1,4 @@
-package cpu
+package blocking
 
 import (
 	"maps"
@@ -8,101 +8,43 @@ import (
 	"github.com/kiln/kiln/internal/compile/ir"
 )
 
-// scope computes a nest's values at one place, where some of them are given.
-type scope struct {
-	*ir.Rewriter
-	nest   *analysis.Nest
-	values map[*ir.Value]*ir.Value
-}
-
-// inner returns a scope for a place that this one's dominates.
-func (s scope) inner() scope { return scope{s.Rewriter, s.nest, maps.Clone(s.values)} }
-
-func (s scope) with(old, v *ir.Value) scope {
-	s = s.inner()
-	s.values[old] = v
-	return s
-}
-
-func (s scope) value(old *ir.Value) *ir.Value {
-	if old = s.nest.Resolve(old); s.nest.IsOutside(old) {
-		return s.Value(old)
-	}
-	if v := s.values[old]; v != nil {
-		return v
-	}
-	in, operands := old.Def, analysis.Operands(old)
-	args := s.all(operands)
-	if len(in.Regions) > 0 {
-		s.Bind(operands, args...)
-		s.Copy(in)
-		for _, result := range in.Results {
-			s.values[result] = s.Value(result)
-		}
-		return s.values[old]
-	}
-	like := ir.Instr{Op: in.Op, Flags: in.Flags, Imm: in.Imm, Args: args}
-	if in.Op == ir.Load && s.nest.Varies(old) == 0 {
-		like.Flags |= ir.Guarded
-	}
-	s.values[old] = s.Emit(like, old.Type)
-	return s.values[old]
-}
-
-func (s scope) all(old []*ir.Value) (values []*ir.Value) {
-	for _, v := range old {
-		values = append(values, s.value(v))
-	}
-	return values
-}
-
-func (s scope) polynomial(p analysis.Polynomial) *ir.Value {
-	sum := s.I64(0)
-	for _, m := range slices.Backward(p.Monomials()) {
-		product := s.I64(1)
-		for _, factor := range s.nest.Factors(m) {
-			product = s.Op(ir.Mul, product, s.value(factor))
-		}
-		sum = s.Op(ir.Add, sum, s.Op(ir.Mul, product, s.I64(p[m])))
-	}
-	return sum
-}
-
 // Within these numbers of bits, no sum of a nest's strides times its indices overflows.
 const (
 	indexBits  = 26
 	strideBits = 32
 	startBits  = 60
-	// groupBits bounds the rows, the columns, the rounds and the batch.
-	groupBits = 31
+	// GroupBits bounds the rows, the columns, the rounds and the batch.
+	GroupBits = 31
 )
 
-// conditions emits the test of a nest's conditions. Each is that some number is natural, and fits so many bits.
-type conditions struct {
-	scope
-	extents map[*ir.Value]*ir.Value // by index
+// Conditions emits the test of a nest's conditions. Each is that some number is natural, and fits so many bits.
+type Conditions struct {
+	Scope
+	Extents map[*ir.Value]*ir.Value // by index
 	fitting [64][]*ir.Value
 }
 
-func (c *conditions) fits(v *ir.Value, bits int) *ir.Value {
+// Fits requires a number to be natural and to fit so many bits, and returns it.
+func (c *Conditions) Fits(v *ir.Value, bits int) *ir.Value {
 	if !v.Range.FitsUnsigned(bits) && !slices.Contains(c.fitting[bits], v) {
 		c.fitting[bits] = append(c.fitting[bits], v)
 	}
 	return v
 }
 
-func (c *conditions) natural(v *ir.Value) { c.fits(v, 63) }
+func (c *Conditions) natural(v *ir.Value) { c.Fits(v, 63) }
 
-func (c *conditions) atLeast(x, y *ir.Value) { c.natural(c.Op(ir.Sub, x, y)) }
+// AtLeast requires x to be at least y.
+func (c *Conditions) AtLeast(x, y *ir.Value) { c.natural(c.Op(ir.Sub, x, y)) }
 
 // small requires a number to be under 2^bits, and at least minus that.
-func (c *conditions) small(v *ir.Value, bits int) *ir.Value {
-	c.fits(c.Op(ir.Add, v, c.I64(1<<bits)), bits+1)
+func (c *Conditions) small(v *ir.Value, bits int) *ir.Value {
+	c.Fits(c.Op(ir.Add, v, c.I64(1<<bits)), bits+1)
 	return v
 }
 
 // met tells whether all numbers so far fit.
-func (c *conditions) met() *ir.Value {
+func (c *Conditions) met() *ir.Value {
 	excess := c.I64(0)
 	for bits, values := range c.fitting {
 		all := c.I64(0)
@@ -115,15 +57,15 @@ func (c *conditions) met() *ir.Value {
 }
 
 // magnitude returns the size of a stride, and requires it to have the sign that it is written with.
-func (c *conditions) magnitude(stride analysis.Polynomial) (size *ir.Value, negative bool) {
+func (c *Conditions) magnitude(stride analysis.Polynomial) (size *ir.Value, negative bool) {
 	if negative = len(stride) > 0 && slices.Max(slices.Collect(maps.Values(stride))) < 0; negative {
 		stride = analysis.Constant(0).Plus(stride, -1)
 	}
-	return c.fits(c.polynomial(stride), strideBits), negative
+	return c.Fits(c.Polynomial(stride), strideBits), negative
 }
 
 // bounds returns the least and the greatest value that a linear polynomial has in the box.
-func (c *conditions) bounds(p analysis.Polynomial) (lo, hi *ir.Value) {
+func (c *Conditions) bounds(p analysis.Polynomial) (lo, hi *ir.Value) {
 	constant, _ := p.Int()
 	rest := p.Plus(analysis.Constant(constant), -1) // so that neighbours share the rest
 	lo, hi = c.I64(0), c.I64(0)
@@ -138,13 +80,13 @@ func (c *conditions) bounds(p analysis.Polynomial) (lo, hi *ir.Value) {
 		}
 		lo, hi = c.Op(op, lo, c.Op(ir.Mul, first, stride)), c.Op(op, hi, c.Op(ir.Mul, last, stride))
 	}
-	start := c.Op(ir.Add, c.small(c.polynomial(rest), startBits), c.I64(constant))
+	start := c.Op(ir.Add, c.small(c.Polynomial(rest), startBits), c.I64(constant))
 	return c.Op(ir.Add, lo, start), c.Op(ir.Add, hi, start)
 }
 
 // reach bounds an index or a clamp.
-func (c *conditions) reach(v *ir.Value) (first, last *ir.Value) {
-	if extent := c.extents[v]; extent != nil {
+func (c *Conditions) reach(v *ir.Value) (first, last *ir.Value) {
+	if extent := c.Extents[v]; extent != nil {
 		return c.I64(0), c.Op(ir.Add, extent, c.I64(-1))
 	}
 	xLo, xHi := c.bounds(c.nest.Of(v.Arg(0)))
@@ -153,21 +95,21 @@ func (c *conditions) reach(v *ir.Value) (first, last *ir.Value) {
 }
 
 // memory returns the first address of an access in the box, and the one after its last.
-func (c *conditions) memory(a *analysis.Access) (start, end *ir.Value) {
+func (c *Conditions) memory(a *analysis.Access) (start, end *ir.Value) {
 	lo, hi := c.bounds(a.Place)
-	root := c.Convert(ir.Bitcast, c.value(a.Root), ir.I64)
+	root := c.Convert(ir.Bitcast, c.Eval(a.Root), ir.I64)
 	return c.Op(ir.Add, root, lo), c.Op(ir.Add, c.Op(ir.Add, root, hi), c.I64(a.Size()))
 }
 
 // spread requires each axis to step over all that the axes with shorter strides cover.
-func (c *conditions) spread(s analysis.Spread) {
+func (c *Conditions) spread(s analysis.Spread) {
 	var strides, covers []*ir.Value
 	for _, a := range s.Axes {
 		factor, _ := c.nest.Divide(s.Place, a.Index)
 		stride, _ := c.magnitude(factor)
-		extent := c.extents[a.Index]
+		extent := c.Extents[a.Index]
 		if slices.Contains(s.Mirrored, a) {
-			extent = c.Op(ir.SMax, c.extents[s.Mirrored[0].Index], c.extents[s.Mirrored[1].Index])
+			extent = c.Op(ir.SMax, c.Extents[s.Mirrored[0].Index], c.Extents[s.Mirrored[1].Index])
 		}
 		strides, covers = append(strides, stride), append(covers, c.Op(ir.Mul, stride, c.Op(ir.Add, extent, c.I64(-1))))
 	}
@@ -178,24 +120,24 @@ func (c *conditions) spread(s analysis.Spread) {
 				covered = c.Op(ir.Add, covered, c.Op(ir.Select, c.Op(ir.SLt, stride, other), c.I64(0), covers[j]))
 			}
 		}
-		c.atLeast(stride, covered)
+		c.AtLeast(stride, covered)
 	}
 }
 
 // require finds the extents, adds the nest's conditions on numbers, and tells whether its others hold.
-func (c *conditions) require(sizes *analysis.SpanSizes) *ir.Value {
+func (c *Conditions) require(sizes *analysis.SpanSizes) *ir.Value {
 	n, all := c.nest, c.Bool(true)
 	for _, a := range slices.Concat(n.Outputs, n.Rounds) {
 		end := n.Of(a.End)
 		if len(n.Variables(end)) == 0 {
-			c.extents[a.Index] = c.polynomial(end)
+			c.Extents[a.Index] = c.Polynomial(end)
 		} else {
-			_, c.extents[a.Index] = c.bounds(end)
+			_, c.Extents[a.Index] = c.bounds(end)
 		}
-		c.fits(c.Op(ir.Add, c.extents[a.Index], c.I64(-1)), indexBits)
+		c.Fits(c.Op(ir.Add, c.Extents[a.Index], c.I64(-1)), indexBits)
 	}
 	for _, test := range n.Tests {
-		all = c.Op(ir.And, all, c.value(test))
+		all = c.Op(ir.And, all, c.Eval(test))
 	}
 	for i, p := range n.Natural {
 		implied := false
@@ -224,16 +166,16 @@ func (c *conditions) require(sizes *analysis.SpanSizes) *ir.Value {
 	for _, a := range n.Within {
 		lo, hi := c.bounds(a.Place)
 		c.natural(lo)
-		c.atLeast(sizes.Of(c.Rewriter, a.Root), c.Op(ir.Add, hi, c.I64(a.Size())))
+		c.AtLeast(sizes.Of(c.Rewriter, a.Root), c.Op(ir.Add, hi, c.I64(a.Size())))
 	}
 	return all
 }
 
-// count returns how many points some axes have together.
-func (c *conditions) count(axes []*analysis.Axis) *ir.Value {
+// Count returns how many points some axes have together.
+func (c *Conditions) Count(axes []*analysis.Axis) *ir.Value {
 	count := c.I64(1)
 	for _, a := range axes {
-		count = c.fits(c.Op(ir.Mul, count, c.extents[a.Index]), groupBits)
+		count = c.Fits(c.Op(ir.Mul, count, c.Extents[a.Index]), GroupBits)
 	}
 	return count
 }
