@@ -35,6 +35,7 @@ func run() (err error) {
 	flag.IntVar(&c.rounds, "rounds", 2, "the turns that each contestant gets")
 	flag.IntVar(&c.threads, "threads", runtime.GOMAXPROCS(0), "the threads that each contestant gets")
 	flag.BoolVar(&c.cpuTime, "cputime", false, "measure the processor's time, which other programs disturb less; needs -threads 1")
+	compile := flag.Bool("compile", false, "time each kernel's first compile instead, for the best level that GODEBUG leaves on")
 	as := flag.String("as", "", "for the runner: time one kernel in this process, as kiln or a peer's library, and print JSON")
 	flag.StringVar(&c.dir, "dir", "", "for the runner: the folder with Go's output")
 	flag.Parse()
@@ -51,6 +52,8 @@ func run() (err error) {
 		return fmt.Errorf("unexpected argument %q; name kernels with -only", flag.Arg(0))
 	case c.rounds < 1 || c.threads < 1:
 		return errors.New("-rounds and -threads must be at least 1")
+	case *compile:
+		return timeCompiles(os.Stdout, c.workloads, c.rounds, c.clock())
 	case c.cpuTime && c.threads > 1:
 		return errors.New("-cputime needs -threads 1, since it would count threads that spin")
 	case len(chosenLevels) == 0:

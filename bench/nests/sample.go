@@ -41,10 +41,13 @@ func (c contest) sampleHere(as string, w workload) (s race.Sample, err error) {
 		return s, err
 	}
 	runtime.GC() // now, and not during the timing
-	clock := race.Wall
-	if c.cpuTime {
-		clock = cpuTime
-	}
-	s.Seconds, err = race.MedianSeconds(clock, 100*time.Millisecond, iterate)
+	s.Seconds, err = race.MedianSeconds(c.clock(), 100*time.Millisecond, iterate)
 	return s, err
+}
+
+func (c contest) clock() race.Clock {
+	if c.cpuTime {
+		return cpuTime
+	}
+	return race.Wall
 }
