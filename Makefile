@@ -11,7 +11,7 @@ RACE_PACKAGES := . ./source ./internal/run/engine/... ./internal/run/device/... 
 SERIAL_TESTS := TestMutants|TestRefusals|TestOddities|TestThroughTheCommand
 # The tests run on the oldest LLVM that the README names, on 19, and on this one, which Debian lacks.
 NEWEST_LLVM := $(TOOLS)/lib/libLLVM.so.23.1
-# One for each kind of vector code. LLVM 19 gets every target.
+# One for each kind of vector code. LLVM 19 gets every target, but x86-64-v4 only where the machine lacks its extension.
 # What the newest makes for WINDOWS_TARGET runs under Wine, and not on Linux too.
 OTHER_LLVM_TARGETS := cpu,x86-64-simd,x86-64-v4-simd
 WINDOWS_TARGET := x86-64-v3-simd

@@ -100,11 +100,14 @@ type Code struct {
 // Encode returns the file of a package's bundle. It depends on nothing but its arguments.
 func Encode(importPath string, variants []*Variant) []byte {
 	var parts []byte
+	places := map[string]span{}
 	add := func(part []byte) span {
-		parts = append(parts, part...)
-		return span{int64(len(parts) - len(part)), int64(len(part))}
+		if _, shared := places[string(part)]; !shared {
+			places[string(part)] = span{int64(len(parts)), int64(len(part))}
+			parts = append(parts, part...)
+		}
+		return places[string(part)]
 	}
-	entries, sketches := map[cache.Key]span{}, map[[sha256.Size]byte]span{}
 	var index wire.Writer
 	index.Text(importPath)
 	index.Int(int64(len(miscompilations)))
@@ -115,22 +118,16 @@ func Encode(importPath string, variants []*Variant) []byte {
 		writeAssumptions(&w, &v.Assumes)
 		w.Bytes(v.Metadata)
 		wire.WriteList(&w, v.Codes, func(c Code) {
-			if _, shared := entries[c.Entry.Key]; !shared {
-				entries[c.Entry.Key] = add(c.Entry.Encode())
-			}
 			w.Text(string(c.Target))
 			wire.WriteList(&w, c.Layouts, w.Text)
 			w.Text(c.Label)
 			w.Text(c.Formats)
 			w.Bytes(c.Entry.Key[:])
-			entries[c.Entry.Key].write(&w)
+			add(c.Entry.Encode()).write(&w)
 		})
 		if v.Sketch != nil {
 			sum := sha256.Sum256(v.Sketch)
-			if _, shared := sketches[sum]; !shared {
-				sketches[sum] = add(v.Sketch)
-			}
-			sketches[sum].write(&w)
+			add(v.Sketch).write(&w)
 			w.Bytes(sum[:])
 		}
 		for _, text := range []string{v.Kernel, v.Types, v.Const, v.Mode} {

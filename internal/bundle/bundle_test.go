@@ -137,7 +137,8 @@ func TestBestCodeComesFirst(t *testing.T) {
 	}
 	for device, want := range map[target.Level][]target.Level{
 		target.V1: {target.V1}, target.V2: {target.V1}, target.V3: {target.V3, target.V1}, target.V4: {target.V3, target.V1}, target.ARM64: {target.ARM64},
-		gpu: {gpu, "vulkan"}, "vulkan+f64+subgroup32": {"vulkan"}, "": nil,
+		target.V4ICL: {target.V3, target.V1},
+		gpu:          {gpu, "vulkan"}, "vulkan+f64+subgroup32": {"vulkan"}, "": nil,
 	} {
 		chosen := device.Target()
 		if g, ok := (target.GPU{API: "vulkan", Portable: true}).At(device); ok {

@@ -21,8 +21,9 @@ func Supported() []Level {
 		x.HasAVX && x.HasAVX2 && x.HasBMI1 && x.HasBMI2 && x.HasF16C && x.HasFMA && x.HasLZCNT &&
 			x.HasMOVBE && x.HasOSXSAVE && x.HasXSAVE,
 		x.HasAVX512 && x.HasAVX512F && x.HasAVX512BW && x.HasAVX512CD && x.HasAVX512DQ && x.HasAVX512VL,
+		x.HasAVX512VNNI && x.HasAVX512VBMI && x.HasAVX512VBMI2 && x.HasAVX512VPOPCNTDQ && x.HasAVX512BITALG,
 	}
-	levels := []Level{V1, V2, V3, V4}
+	levels := []Level{V1, V2, V3, V4, V4ICL}
 	for i := range levels {
 		if !present[i] {
 			return levels[:i]

@@ -25,6 +25,8 @@ func TestMeritRanksCode(t *testing.T) {
 		device        Target
 		runs, refuses []Level // the worst first
 	}{
+		{V4ICL.Target(), []Level{V3, V4, V4ICL}, []Level{ARM64}},
+		{V4.Target(), []Level{V3, V4}, []Level{V4ICL}},
 		{V3.Target(), []Level{V1, V2, V3}, []Level{V4, ARM64, "api"}},
 		{ARM64.Target(), []Level{ARM64}, []Level{V1, "api"}},
 		{

@@ -14,5 +14,5 @@ func Processor(t target.Target) Machine {
 	if t.ISA == target.ARM64 {
 		return Machine{BackEnd: "AArch64", Triple: t.Triple(), CPU: "generic", Features: "+neon"}
 	}
-	return Machine{BackEnd: "X86", Triple: t.Triple(), CPU: string(t.ISA)}
+	return Machine{BackEnd: "X86", Triple: t.Triple(), CPU: string(t.ISA.Base()), Features: t.ISA.Extensions()}
 }

@@ -128,7 +128,7 @@ func (s *search) loadBundled(m *Metadata, layouts []*fieldspec.Description) (dev
 			continue
 		}
 		s.countLoad(start)
-		s.Logger.Debug("kiln: bundle hit", "kernel", s.name, "package", v.path, "target", entry.Target)
+		s.Logger.Debug("kiln: bundle hit", "kernel", s.name, "package", v.path, "target", string(code.Target))
 		return kernel, nil
 	}
 	return nil, ErrNotBundled

@@ -59,6 +59,7 @@ var subnormalEdges = subnormal(func(args) {})
 func huge(s *settings) { s.huge = true }
 
 // sparing leaves out the targets of these names, for kernels that are slow to compile and whose code there has nothing new.
+// The name of x86-64-v4 stands for its extension too.
 func sparing(names ...string) option { return func(s *settings) { s.skips = names } }
 
 // compare checks a launcher against its plain function, on every target and at every length.
@@ -85,7 +86,7 @@ func compare(t *testing.T, name string, plain, launcher any, build func(*data) a
 			wants[k] = want
 		}
 		onEachTarget(t, func(t *testing.T, tg *target) {
-			if slices.Contains(s.skips, tg.Name) {
+			if slices.Contains(s.skips, strings.Replace(tg.Name, "-icl", "", 1)) {
 				return
 			}
 			for k, n := range s.lengths {

@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 	}
 	only := flag.String("targets", "", oracle.ChoiceUsage)
 	flag.Parse()
-	for _, t := range oracle.Choose(*only, func(oracle.Target) bool { return true }) {
+	for _, t := range oracle.Choose(*only, func(t oracle.Target) bool { return !t.Spare }) {
 		p, err := t.Open(kiln.Config{Threads: 3, Cache: kiln.CacheConfig{Mode: kiln.CacheOff}})
 		if err != nil {
 			log.Fatalf("%s: %v", t.Name, err)

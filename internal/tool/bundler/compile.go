@@ -1,10 +1,12 @@
 package bundler
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
+	"reflect"
 	"runtime"
 	"slices"
 	"sync"
@@ -80,8 +82,21 @@ func compileAll(plans []*plan, options Options) error {
 	}
 	for _, p := range plans {
 		p.addSketches()
+		for _, v := range p.variants {
+			shareEqual(v.Codes)
+		}
 	}
 	return nil
+}
+
+// shareEqual gives a level the entry of its base, where the extensions changed nothing. The file then holds that once.
+func shareEqual(codes []bundle.Code) {
+	for i := 1; i < len(codes); i++ {
+		base, extended := codes[i-1].Entry, codes[i].Entry
+		if base.Key == extended.Key && bytes.Equal(base.Object, extended.Object) && reflect.DeepEqual(base.Plan, extended.Plan) {
+			codes[i].Entry = base
+		}
+	}
 }
 
 // run gives up the lock while the back end works.
@@ -112,7 +127,8 @@ func (j *job) build(lowered *compile.Lowered, llvm string) error {
 		return err
 	}
 	layouts := bundle.LayoutTexts(request.Layouts)
-	key := cache.KeyOf(append([]string{"bundled", v.Label, string(level), string(v.Assumes.Digest[:])}, layouts...)...)
+	// The key is in the names of symbols. With its base's, a level that makes no difference gives the same object.
+	key := cache.KeyOf(append([]string{"bundled", v.Label, string(level.Base()), string(v.Assumes.Digest[:])}, layouts...)...)
 	code.Layouts, code.Formats = layouts, bundle.Formats(v.Mode, layouts, level)
 	code.Entry = &cache.Entry{Description: cache.Description{
 		Key: key, Kernel: v.Kernel, Arguments: lowered.Signature, Target: string(level), Compiler: internal.CompilerDigest(),

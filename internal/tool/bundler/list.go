@@ -58,11 +58,11 @@ func list(out io.Writer, data []byte) error {
 			}
 			entry, err := b.Entry(v, code)
 			if err != nil {
-				fmt.Fprintf(&text, "    %-10s %v\n", code.Target, err)
+				fmt.Fprintf(&text, "    %-13s %v\n", code.Target, err)
 				refusal = err
 				continue
 			}
-			fmt.Fprintf(&text, "    %-10s %7d bytes\n", code.Target, len(entry.Object))
+			fmt.Fprintf(&text, "    %-13s %7d bytes\n", code.Target, len(entry.Object))
 			if maker := "LLVM " + entry.LLVM; entry.LLVM != "" && !slices.Contains(makers, maker) {
 				makers = append(makers, maker)
 			}

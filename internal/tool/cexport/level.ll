@@ -43,7 +43,10 @@ above.v2:
   %avx512 = call i1 @kiln.has(i32 %more.b, i32 u0xD0030000) ; F, DQ, CD, BW, VL
   %zmm = call i1 @kiln.has(i32 %saved, i32 u0x000000E0)
   %v4 = and i1 %avx512, %zmm
-  %highest = select i1 %v4, i32 3, i32 2
+  %more.c = extractvalue { i32, i32, i32, i32 } %more, 2
+  %icl = call i1 @kiln.has(i32 %more.c, i32 u0x00005842)    ; VBMI, VBMI2, VNNI, BITALG, VPOPCNTDQ
+  %wide = select i1 %icl, i32 4, i32 3
+  %highest = select i1 %v4, i32 %wide, i32 2
   ret i32 %highest
 done:
   %level = phi i32 [0, %entry], [1, %above.v1], [1, %has.xsave]

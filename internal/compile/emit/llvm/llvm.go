@@ -45,7 +45,10 @@ func describe(t target.Target) (header, attributes string) {
 		return header, attributes
 	}
 	// The generic processor of each level would hold back its widest vectors.
-	attributes = fmt.Sprintf(`"target-cpu"=%q "prefer-vector-width"="%[2]d" "min-legal-vector-width"="%[2]d"`, t.ISA, 8*t.ISA.VectorBytes())
+	attributes = fmt.Sprintf(`"target-cpu"=%q "prefer-vector-width"="%[2]d" "min-legal-vector-width"="%[2]d"`, t.ISA.Base(), 8*t.ISA.VectorBytes())
+	if features := t.ISA.Extensions(); features != "" {
+		attributes += fmt.Sprintf(` "target-features"=%q`, features)
+	}
 	if t.OS == target.AnyOS {
 		// Windows may write below the stack pointer, and grows a stack only page by page.
 		attributes += ` noredzone "probe-stack"="inline-asm"`

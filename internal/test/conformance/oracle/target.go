@@ -18,6 +18,8 @@ type Target struct {
 	Arch kiln.Arch
 	// Standard marks the one target of its Arch that is most like what a user gets.
 	Standard bool
+	// Spare marks a level whose extension this machine has too. A suite that is short of time runs it only when asked.
+	Spare bool
 	// FlushesSubnormals tells that the device may take a subnormal float for zero.
 	FlushesSubnormals bool
 
@@ -36,6 +38,7 @@ func Targets() []Target {
 			}
 			targets = append(targets, Target{
 				Name: name, Arch: kiln.CPU, Standard: level == target.Best() && !forced,
+				Spare: level != target.Best() && level == target.Best().Base(),
 				adjust: func(p *kiln.Program) {
 					engine.FinderOf(p).Target = compilerTarget(name)
 				},

@@ -68,7 +68,7 @@ func Main() {
 			targets = slices.DeleteFunc(slices.Clone(targets), func(t oracle.Target) bool { return t.Arch != kiln.CPU })
 		}
 		if !*everywhere {
-			targets = pick(targets, c.Seed)
+			targets = pick(slices.DeleteFunc(slices.Clone(targets), func(t oracle.Target) bool { return t.Spare }), c.Seed)
 		}
 		report := Report{Seed: c.Seed}
 		for _, target := range targets {

@@ -250,3 +250,10 @@ func TestALaterBundleCanHaveTheLayout(t *testing.T) {
 	checkSquares(t, p, dense)
 	p.want(t, 0, 2, 0)
 }
+
+func TestAnExtensionThatChangesNothingTakesNoRoom(t *testing.T) {
+	base, both := bundlertest.Build(t, "", target.V4), bundlertest.Build(t, "", target.V4, target.V4ICL)
+	if !slices.Contains(bundle.Targets(both.File), target.V4ICL) || len(both.File) > len(base.File)*5/4 {
+		t.Errorf("%d bytes for %v, after %d", len(both.File), bundle.Targets(both.File), len(base.File))
+	}
+}
