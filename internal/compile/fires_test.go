@@ -170,6 +170,13 @@ func TestOptimisationsFire(t *testing.T) {
 		{"a row over one divisor", "fastmath", floats, `s := b[0]; for i := range a { a[i] /= s }`, "loop vectorised", `x\d+ = fdiv`},
 		{"rows that turn out short", "", floats, `kiln.For2(h, w, func(y, x int) { a[y*w+x] = 1 })`, `slt %\d+, i64:6\n`, slow},
 		{"aligned stores", "", floats, `kiln.For(w, func(i int) { a[i] += 1 })`, `i64 = bitcast`, slow},
+		{"no mask at the ends of a row", "", bytes, `kiln.For(1000, func(i int) { a[i] += b[i] })`, "stores wait", slow},
+		{
+			"a chessboard", "", floats, `kiln.For2(h, w, func(y, x int) { if (x+y)%2 == h%2 { a[y*w+x+1] = a[y*w+x] + a[y*w+x+2] } })`,
+			`(?s)stores wait.*x16 = and %\d+, i\d+x16:1\n`, slow,
+		},
+		{"with no test for the first row, inputs are seen", "", floats, `kiln.For2(h, w, func(y, x int) { if y > 0 { a[y*w+x] = b[y*w+x-w] } })`, "prefetch", slow},
+		{"sweeps are not prefetched", "", floats, `for range h { kiln.For(w, func(i int) { a[i] += b[i] }) }`, "For vectorised", "prefetch"},
 		{"a test of parity", "", "a []int", `kiln.For(len(a), func(i int) { if a[i]%2 == 0 { a[i]++ } })`, `= and %\d+, i\d+x\d+:1\n`, "srem"},
 		{"to an int and back", "", floats, `kiln.For(w, func(i int) { a[i] = float32(int(b[i])) })`, "= ftrunc", "= stof"},
 		{

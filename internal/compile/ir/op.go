@@ -220,11 +220,13 @@ const (
 	Planned
 	// Ties marks a contest that an equal key wins.
 	Ties
+	// Lapped marks a span whose iterations may run twice, if both runs load before either stores.
+	Lapped
 )
 
 var flagNames = [...]string{
 	"fuse", "approx", "header", "fixed", "length", "elements", "member", "nonnil",
-	"checked", "guarded", "whole", "long", "edge", "ordered", "stream", "relaxed", "volatile", "brief", "planned", "ties",
+	"checked", "guarded", "whole", "long", "edge", "ordered", "stream", "relaxed", "volatile", "brief", "planned", "ties", "lapped",
 }
 
 // MaxLength is more than any address space holds.

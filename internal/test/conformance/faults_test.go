@@ -12,7 +12,7 @@ import (
 	"github.com/kiln/kiln"
 )
 
-//go:embed faults_test.go assumptions_test.go contractions_test.go recurrences_test.go rows_test.go
+//go:embed faults_test.go assumptions_test.go contractions_test.go recurrences_test.go rows_test.go sweeps_test.go
 //go:embed gathers_test.go tables_test.go
 var faultSources embed.FS
 

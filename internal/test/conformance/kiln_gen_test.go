@@ -303,6 +303,22 @@ func channelsOn(t kiln.Target, x []uint8, out []uint8, rows int, columns int) er
 
 var kilnTestKernel_channels = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "channels"}
 
+// chessboardOn launches the kernel chessboard on t.
+func chessboardOn(t kiln.Target, u []float32, w int, h int, shift int) error {
+	type args struct {
+		in0 []float32
+		in1 int
+		in2 int
+		in3 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_chessboard, args{in0: u, in1: w, in2: h, in3: shift}, func(a *args) {
+		chessboard(a.in0, a.in1, a.in2, a.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_chessboard = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "chessboard"}
+
 // claimOn launches the kernel claim on t.
 func claimOn(t kiln.Target, bin []uint8, owners []uint32, flags []uint32, tickets []uint32) (int32, int32, int64, error) {
 	type args struct {
@@ -601,6 +617,20 @@ func earlyReturnsOn(t kiln.Target, x []int32, out []int32, mode int) (int, bool,
 }
 
 var kilnTestKernel_earlyReturns = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "earlyReturns"}
+
+// echoOn launches the kernel echo on t.
+func echoOn(t kiln.Target, x []uint8, delay int) error {
+	type args struct {
+		in0 []uint8
+		in1 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_echo, args{in0: x, in1: delay}, func(a *args) {
+		echo(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_echo = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "echo"}
 
 // echoRowsOn launches the kernel echoRows on t.
 func echoRowsOn(t kiln.Target, to []int64, from []int64, gains []int64, rows int, n int, pitch int) error {
@@ -1200,6 +1230,23 @@ func lastMarkedOn(t kiln.Target, marks []uint8) (int, int, error) {
 }
 
 var kilnTestKernel_lastMarked = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "lastMarked"}
+
+// leapfrogOn launches the kernel leapfrog on t.
+func leapfrogOn(t kiln.Target, a []int32, b []int32, c []int32, w int, h int) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+		in2 []int32
+		in3 int
+		in4 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_leapfrog, args{in0: a, in1: b, in2: c, in3: w, in4: h}, func(a_ *args) {
+		leapfrog(a_.in0, a_.in1, a_.in2, a_.in3, a_.in4)
+	})
+	return err
+}
+
+var kilnTestKernel_leapfrog = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "leapfrog"}
 
 // leftBehindOn launches the kernel leftBehind on t.
 func leftBehindOn(t kiln.Target, x []int32, out []int32, step int) error {
@@ -2839,6 +2886,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed rows_test.go
 //go:embed semantics_test.go
 //go:embed sums_test.go
+//go:embed sweeps_test.go
 //go:embed tables_test.go
 //go:embed variables_test.go
 var kilnTestFiles embed.FS

@@ -7,7 +7,7 @@ import (
 
 // sweep writes a serial loop around a grid that is updated in place, or a stencil from one grid to another.
 func (n *nest) sweep() {
-	n.choose(option{3, n.colouredSweep}, option{2, n.stencil}, option{3, n.elimination})
+	n.choose(option{3, n.colouredSweep}, option{2, n.stencil}, option{3, n.elimination}, option{3, n.leapfrog})
 }
 
 // colouredSweep updates the cells of one colour from their neighbours. A serial one may use any neighbours.
@@ -51,6 +51,25 @@ func (n *nest) colouredSweep() {
 			}},
 			option{only(n.serial, 3), func() { n.inOrder([]axis{{"i", "n0"}, {"j", "n1"}}, update) }},
 		)
+	})
+}
+
+// leapfrog updates two grids in place from the differences of a third, but for some borders.
+func (n *nest) leapfrog() {
+	from := n.matrix(n.element, "n0", "n1")
+	update := func(to *matrix, test, i, j string) {
+		n.line("if %s {", test)
+		n.under(func() {
+			n.store(to, n.one("-=", "+=", "="), fmt.Sprintf("alpha*(%s - %s)", n.at(from, "i", "j"), n.at(from, i, j)), "i", "j")
+		})
+	}
+	down, across := n.matrix(n.element, "n0", "n1"), n.matrix(n.element, "n0", "n1")
+	n.independent([]axis{{"i", "n0"}, {"j", "n1"}}, func() {
+		update(down, n.one("i > 0", "i != 0", "i >= 2 && i < n0-1"), "i-1", "j")
+		if n.odd() {
+			across = down
+		}
+		update(across, n.one("j < n1-1", "j+1 != n1", "j+1 < n1 && i != n0-1"), "i", "j+1")
 	})
 }
 

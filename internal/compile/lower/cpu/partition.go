@@ -26,6 +26,7 @@ import (
 func Partition(u *pass.Unit) {
 	r, aliasing := ir.NewRewriter(u.Fn), analysis.AliasingOf(u.Fn.Body)
 	var middle *partitioner
+	inRows, rows := rowSpans(u.Fn.Body), rowIndices(u.Fn.Body)
 	r.Visit = func(in *ir.Instr) bool {
 		if middle != nil {
 			return middle.simplify(in)
@@ -36,11 +37,11 @@ func Partition(u *pass.Unit) {
 		if in.Regions[0].Has(ir.Loop) && len(findWalks(in.Regions[0], analysis.DivergenceOf(in), u.ISA)) > 0 {
 			return false // its work is in loops that see to their own checks
 		}
-		p := newPartitioner(r, aliasing, in)
-		if !p.worthwhile(u.ForceSIMD) {
+		p := newPartitioner(r, aliasing, in, rows)
+		if p.planLaps(u.ISA); !p.worthwhile(u.ForceSIMD) {
 			return false
 		}
-		edge := func(lo, hi *ir.Value) { r.CopySpan(in, lo, hi, in.Flags|ir.Edge) }
+		edge := func(lo, hi *ir.Value) { p.edge(lo, hi, inRows[in]) }
 		split := func() []*ir.Value {
 			return r.Block(func(self *ir.Instr) []*ir.Value {
 				first, end, flags := p.findMiddle(self)
@@ -60,7 +61,7 @@ func Partition(u *pass.Unit) {
 		bounds := split()
 		switch {
 		case r.Dead():
-		case p.ordered:
+		case p.ordered, p.lapped && !p.trims && !p.reshapes:
 			edge(bounds[1], p.hi)
 		default:
 			r.Count(r.I64(0), r.I64(2), func(side *ir.Value) {
@@ -71,6 +72,61 @@ func Partition(u *pass.Unit) {
 		return true
 	}
 	u.Rewrite(r)
+}
+
+// rowSpans finds the spans that a chunk, or the serial code, runs again and again.
+func rowSpans(body *ir.Region) map[*ir.Instr]bool {
+	found := map[*ir.Instr]bool{}
+	var walk func(r *ir.Region, repeats bool)
+	walk = func(r *ir.Region, repeats bool) {
+		for _, in := range r.Instrs {
+			if isSpan(in) {
+				found[in] = repeats
+			}
+			for _, inner := range in.Regions {
+				walk(inner, !isTask(in) && (repeats || in.Op == ir.Loop || isSpan(in)))
+			}
+		}
+	}
+	walk(body, false)
+	return found
+}
+
+// rowIndices finds the indices that FormTasks has made for all axes but the last.
+func rowIndices(body *ir.Region) map[*ir.Value]bool {
+	found := map[*ir.Value]bool{}
+	for _, task := range body.Find(isTask) {
+		for _, loop := range task.Regions[0].Find(func(in *ir.Instr) bool { return in.Op == ir.Loop && len(in.Args) == 1 }) {
+			if lo := loop.Args[0]; lo.Op() == ir.SMax && lo.Arg(0).Op() == ir.Load && lo.Arg(0).Arg(0).Op() == ir.Worker {
+				for _, in := range loop.Regions[0].Instrs {
+					if in.Op == ir.SMin && in.Args[0] == loop.Params[0] && in.Args[1].IsConst() {
+						found[in.Result()] = true
+					}
+				}
+			}
+		}
+	}
+	return found
+}
+
+// edge emits the span as it was, over a part of its range. The border of a row is often a cell or two, which no vector pays for.
+func (p *partitioner) edge(lo, hi *ir.Value, inRows bool) {
+	span, flags := p.span, p.span.Flags|ir.Edge
+	if !inRows || !p.trims || p.ordered || span.Imm == 1 || span.Regions[0].Has(ir.Loop) {
+		p.CopySpan(span, lo, hi, flags)
+		return
+	}
+	few := int64(2)
+	if p.reshapes {
+		few = span.Imm / 2 // the vector would gather
+	}
+	p.If(p.Op(ir.SLt, p.I64(few), p.Op(ir.Sub, hi, lo)), ir.Do(func() { p.CopySpan(span, lo, hi, flags) }), ir.Do(func() {
+		p.Span(lo, hi, 1, flags, func(self *ir.Instr, i *ir.Value) {
+			p.Inherit(i, span.Params[0].Range)
+			p.Bind(span.Params, i)
+			p.Arm(span, 0)(self)
+		})
+	}))
 }
 
 func isSpan(in *ir.Instr) bool { return in.Op == ir.Span }
@@ -93,6 +149,7 @@ type partitioner struct {
 	span   *ir.Instr
 	lo, hi *ir.Value
 	inside func(*ir.Value) bool
+	rows   map[*ir.Value]bool // the indices of the For's other axes
 
 	// known holds the values that the middle knows from the index alone.
 	known       map[*ir.Value]analysis.Uniformity
@@ -108,7 +165,9 @@ type partitioner struct {
 	// trims tells that the middle may start after lo.
 	trims   bool
 	ordered bool
-	gain    int64
+	// lapped tells that the middle's vectors may overlap.
+	lapped bool
+	gain   int64
 	// unproven counts the checks that the middle keeps.
 	unproven int
 	accesses []*ir.Instr
@@ -119,9 +178,9 @@ type partitioner struct {
 	holds      *ir.Value // whether what it requires is so
 }
 
-func newPartitioner(r *ir.Rewriter, aliasing analysis.Aliasing, span *ir.Instr) *partitioner {
+func newPartitioner(r *ir.Rewriter, aliasing analysis.Aliasing, span *ir.Instr, rows map[*ir.Value]bool) *partitioner {
 	p := &partitioner{
-		Rewriter: r, span: span, lo: r.Value(span.Args[0]), hi: r.Value(span.Args[1]), inside: span.Inside(),
+		Rewriter: r, span: span, lo: r.Value(span.Args[0]), hi: r.Value(span.Args[1]), inside: span.Inside(), rows: rows,
 		known: map[*ir.Value]analysis.Uniformity{span.Params[0]: {Stride: 1}}, assumed: map[*ir.Instr]bool{}, certain: true,
 		ordered: span.Flags&ir.Ordered != 0, aliasing: aliasing, written: aliasing.NewWriteSet(),
 	}
@@ -245,6 +304,10 @@ func (p *partitioner) sides(in *ir.Instr) (moving, fixed *ir.Value) {
 
 func (p *partitioner) classify(in *ir.Instr) analysis.Uniformity {
 	s := analysis.LinearUniformity(in, p.of)
+	if _, ok := p.innerRows(in); ok {
+		p.assume(in, nil)
+		return s
+	}
 	if s.Varying && in.Op == ir.Mul && !p.ordered {
 		// A pixel times an int is usually a small product, but only the factor's value tells.
 		small := ir.Range{Min: -math.MaxUint16, Max: math.MaxUint16}
@@ -254,6 +317,10 @@ func (p *partitioner) classify(in *ir.Instr) analysis.Uniformity {
 		}
 	}
 	if !s.Varying || !p.linearOperands(in) {
+		return s
+	}
+	if isPattern(in) && !p.ordered && p.of(in.Args[0]).Stride > 0 {
+		p.assume(in, nil)
 		return s
 	}
 	moving := in.Args[0]
@@ -285,6 +352,41 @@ func (p *partitioner) classify(in *ir.Instr) analysis.Uniformity {
 	p.trims = p.trims || !in.Op.IsConversion()
 	p.assume(in, nil)
 	return s
+}
+
+// borderRows is the most rows at either end of a range that a test of the row is taken to single out.
+const borderRows = 4
+
+// innerRows recognises a test for the first or last few rows, and returns its outcome in the others. Only those have a middle.
+func (p *partitioner) innerRows(in *ir.Instr) (outcome, ok bool) {
+	if in.Op != ir.Eq && in.Op != ir.SLt || p.ordered || p.of(in.Args[0]) != analysis.Uniform || p.of(in.Args[1]) != analysis.Uniform {
+		return false, false
+	}
+	for side, v := range in.Args {
+		row, shift := v.SplitConst()
+		bound, c := in.Args[1-side].SplitConst()
+		if !p.rows[row] || row.Range.Max < 8*borderRows || bound != nil && (p.inside(bound) || followsLoop(bound)) {
+			continue
+		}
+		first, last := c-shift, c-shift // counted from the first row, and from the end
+		if bound == nil {
+			last -= row.Range.Max + 1
+		}
+		switch {
+		case bound == nil && 0 <= first && first <= borderRows:
+			return in.Op == ir.SLt && side == 1, true
+		case -borderRows-1 <= last && last < 0:
+			return in.Op == ir.SLt && side == 0, true
+		}
+	}
+	return false, false
+}
+
+// isPattern recognises a remainder with a short period, as for a chessboard. The middle takes its operand not to be negative.
+func isPattern(in *ir.Instr) bool {
+	period := analysis.Period(in.Result())
+	return in.Op == ir.SRem && in.Result().Type == ir.I64 && 0 < period && period < 2*shortestRun &&
+		!slices.ContainsFunc(analysis.AffineOf(in.Args[0]).Terms, func(t analysis.Term) bool { return t.Coeff < 0 })
 }
 
 // staysAbove guesses whether the moving side of a comparison is usually the greater.
@@ -360,6 +462,8 @@ func (p *partitioner) simplify(in *ir.Instr) bool {
 	value := p.atLo[result]
 	switch stride := p.of(result).Stride; {
 	case !p.assumed[in]:
+	case p.of(result).Varying && in.Op == ir.SRem:
+		value = p.Op(ir.URem, p.Values(in.Args)...)
 	case in.Op == ir.Mul:
 		x, factor := p.sides(in)
 		value = p.Op(ir.Mul, p.Value(x), p.modest(in, p.Value(factor)))

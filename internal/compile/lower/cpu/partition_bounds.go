@@ -59,7 +59,14 @@ func (p *partitioner) findMiddle(block *ir.Instr) (first, end *ir.Value, flags i
 			_, factor := p.sides(in)
 			p.require(p.Op(ir.Eq, p.at(factor), p.modest(in, p.at(factor))))
 		default:
-			p.atLo[in.Result()] = p.bound(in)
+			if outcome, ok := p.innerRows(in); ok {
+				p.require(p.Op(ir.Eq, p.at(in.Result()), p.Bool(outcome)))
+				p.atLo[in.Result()] = p.Bool(outcome)
+			} else if p.of(in.Result()).Varying {
+				p.require(p.Op(ir.SLt, p.I64(-1), p.line(in.Args[0], true).start)) // a pattern
+			} else {
+				p.atLo[in.Result()] = p.bound(in)
+			}
 		}
 	}
 	p.verify(checks)
@@ -68,16 +75,19 @@ func (p *partitioner) findMiddle(block *ir.Instr) (first, end *ir.Value, flags i
 		p.require(p.IsZero(p.first))
 	}
 	enough()
-	if !p.ordered && !p.reshapes {
+	if !p.ordered && !p.reshapes && !p.lapped {
 		p.align()
 	}
 	first, flags = p.Op(ir.Add, p.lo, p.first), ir.Long
 	length := p.Op(ir.Sub, p.end, p.first)
 	if p.ordered {
 		flags = 0
-	} else if !p.reshapes {
+	} else if !p.reshapes && !p.lapped {
 		// The edges' code is as good for the last few iterations as a masked copy of the middle's.
 		length, flags = p.Op(ir.And, length, p.I64(-p.span.Imm)), ir.Whole
+	}
+	if p.lapped {
+		flags |= ir.Lapped
 	}
 	return first, p.Op(ir.Add, first, length), flags
 }

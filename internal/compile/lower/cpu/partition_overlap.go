@@ -193,8 +193,12 @@ func (p *partitioner) boundOverlaps() {
 		case pair.within:
 			meets = between(p.I64(-otherSize), p.I64(size))
 		default:
-			travel := step * (p.span.Imm - 1)
-			meets = between(p.I64(-travel-otherSize), p.I64(travel+size))
+			together := p.I64(p.span.Imm)
+			if p.lapped {
+				together = p.Op(ir.SMin, p.end, p.I64(2*p.span.Imm))
+			}
+			travel := p.Op(ir.Mul, p.Op(ir.Add, together, p.I64(-1)), p.I64(step))
+			meets = between(p.Op(ir.Sub, p.I64(-otherSize), travel), p.Op(ir.Add, travel, p.I64(size)))
 			if size+otherSize <= 2*step {
 				// Both may stay within their own iteration's struct.
 				meets = p.Op(ir.And, meets, p.Op(ir.Not, between(p.I64(size-step-1), p.I64(step-otherSize+1))))

@@ -16,14 +16,18 @@ import (
 // wherever code runs, so scalar loads, checks and branches need no mask. A
 // span that would be slower as vectors becomes a plain loop.
 func Vectorise(u *pass.Unit) {
-	v := vectoriser{Unit: u, Rewriter: ir.NewRewriter(u.Fn), seldom: map[*ir.Instr]bool{}}
+	v := vectoriser{Unit: u, Rewriter: ir.NewRewriter(u.Fn), seldom: map[*ir.Instr]bool{}, looped: map[*ir.Instr]bool{}}
 	analysis.WalkWeighted(u.Fn.Body, 1, func(in *ir.Instr, weight int64) {
 		if weight == 0 && isTask(in) {
 			v.seldom[in] = true
 		}
+		if in.Op == ir.Loop && !v.looped[in] {
+			in.Regions[0].Walk(func(inner *ir.Instr) { v.looped[inner] = true })
+		}
 	})
 	v.Visit = v.visit
 	u.Rewrite(v.Rewriter)
+	runLaps(u)
 }
 
 type vectoriser struct {
@@ -34,6 +38,9 @@ type vectoriser struct {
 	// quiet holds remarks back, in code that seldom runs.
 	quiet  bool
 	seldom map[*ir.Instr]bool // tasks
+	looped map[*ir.Instr]bool
+	// swept tells that the task is in a serial loop, whose data is most often in a cache.
+	swept bool
 	// row is the span inside the task's that prefetches for rowInputs.
 	row       *ir.Instr
 	rowInputs []*ir.Instr
@@ -49,7 +56,7 @@ func (v *vectoriser) visit(in *ir.Instr) bool {
 			v.Remark = nil
 		}
 		v.task = &v.Plan.Tasks[in.Imm]
-		v.task.Lanes, v.task.Cost = 1, 1
+		v.task.Lanes, v.task.Cost, v.swept = 1, 1, v.looped[in]
 		v.streams = func(bytes int64) *ir.Value { return largeRange(v.Builder, v.Values(in.Args), bytes) }
 		v.Task(in.Imm, v.Values(in.Args), func(self *ir.Instr) {
 			if in.Regions[0].Contains(updatesSum) {
@@ -161,7 +168,9 @@ func (v *vectoriser) span(span *ir.Instr) {
 	})
 	if task != nil && !v.quiet {
 		s.findStreams(span)
-		s.findInputs(span)
+		if !v.swept {
+			s.findInputs(span)
+		}
 	} else if span == v.row {
 		s.inputs, s.rowLength = v.rowInputs, v.Op(ir.Sub, hi, lo)
 	}
@@ -191,12 +200,17 @@ const tinyBody = 24
 
 func (v *vectoriser) scalarSpan(span *ir.Instr, lo, hi *ir.Value, cost estimate) {
 	step := int64(1)
-	if span.Flags&ir.Whole != 0 && cost.scalar < tinyBody {
+	if span.Flags&(ir.Whole|ir.Lapped) != 0 && cost.scalar < tinyBody {
 		step = min(span.Imm, 8)
 	}
 	iteration := func(i *ir.Value) {
 		v.Bind(span.Params, i)
 		v.Block(v.Arm(span, 0))
+	}
+	if step > 1 && span.Flags&ir.Whole == 0 {
+		rest := v.Op(ir.Sub, hi, v.Op(ir.And, v.Op(ir.Sub, hi, lo), v.I64(step-1)))
+		defer v.steps(span, rest, hi, 1, iteration)
+		hi = rest
 	}
 	// A countdown for each update would be a good part of a tiny body too.
 	skimsOnce := step > 1 && span.Regions[0].Contains(updatesSum) && isLight(span.Regions[0]) && !span.Regions[0].Contains(isSpan)
@@ -238,6 +252,22 @@ func (s *spmd) loops(span *ir.Instr, lo, hi *ir.Value, cost estimate) {
 		})
 		return
 	}
+	if span.Flags&ir.Lapped != 0 {
+		if updatesInPlace(span.Regions[0]) {
+			s.remark(span, "stores wait for the next vector's loads")
+		}
+		isShort := s.Op(ir.And, s.Bool(span.Flags&ir.Long == 0), s.Op(ir.SLt, s.Op(ir.Sub, hi, lo), width))
+		s.If(s.Op(ir.Not, isShort), ir.Do(func() {
+			s.Span(lo, hi, s.Lanes, span.Flags, func(_ *ir.Instr, i *ir.Value) {
+				s.Inherit(i, span.Params[0].Range)
+				s.run(span, i, all, true)
+			})
+		}), ir.Do(func() {
+			s.quiet = true
+			s.If(s.Op(ir.SLt, lo, hi), ir.Do(func() { masked(lo) }), nil)
+		}))
+		return
+	}
 	// A second copy of the body costs compile time, so it must earn a twentieth, or be where a nest spends its time.
 	if span.Flags&ir.Edge != 0 || s.sparse || span.Flags&(ir.Whole|ir.Long|ir.Planned) == 0 && span != s.row && 20*cost.unmasking < cost.vector {
 		s.steps(span, lo, hi, s.Lanes, masked)
@@ -268,14 +298,18 @@ func (v *vectoriser) steps(span *ir.Instr, lo, hi *ir.Value, step int64, body fu
 		}
 		return
 	}
-	v.If(v.Op(ir.SLt, lo, hi), ir.Do(func() {
-		v.Loop([]*ir.Value{lo}, func(self *ir.Instr, params []*ir.Value) []*ir.Value {
+	countVectors(v.Builder, span, lo, hi, step, body)
+}
+
+func countVectors(b *ir.Builder, span *ir.Instr, lo, hi *ir.Value, step int64, body func(i *ir.Value)) {
+	b.If(b.Op(ir.SLt, lo, hi), ir.Do(func() {
+		b.Loop([]*ir.Value{lo}, func(self *ir.Instr, params []*ir.Value) []*ir.Value {
 			self.Flags = span.Flags & ir.Brief
-			v.Inherit(params[0], span.Params[0].Range)
+			b.Inherit(params[0], span.Params[0].Range)
 			body(params[0])
 			// Unsigned, since the last step may pass the largest int.
-			next := v.Op(ir.Add, params[0], v.I64(step))
-			v.BreakUnless(v.Op(ir.ULt, next, hi), self)
+			next := b.Op(ir.Add, params[0], b.I64(step))
+			b.BreakUnless(b.Op(ir.ULt, next, hi), self)
 			return []*ir.Value{next}
 		})
 	}), nil)

@@ -111,7 +111,7 @@ func (s *spmd) regions(m *meeting, entry *ir.Value) []*ir.Value {
 		mask := s.Op(ir.And, entry, takes[i])
 		s.maskVariable.Set(mask)
 		switch {
-		case s.harmless(in.Regions[i]):
+		case s.harmless(in.Regions[i]), s.isDense(in, i):
 			s.Block(arm(i, mask))
 		case takesTurns(in, in.Regions[i]):
 			s.mask = mask
@@ -134,6 +134,25 @@ func (s *spmd) harmless(arm *ir.Region) bool {
 		return !in.Op.IsPure() && in.Op != ir.Accumulate && in.Op != ir.Contest || analysis.ScalarCost(in) > 4
 	}
 	return arm.Last().Op == ir.Break && len(work) <= 8 && !slices.ContainsFunc(work, costly)
+}
+
+// isDense reports whether an arm of an if is for a pattern that recurs within a vector, and could run with no lane on.
+func (s *spmd) isDense(branch *ir.Instr, region int) bool {
+	test, arm := branch.Args[0], branch.Regions[region]
+	if test.Op() == ir.Not {
+		test = test.Arg(0)
+	}
+	return test.Op() == ir.Eq && arm.Last().Target == branch && !arm.IsRare() && s.walking == nil &&
+		slices.ContainsFunc(test.Def.Args, func(v *ir.Value) bool {
+			return 0 < analysis.Period(v) && analysis.Period(v) <= s.Lanes && s.Of(v.Arg(0)).Stride != 0
+		}) &&
+		!slices.ContainsFunc(arm.Instrs[:len(arm.Instrs)-1], func(in *ir.Instr) bool {
+			if in.Op == ir.Load || in.Op == ir.Store {
+				size := in.AccessType().Size()
+				return s.Address(in).Stride != size || !hasMaskedAccess(s.ISA, size)
+			}
+			return !in.Op.IsPure()
+		})
 }
 
 func (s *spmd) loop(m *meeting) []*ir.Value {

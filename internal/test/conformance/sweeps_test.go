@@ -1,0 +1,64 @@
+package conformance
+
+import (
+	"testing"
+
+	"github.com/kiln/kiln"
+)
+
+// leapfrog updates in place, so an iteration that ran twice would show. It loads after a store, which any of its slices may alias.
+//
+//kiln:kernel
+func leapfrog(a, b, c []int32, w, h int) {
+	kiln.For2(h, w, func(y, x int) {
+		i := y*w + x
+		if y > 0 && y != h-1 {
+			a[i] += 3*c[i] + 1
+		}
+		if x > 0 {
+			b[i] += a[i] ^ c[i] // fault: short grid
+		}
+	})
+}
+
+//kiln:kernel
+func chessboard(u []float32, w, h, shift int) {
+	for colour := range 2 {
+		kiln.For2(h-2, w-2, func(y, x int) {
+			if i := (y+1)*w + x + 1; (x+y+shift)%2 == colour {
+				u[i] += u[i-1] - u[i+1] + u[i-w]*u[i+w]
+			}
+		})
+	}
+}
+
+// echo depends on itself at any distance.
+//
+//kiln:kernel
+func echo(x []uint8, delay int) {
+	for i := delay; i < len(x); i++ {
+		x[i] += x[i-delay]
+	}
+}
+
+func TestUpdatesInPlace(t *testing.T) {
+	t.Parallel()
+	widths := at(0, 1, 2, 7, 16, 17, 18, 19, 33, 34, 35, 129, 130, 131, 147, 150, 277)
+	for name, slices := range map[string][3]int{"apart": {0, 1, 2}, "both stored": {0, 0, 1}, "stored and loaded": {0, 1, 0}} {
+		compare(t, name, leapfrog, leapfrogOn, func(d *data) args {
+			grids := [][]int32{noise[int32](d, 5*d.n), noise[int32](d, 5*d.n), noise[int32](d, 5*d.n)}
+			return args{grids[slices[0]], grids[slices[1]], grids[slices[2]], d.n, 5}
+		}, widths)
+	}
+	compare(t, "a short grid", leapfrog, leapfrogOn, func(d *data) args {
+		return args{noise[int32](d, 5*d.n), noise[int32](d, 5*d.n-1), noise[int32](d, 5*d.n), d.n, 5}
+	}, at(20, 150), faultsAt("short grid"))
+	for name, shift := range map[string]int{"chessboard": 0, "negative squares": -21} {
+		compare(t, name, chessboard, chessboardOn, func(d *data) args {
+			return args{indexed(d, 6*d.n, func(i int) float32 { return float32(i*i%17) / 7 }), d.n, 6, shift}
+		}, widths)
+	}
+	for name, length := range map[string]int{"short echo": 70, "long echo": 701} {
+		compare(t, name, echo, echoOn, func(d *data) args { return args{noise[uint8](d, d.n+length), d.n} }, at(upTo(135)...))
+	}
+}
