@@ -24,30 +24,15 @@ type Builder struct {
 
 	region  *Region
 	lastArm *Region // of the if that was begun last
-	known   map[expression]*Value
-	undo    []binding
+	known   known
 	// literal turns every simplification off.
 	literal bool
-}
-
-// expression identifies a computation or, with no op, a condition.
-type expression struct {
-	op    Op
-	flags Flags
-	typ   Type
-	imm   int64
-	args  [5]*Value
-}
-
-type binding struct {
-	key      expression
-	previous *Value
 }
 
 // NewBuilder starts an empty function.
 func NewBuilder() *Builder {
 	f := &Func{Body: &Region{}}
-	return &Builder{Func: f, region: f.Body, known: map[expression]*Value{}}
+	return &Builder{Func: f, region: f.Body}
 }
 
 // NewLiteralBuilder starts a function whose operations are not folded or shared.
@@ -197,7 +182,7 @@ func (b *Builder) Emit(in Instr, t Type) *Value {
 		return b.Zero(t)
 	}
 	if b.literal {
-		return b.define(in, t, rangeOf(&in, t))
+		return b.define(&in, t, rangeOf(&in, t))
 	}
 	b.foldAddress(&in)
 	if v := b.simplify(&in, t); v != nil {
@@ -210,24 +195,29 @@ func (b *Builder) Emit(in Instr, t Type) *Value {
 		}
 	}
 	if !in.IsRepeatable() || in.Op == Shuffle { // whose picks the key lacks
-		return b.define(in, t, r)
+		return b.define(&in, t, r)
 	}
-	key := expression{op: in.Op, flags: in.Flags, typ: t, imm: in.Imm}
-	copy(key.args[:], in.Args)
-	if v := b.known[key]; v != nil {
+	key := expression{in.Op, t, in.Flags, in.Imm, in.Args}
+	if v := b.known.find(key); v != nil {
 		return b.Decided(v)
 	}
-	v := b.define(in, t, r)
-	b.remember(key, v)
+	v := b.define(&in, t, r)
+	b.known.remember(key, v)
 	return v
 }
 
-func (b *Builder) define(in Instr, t Type, r Range) *Value {
-	v := b.Func.newValue(t, &in)
-	v.Range = r
-	in.Results = []*Value{v}
-	b.append(&in)
-	return v
+func (b *Builder) define(in *Instr, t Type, r Range) *Value {
+	// One allocation in place of three.
+	d := new(struct {
+		Instr
+		value   Value
+		results [1]*Value
+	})
+	d.Instr, d.value = *in, Value{Type: t, ID: b.Func.values, Def: &d.Instr, Range: r}
+	b.Func.values++
+	d.results[0], d.Results = &d.value, d.results[:]
+	b.append(&d.Instr)
+	return &d.value
 }
 
 func (b *Builder) append(in *Instr) {
@@ -264,7 +254,7 @@ func (b *Builder) Assume(cond *Value, holds bool) {
 	}
 	Implied(cond, holds, func(cond *Value, holds bool) {
 		if !cond.IsConst() {
-			b.remember(expression{args: [5]*Value{cond}}, b.Bool(holds))
+			b.known.remember(expression{args: []*Value{cond}}, b.Bool(holds))
 		}
 		if cond.Op() == SLt && holds {
 			b.assumeLess(cond.Arg(0), cond.Arg(1))
@@ -274,35 +264,18 @@ func (b *Builder) Assume(cond *Value, holds bool) {
 
 // assumeLess notes that x < y, which settles a bounds check too if x is not negative.
 func (b *Builder) assumeLess(x, y *Value) {
-	b.remember(expression{op: SLt, typ: Bool, args: [5]*Value{x, y}}, b.Bool(true))
+	b.known.remember(expression{op: SLt, typ: Bool, args: []*Value{x, y}}, b.Bool(true))
 	if x.Range.Min >= 0 {
-		b.remember(expression{op: ULt, typ: Bool, args: [5]*Value{x, y}}, b.Bool(true))
+		b.known.remember(expression{op: ULt, typ: Bool, args: []*Value{x, y}}, b.Bool(true))
 	}
 }
 
 // Decided returns a constant for a condition whose value is known here, and any other value as it is.
 func (b *Builder) Decided(v *Value) *Value {
 	if v.Type == Bool && !v.IsConst() {
-		if fact := b.known[expression{args: [5]*Value{v}}]; fact != nil {
+		if fact := b.known.find(expression{args: []*Value{v}}); fact != nil {
 			return fact
 		}
 	}
 	return v
-}
-
-func (b *Builder) remember(key expression, v *Value) {
-	b.undo = append(b.undo, binding{key, b.known[key]})
-	b.known[key] = v
-}
-
-// forget drops what was learnt after the undo log had the given length.
-func (b *Builder) forget(mark int) {
-	for i := len(b.undo) - 1; i >= mark; i-- {
-		if old := b.undo[i]; old.previous == nil {
-			delete(b.known, old.key)
-		} else {
-			b.known[old.key] = old.previous
-		}
-	}
-	b.undo = b.undo[:mark]
 }

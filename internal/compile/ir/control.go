@@ -27,12 +27,12 @@ func (b *Builder) Block(body Body) []*Value {
 	if b.Dead() {
 		return nil
 	}
-	in, mark := &Instr{Op: Block, firstID: b.Func.values}, len(b.undo)
+	in, mark := &Instr{Op: Block, firstID: b.Func.values}, b.known.mark()
 	b.fill(in, func() { b.Break(in, body(in)...) })
 	if straight(in, in.Regions[0]) {
 		return b.splice(in, in.Regions[0])
 	}
-	b.forget(mark)
+	b.known.forget(mark)
 	if b.IfConvert {
 		if results, ok := b.convertBlock(in); ok {
 			return results
@@ -71,13 +71,13 @@ func (b *Builder) If(cond *Value, then, otherwise Body) []*Value {
 	in := &Instr{Op: If, Args: []*Value{cond}, firstID: b.Func.values}
 	var reached [2]bool
 	for i, arm := range arms {
-		mark, jumps := len(b.undo), len(in.Jumps)
+		mark, jumps := b.known.mark(), len(in.Jumps)
 		b.Assume(cond, i == 0)
 		b.fill(in, func() {
 			b.lastArm = b.region
 			b.Break(in, arm(in)...)
 		})
-		b.forget(mark)
+		b.known.forget(mark)
 		reached[i] = len(in.Jumps) > jumps
 	}
 	if b.IfConvert {
@@ -107,12 +107,12 @@ func (b *Builder) Loop(first []*Value, body func(self *Instr, params []*Value) (
 	if b.Dead() {
 		return nil
 	}
-	in, mark := &Instr{Op: Loop, Flags: b.LoopFlags, Args: slices.Clone(first), firstID: b.Func.values}, len(b.undo)
+	in, mark := &Instr{Op: Loop, Flags: b.LoopFlags, Args: slices.Clone(first), firstID: b.Func.values}, b.known.mark()
 	for _, v := range first {
 		b.addParam(in, v.Type)
 	}
 	b.fill(in, func() { b.Effect(Instr{Op: Continue, Args: slices.Clone(body(in, in.Params))}) })
-	b.forget(mark)
+	b.known.forget(mark)
 	return b.close(in)
 }
 
@@ -163,12 +163,12 @@ func (b *Builder) parallel(in *Instr, body func(in *Instr)) {
 	if b.Dead() {
 		return
 	}
-	mark := len(b.undo)
+	mark := b.known.mark()
 	b.fill(in, func() {
 		body(in)
 		b.Break(in)
 	})
-	b.forget(mark)
+	b.known.forget(mark)
 	b.append(in)
 }
 

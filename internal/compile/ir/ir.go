@@ -20,10 +20,8 @@ type Func struct {
 	constants map[constantKey]*Value
 }
 
-type constantKey struct {
-	typ  Type
-	bits uint64
-}
+// constantKey has no padding, which would make it slow to hash.
+type constantKey struct{ typ, bits uint64 }
 
 // Region is a list of instructions. The last is a terminator, and no other is.
 type Region struct{ Instrs []*Instr }
@@ -87,7 +85,7 @@ func (f *Func) Const(t Type, bits uint64) *Value {
 	case t.Kind == F32.Kind:
 		bits = uint64(uint32(bits))
 	}
-	key := constantKey{t, bits}
+	key := constantKey{uint64(t.Kind)<<8 | uint64(t.Lanes), bits}
 	v := f.constants[key]
 	if v == nil {
 		v = f.newValue(t, nil)

@@ -11,6 +11,9 @@ import (
 // three axes, by joining the first two of a field that has four. It leaves
 // a For over a tree's cells to fields.Lower.
 func Serialise(u *pass.Unit) {
+	if !u.Fn.Body.Contains(func(in *ir.Instr) bool { return in.Op == ir.For && (len(in.Args) > 3 || in.Regions[0].Has(ir.For)) }) {
+		return
+	}
 	r := ir.NewRewriter(u.Fn)
 	inFor := false
 	r.Visit = func(in *ir.Instr) bool {

@@ -3,6 +3,7 @@
 package llvm
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"slices"
@@ -73,7 +74,7 @@ func (m *module) declare() {
 // function is one LLVM function that is being written.
 type function struct {
 	*module
-	body strings.Builder
+	body bytes.Buffer // which grows by doubling, as a strings.Builder does not
 	// block is the label of the current basic block.
 	block   string
 	names   int
@@ -84,7 +85,7 @@ type function struct {
 	// incoming holds, for each construct, the ways out of it so far.
 	incoming map[*ir.Instr][]edge
 	resumes  []string // the cases of the serial function's first switch
-	aliases  map[*ir.Value]string
+	aliases  map[*ir.Value]string // and constants, as they take long to spell
 }
 
 type edge struct {
@@ -117,7 +118,7 @@ func (m *module) function(name string, body *ir.Region, owner *ir.Instr) {
   switch i64 %%resume, label %%start [%s]
 `, unsafe.Offsetof(abi.Frame{}.Resume), strings.Join(f.resumes, " "))
 	}
-	m.text.WriteString(f.body.String())
+	m.text.Write(f.body.Bytes())
 	m.text.WriteString("}\n")
 }
 
@@ -134,17 +135,21 @@ func quoteName(name string) string {
 	return `"` + quoted.String() + `"`
 }
 
-func (f *function) line(parts ...string) {
-	f.body.WriteString("  ")
+func (f *function) write(parts ...string) {
 	for _, part := range parts {
 		f.body.WriteString(part)
 	}
-	f.body.WriteByte('\n')
+}
+
+func (f *function) line(parts ...string) {
+	f.write("  ")
+	f.write(parts...)
+	f.write("\n")
 }
 
 func (f *function) label(name string) {
 	f.block = name
-	f.body.WriteString(name + ":\n")
+	f.write(name, ":\n")
 }
 
 func (f *function) fresh(prefix string) string {
@@ -160,12 +165,14 @@ func (o operand) String() string { return o.typ + " " + o.name }
 // emit writes an instruction that gives a value of the type.
 func (f *function) emit(typ string, parts ...string) operand {
 	name := f.fresh("%t")
-	f.line(append([]string{name, " = "}, parts...)...)
+	f.write("  ", name, " = ")
+	f.write(parts...)
+	f.write("\n")
 	return operand{typ, name}
 }
 
 func (f *function) binary(op string, x, y operand) operand {
-	return f.emit(x.typ, op, " ", x.String(), ", ", y.name)
+	return f.emit(x.typ, op, " ", x.typ, " ", x.name, ", ", y.name)
 }
 
 func (f *function) cast(op string, x operand, typ string) operand {

@@ -55,20 +55,24 @@ func valueName(v *ir.Value) string { return "%v" + strconv.Itoa(v.ID) }
 
 func (f *function) value(v *ir.Value) operand {
 	t := f.represent(v.Type)
+	name, ok := f.aliases[v]
 	switch {
-	case v.IsTrue() && t.IsInt():
-		return constant(t, math.MaxUint64)
-	case v.IsConst():
-		return constant(t, v.Bits)
 	case v.Op() == ir.Frame:
-		return operand{"ptr", "%frame"}
+		name = "%frame"
 	case v.Op() == ir.Worker:
-		return operand{"ptr", "%worker"}
+		name = "%worker"
+	case ok:
+	case v.IsConst():
+		bits := v.Bits
+		if v.IsTrue() && t.IsInt() {
+			bits = math.MaxUint64
+		}
+		name = constant(t, bits).name
+		f.aliases[v] = name
+	default:
+		name = valueName(v)
 	}
-	if alias, ok := f.aliases[v]; ok {
-		return operand{plainName(t), alias}
-	}
-	return operand{plainName(t), valueName(v)}
+	return operand{plainName(t), name}
 }
 
 // constant returns the value that has the bits in every lane.
