@@ -23,7 +23,11 @@ var builds = make(chan struct{}, max(2, runtime.NumCPU()))
 type Compiler toolchain.Settings
 
 // Build gives an entry, whose Key and Kernel name its functions, its plan and the code that a device loads.
-func (c Compiler) Build(r compile.Request, entry *cache.Entry) error {
+// The same request always gives the same bytes.
+func (c Compiler) Build(r compile.Request, entry *cache.Entry) error { return c.build(r, entry, 1) }
+
+// build uses at most so many threads, and fewer while other builds run. Their number changes only the order of the functions in the object.
+func (c Compiler) build(r compile.Request, entry *cache.Entry, threads int) error {
 	builds <- struct{}{}
 	defer func() { <-builds }()
 
@@ -35,7 +39,7 @@ func (c Compiler) Build(r compile.Request, entry *cache.Entry) error {
 	}
 	entry.Plan, entry.Object = output.Plan, output.Code
 	if b.Machine != nil {
-		if err := c.Assemble(output.LLVM, r.Target, entry); err != nil {
+		if err := c.assemble(output.LLVM, r.Target, entry, threads); err != nil {
 			return err
 		}
 	}
@@ -47,11 +51,25 @@ func (c Compiler) Build(r compile.Request, entry *cache.Entry) error {
 
 // Assemble gives an entry the object that LLVM makes of a text, which may hold several kernels.
 func (c Compiler) Assemble(text string, t target.Target, entry *cache.Entry) error {
+	return c.assemble(text, t, entry, 1)
+}
+
+func (c Compiler) assemble(text string, t target.Target, entry *cache.Entry, threads int) error {
 	library, err := libllvm.Open(c.LLVM)
 	if err != nil {
 		return err
 	}
-	object, err := library.Compile(text, For(t).Machine(t), pipeline, c.KeepIR)
+	var parts libllvm.Parts
+	machine := For(t).Machine(t)
+	if !c.KeepIR && !machine.Assembly {
+		parts = libllvm.Split(text, min(threads, 1+cap(builds)-len(builds)))
+	}
+	var object *libllvm.Object
+	if len(parts) > 1 {
+		object, err = library.CompileParts(parts, machine, pipeline)
+	} else {
+		object, err = library.Compile(text, machine, pipeline, c.KeepIR)
+	}
 	if err != nil {
 		return fmt.Errorf("compiler bug: %w", err)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"runtime"
 	"strconv"
 
 	"github.com/kiln/kiln/internal"
@@ -90,7 +91,7 @@ func (c Compiler) Lower(spec *variant.Spec, options variant.Options) (*variant.L
 		Build: func(order variant.Order, entry *cache.Entry) error {
 			r := l.Request(order.Target)
 			r.Layouts, r.Dump = order.Layouts, order.Dump
-			err := c.Build(r, entry)
+			err := c.build(r, entry, runtime.GOMAXPROCS(0))
 			if errors.Is(err, libllvm.ErrUnavailable) {
 				return &variant.NoCodeError{Cause: err}
 			} else if errors.Is(err, pass.ErrTooLarge) {
