@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -16,12 +17,13 @@ import (
 	"github.com/kiln/kiln/internal/format/metadata"
 	"github.com/kiln/kiln/internal/format/symbol"
 	"github.com/kiln/kiln/internal/target"
+	"github.com/kiln/kiln/internal/tool/bundler"
 	"github.com/kiln/kiln/internal/tool/gen"
 )
 
 func newDumpCommand() *cobra.Command {
 	level := levelFlag(target.Best())
-	var pass string
+	var pass, recording string
 	var remarks bool
 	var consts []string
 	cmd := &cobra.Command{
@@ -32,48 +34,77 @@ nor generated code.
 
 KERNEL is f or T.m, with type arguments if you like: 'f[float64]'. A parameter in
 a const= list is compiled as an ordinary one, unless -const gives its value.
+Fields are taken to be dense.
 
-With -remarks it tells instead, by source line, what was vectorised and where
-gathers, scatters, atomics and checks (of bounds, nil or division) remain in the
-code that runs most.`,
+With -variants it compiles instead each variant of the kernel that a file has,
+with the layouts, type arguments, const= values and mode of its launch. That is
+a package's kiln.variants, or what a run with KILN_RECORD=file has written.
+
+With -remarks it tells, by source line, which nests were blocked or why not, what
+was vectorised, and where gathers, scatters, atomics and checks (of bounds, nil
+or division) remain in the code that runs most. For a GPU it tells of blocking.`,
 		Example: `  go tool kiln dump brighten
   go tool kiln dump -remarks -const radius=2 -const 'weights=1 2 1' blur
+  go tool kiln dump -remarks -variants kiln.variants collide
   go tool kiln dump -isa x86-64-v4 -pass llvm ./filters Blur.rows`,
 		Args: cobra.RangeArgs(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			args = append([]string{"."}, args...)
-			kernel := args[len(args)-1]
-			in, err := gen.Find(args[len(args)-2], kernel, gen.Options{})
-			if err != nil {
-				return err
-			}
-			values, err := fixConsts(in, consts, cmd.ErrOrStderr())
-			if err != nil {
-				return usageError{err}
-			}
-			lowered, err := compile.Lower(in, frontend.Options{Const: values}, metadata.Plain)
-			if err != nil {
-				return err
-			}
-			chosen, known := backend.TargetOf(target.Level(level))
-			if !known {
-				return usageError{errors.New("kiln has no code for this machine's processor; name one with -isa")}
-			} else if remarks && chosen.IsGPU() {
-				return usageError{errors.New("-remarks is for CPUs")}
-			} else if remarks {
-				return writeRemarks(cmd.OutOrStdout(), in.Fset, lowered.Func, chosen)
-			}
+			pattern, kernel, out := args[len(args)-2], args[len(args)-1], cmd.OutOrStdout()
 			plainName, _, _ := strings.Cut(kernel, "[")
-			return dump(cmd.OutOrStdout(), in.Func.Pkg().Path()+"."+plainName, lowered.Request(chosen), pass)
+			chosen, known := backend.TargetOf(target.Level(level))
+			var variants []bundler.Variant
+			var err error
+			switch {
+			case !known:
+				err = usageError{errors.New("kiln has no code for this machine's processor; name one with -isa")}
+			case recording == "":
+				variants, err = denseVariant(pattern, kernel, consts, cmd.ErrOrStderr())
+			case kernel != plainName:
+				err = usageError{errors.New("the type arguments come from -variants; leave them out")}
+			default:
+				variants, err = bundler.Recorded(pattern, kernel, recording)
+			}
+			if err != nil {
+				return err
+			}
+			for _, v := range variants {
+				r := v.Request(chosen)
+				if r.Layouts = v.Layouts; remarks {
+					err = cmp.Or(writeHeading(out, v), writeRemarks(out, v.Instance.Fset, r))
+				} else {
+					err = cmp.Or(writeHeading(cmd.ErrOrStderr(), v), dump(out, v.Instance.Func.Pkg().Path()+"."+plainName, r, pass))
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
 		},
 	}
 	cmd.Flags().Var(&level, "isa", "the instruction set: "+strings.Join(levelNames(), ", "))
 	cmd.Flags().StringVar(&pass, "pass", "", "print only what follows the pass of this `name`; the last is llvm")
-	cmd.Flags().BoolVar(&remarks, "remarks", false, "tell what was vectorised, and what is left that is slow")
+	cmd.Flags().BoolVar(&remarks, "remarks", false, "tell what was blocked and vectorised, and what is left that is slow")
+	cmd.Flags().StringVar(&recording, "variants", "", "compile the variants that this `file` records, with their layouts")
 	cmd.Flags().StringArrayVar(&consts, "const", nil, "compile a const= parameter in, as `name=value`; the numbers of an array or struct have spaces between them")
 	cmd.MarkFlagsMutuallyExclusive("pass", "remarks")
+	cmd.MarkFlagsMutuallyExclusive("const", "variants")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("isa", cobra.FixedCompletions(levelNames(), cobra.ShellCompDirectiveNoFileComp)))
 	return cmd
+}
+
+// denseVariant returns a kernel's one variant that needs no recording.
+func denseVariant(pattern, kernel string, consts []string, notes io.Writer) ([]bundler.Variant, error) {
+	in, err := gen.Find(pattern, kernel, gen.Options{})
+	if err != nil {
+		return nil, err
+	}
+	values, err := fixConsts(in, consts, notes)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	lowered, err := compile.Lower(in, frontend.Options{Const: values}, metadata.Plain)
+	return []bundler.Variant{{Instance: in, Lowered: lowered}}, err
 }
 
 // fixConsts returns the memory of the const= parameters that are given as name=value.

@@ -101,9 +101,13 @@ func (r Request) dumped(out Output) (_ *Output, err error) {
 	return &out, err
 }
 
-// Remarks tells, for places in the source as ir.Instr.Pos has them, what was
-// vectorised, and where gathers, scatters, atomics and checks remain.
-func Remarks(f *ir.Func, t target.Target, remark func(pos int, text string)) error {
-	_, _, err := lowerForCPU(f, pass.Options{Target: t, Remark: remark})
+// Remarks tells, for places in the source as ir.Instr.Pos has them, what was blocked
+// and, on a CPU, what was vectorised, and where gathers, scatters, atomics and checks remain.
+func (r Request) Remarks(remark func(pos int, text string)) (err error) {
+	if r.Remark = remark; r.IsGPU() {
+		_, _, err = lowerForGPU(r.Func, r.Options)
+	} else {
+		_, _, err = lowerForCPU(r.Func, r.Options)
+	}
 	return err
 }

@@ -89,10 +89,13 @@ func mayContract(loop *ir.Instr) bool {
 		loop.Regions[0].Contains(func(in *ir.Instr) bool { return in.Op == ir.Loop && in.Regions[0].Has(ir.Load) })
 }
 
-// looksContracted reports whether a For has a loop that loads twice, with two axes or loops around that.
+// looksContracted reports whether a For has a loop that loads twice, with two axes or loops around that. A divided index counts as two.
 func looksContracted(loop *ir.Instr) bool {
+	hasAxes := len(loop.Params) > 1 || loop.Regions[0].Contains(func(in *ir.Instr) bool {
+		return (in.Op.IsDivision() || in.Op == ir.LShr) && in.Args[0] == loop.Params[0]
+	})
 	isLoad := func(in *ir.Instr) bool { return in.Op == ir.Load }
 	return loop.Regions[0].Contains(func(in *ir.Instr) bool {
-		return in.Op == ir.Loop && len(in.Regions[0].Find(isLoad)) > 1 && (len(loop.Params) > 1 || in.Regions[0].Has(ir.Loop))
+		return in.Op == ir.Loop && len(in.Regions[0].Find(isLoad)) > 1 && (hasAxes || in.Regions[0].Has(ir.Loop))
 	})
 }

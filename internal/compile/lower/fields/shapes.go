@@ -29,6 +29,7 @@ func FoldShapes(u *pass.Unit) {
 		case in.Op == ir.Blame, in.Op == ir.Activate:
 			return !d.InTree()
 		case in.Op.OnNode() && !d.InTree():
+			u.Tell(in, "left out, with what follows: a node's code depends on the layout of its tree")
 			r.Unreachable() // a node has no layout only where it is nil or destroyed, which has faulted
 			return true
 		case in.Op == ir.Origin && d == nil:

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/run/device/vulkan"
 	"github.com/kiln/kiln/internal/run/engine"
 	"github.com/kiln/kiln/internal/test/conformance/oracle"
 )
@@ -64,14 +65,16 @@ func Main() {
 			panic("the kernel or its compilation does not end")
 		})
 		targets := compiled
-		if c.Nest != nil { // The transformations are the CPU's.
-			targets = slices.DeleteFunc(slices.Clone(targets), func(t oracle.Target) bool { return t.Arch != kiln.CPU })
-		}
 		if !*everywhere {
 			targets = pick(slices.DeleteFunc(slices.Clone(targets), func(t oracle.Target) bool { return t.Spare }), c.Seed)
 		}
 		report := Report{Seed: c.Seed}
-		for _, target := range targets {
+		for _, target := range compiled {
+			// The CPUs come first, and tell whether a GPU would have tiles.
+			tiled := target.Arch != kiln.CPU && slices.Contains(report.Remarks, groupRemark)
+			if !tiled && !slices.ContainsFunc(targets, func(t oracle.Target) bool { return t.Name == target.Name }) {
+				continue
+			}
 			if err := c.run(target, *dumps, &report); err != nil {
 				report.Failure += fmt.Sprintf("on %s: %v\n", target.Name, err)
 			}
@@ -85,6 +88,12 @@ func Main() {
 
 // gpuShare is how many seeds there are to each that runs on the GPUs too, whose drivers compile slowly.
 const gpuShare = 20
+
+// armShare is how many seeds there are to each nest that is compiled for arm64 too.
+const armShare = 4
+
+// groupRemark is that of a nest that a GPU tiles. All such run on the GPUs.
+const groupRemark = "For blocked, N by N in a group, N by N in registers"
 
 // pick returns one CPU target, and for some seeds the GPUs. Where there are only GPUs, they get every seed.
 func pick(targets []oracle.Target, seed int) (picked []oracle.Target) {
@@ -104,6 +113,15 @@ func (c *Case) run(target oracle.Target, dumps string, report *Report) error {
 	if err != nil {
 		return err
 	}
+	if c.Nest != nil && target.Arch != kiln.CPU {
+		engine.FinderOf(p).Target.ForceSIMD = true // these shapes are too small for tiles
+	} else if c.Nest != nil && (c.Seed%armShare == 0 || dumps != "") {
+		// The cache is in the batch's folder.
+		dir, err := filepath.Abs("arm64")
+		if err = cmp.Or(err, oracle.CompileFor(p, []string{"arm64", "arm64-simd"}[c.Seed/armShare%2], dir)); err != nil {
+			return errors.Join(err, p.Close())
+		}
+	}
 	for round, shape := range c.shapes() {
 		if err = c.compare(target, p, round, shape, report); err != nil {
 			err = fmt.Errorf("round %d, shape %v: %w", round, shape, err)
@@ -111,8 +129,8 @@ func (c *Case) run(target oracle.Target, dumps string, report *Report) error {
 		}
 	}
 	report.Operations = append(report.Operations, operations(dump.String())...)
-	if c.Nest != nil && err == nil {
-		report.Remarks, err = remarks(dump.String(), engine.FinderOf(p).Target)
+	if c.Nest != nil && err == nil && target.Arch == kiln.CPU {
+		report.Remarks, err = remarks(dump.String(), engine.FinderOf(p).Target, vulkan.Portable.Target())
 	}
 	report.CompileTime = max(report.CompileTime, p.Stats().CompileTime)
 	if dumps != "" {

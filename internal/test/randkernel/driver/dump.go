@@ -8,6 +8,7 @@ import (
 
 	"github.com/kiln/kiln/internal/compile"
 	"github.com/kiln/kiln/internal/compile/ir"
+	"github.com/kiln/kiln/internal/compile/pass"
 	"github.com/kiln/kiln/internal/target"
 )
 
@@ -28,8 +29,8 @@ func operations(dump string) []string {
 
 var number = regexp.MustCompile(`\d+`)
 
-// remarks returns what the passes say of the function that a dump starts with.
-func remarks(dump string, t target.Target) ([]string, error) {
+// remarks returns what the passes say of the function that a dump starts with, for any of the targets.
+func remarks(dump string, targets ...target.Target) ([]string, error) {
 	_, text, _ := strings.Cut(dump, "; after frontend\n")
 	text, _, _ = strings.Cut(text, "; after ")
 	f, err := ir.Parse(text)
@@ -37,7 +38,12 @@ func remarks(dump string, t target.Target) ([]string, error) {
 		return nil, err
 	}
 	seen := map[string]bool{}
-	t.Verify = false // the launch did that
-	err = compile.Remarks(f, t, func(_ int, remark string) { seen[number.ReplaceAllString(remark, "N")] = true })
-	return slices.Sorted(maps.Keys(seen)), err
+	for _, t := range targets {
+		t.Verify = false // a launch does that
+		request := compile.Request{Func: f, Options: pass.Options{Target: t}}
+		if err := request.Remarks(func(_ int, remark string) { seen[number.ReplaceAllString(remark, "N")] = true }); err != nil {
+			return nil, err
+		}
+	}
+	return slices.Sorted(maps.Keys(seen)), nil
 }
