@@ -36,10 +36,15 @@ func open(tb testing.TB, target oracle.Target) *kiln.Program {
 	return p
 }
 
-// TestResidentChecksums runs on the first target that compiles. It also launches every kernel that BenchmarkGPU needs precompiled.
-func TestResidentChecksums(t *testing.T) {
+// openCompiling opens the first target that compiles.
+func openCompiling(t *testing.T) *kiln.Program {
 	targets := oracle.Targets()
-	p := open(t, targets[slices.IndexFunc(targets, func(t oracle.Target) bool { return t.Standard && t.Arch != kiln.Go })])
+	return open(t, targets[slices.IndexFunc(targets, func(t oracle.Target) bool { return t.Standard && t.Arch != kiln.Go })])
+}
+
+// The tests with Resident in their names also launch every kernel that BenchmarkGPU needs precompiled.
+func TestResidentChecksums(t *testing.T) {
+	p := openCompiling(t)
 	for _, r := range residentWorkloads {
 		t.Run(r.name, func(t *testing.T) {
 			w := r.make(t, p, 1)
@@ -50,7 +55,7 @@ func TestResidentChecksums(t *testing.T) {
 }
 
 // BenchmarkGPU reports each kernel's share of the device's copy bandwidth, its speed over the
-// CUDA peer's, the geometric mean of those speeds, and what a launch in a Stream costs.
+// CUDA peer's, the geometric mean of those speeds, what tiles gain in a matrix product, and what a launch in a Stream costs.
 func BenchmarkGPU(b *testing.B) {
 	drivers := map[kiln.Arch]func() (gpu.Driver, error){kiln.CUDA: cuda.Open, kiln.Vulkan: vulkan.Open}
 	for _, target := range oracle.Targets() {
@@ -94,6 +99,13 @@ func benchmarkGPU(b *testing.B, p *kiln.Program, openDriver func() (gpu.Driver, 
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(math.Exp(sum/float64(len(logSpeeds))), "of-cuda-c")
 		})
+	}
+	sides := []int{256, 1024, 4096} // the first has just enough tiles
+	if *small {
+		sides = sides[:1]
+	}
+	for _, n := range sides {
+		b.Run("product"+strconv.Itoa(n), func(b *testing.B) { benchmarkProduct(b, p, n) })
 	}
 	b.Run("stream", func(b *testing.B) { benchmarkStream(b, p) })
 }

@@ -134,6 +134,22 @@ func nbodyResidentOn(t kiln.Target, positions *kiln.Field1[vec3], out *kiln.Fiel
 
 var kilnTestKernel_nbodyResident = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "nbodyResident"}
 
+// productResidentOn launches the kernel productResident on t.
+func productResidentOn(t kiln.Target, a *plane, b *plane, c *plane, n int) error {
+	type args struct {
+		in0 *plane
+		in1 *plane
+		in2 *plane
+		in3 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_productResident, args{in0: a, in1: b, in2: c, in3: n}, func(a_ *args) {
+		productResident(a_.in0, a_.in1, a_.in2, a_.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_productResident = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "productResident"}
+
 // raymarchResidentOn launches the kernel raymarchResident on t.
 func raymarchResidentOn(t kiln.Target, out *plane) error {
 	type args struct {
@@ -163,9 +179,26 @@ func saxpyResidentOn(t kiln.Target, a float32, x *line, y *line, out *line) erro
 
 var kilnTestKernel_saxpyResident = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "saxpyResident"}
 
+// untiledResidentOn launches the kernel untiledResident on t.
+func untiledResidentOn(t kiln.Target, a *plane, b *plane, c *plane, n int) error {
+	type args struct {
+		in0 *plane
+		in1 *plane
+		in2 *plane
+		in3 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_untiledResident, args{in0: a, in1: b, in2: c, in3: n}, func(a_ *args) {
+		untiledResident(a_.in0, a_.in1, a_.in2, a_.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_untiledResident = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "untiledResident"}
+
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 
 //go:embed gpukernels_test.go
+//go:embed gpuproduct_test.go
 //go:embed kernels.go
 //go:embed mpm.go
 //go:embed raymarch.go

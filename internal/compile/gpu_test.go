@@ -8,8 +8,10 @@ import (
 	"testing"
 
 	"github.com/kiln/kiln/internal/compile"
+	"github.com/kiln/kiln/internal/compile/ir"
 	"github.com/kiln/kiln/internal/compile/pass"
 	"github.com/kiln/kiln/internal/run/device/cuda"
+	"github.com/kiln/kiln/internal/run/device/vulkan"
 	"github.com/kiln/kiln/internal/target"
 )
 
@@ -97,5 +99,39 @@ func TestGPUCodeGrowsLinearlyWithItsTasks(t *testing.T) {
 	}
 	if short, long := size(5), size(50); long > 13*short {
 		t.Errorf("ten times the tasks give %d bytes of IR against %d", long, short)
+	}
+}
+
+func TestAGPUTilesAContraction(t *testing.T) {
+	const signature, product = "a, b, c []float32, n, p int", "var s float32; for k := range p { s += a[i*p+k] * b[k*n+j] }; c[i*n+j] = s"
+	lowered := func(t *testing.T, gpu target.GPU, body string) (entries []ir.Entry, remarks string) {
+		options := pass.Options{Target: gpu.Target(), Remark: func(_ int, text string) { remarks += text }}
+		options.Verify = true
+		entries, _, err := compile.LowerForGPU(lower(t, "", signature, "kiln.For2(n, n, func(i, j int) { "+body+" })"), options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return entries, remarks
+	}
+	count := func(r *ir.Region, op ir.Op) int { return len(r.Find(func(in *ir.Instr) bool { return in.Op == op })) }
+	// A block has 16 rounds, and so a thread makes 256 multiply-adds in it. The plain For loads twice for each.
+	for gpu, loads := range map[target.GPU]int{cuda.Portable: 8, vulkan.Portable: 12} {
+		entries, _ := lowered(t, gpu, product)
+		loops := entries[1].Func.Body.Find(func(in *ir.Instr) bool { return in.Op == ir.Loop && in.Regions[0].Has(ir.FMul) })
+		block, round := loops[len(loops)-2].Regions[0], loops[len(loops)-1].Regions[0]
+		got := [...]int{count(block, ir.Load) - 1, count(round, ir.Load), count(round, ir.GroupLoad), count(round, ir.FMul), count(round, ir.If)} // less the poll
+		if want := [...]int{loads, 0, 8, 16, 1}; got != want {
+			t.Errorf("%s: a block's loads, and a round's loads, loads from the group, products and branches are %v, want %v", gpu.API, got, want)
+		}
+	}
+	for body, want := range map[string]string{
+		product: "For blocked, 32 by 64 in a group, 4 by 4 in registers",
+		"var s, t, u float64; for k := range p { x, y := float64(a[i*p+k]), float64(b[k*n+j]); s += x*y; t += x-y; u = max(u, x+y) }; c[i*n+j] = float32(s+t+u)": "4 by 2 in registers",
+		"for k := range p { c[i*n+j] += a[k] * b[(i+k)*n+j] }":                                                                              "not blocked: no load is shared",
+		"var s float32; for k := range p { v := a[i*p+k]; y := b[k*n+j]; " + strings.Repeat("v = v*y + y; ", 40) + "s += v }; c[i*n+j] = s": "too much for the registers",
+	} {
+		if entries, got := lowered(t, vulkan.Portable, body); !strings.Contains(got, want) || entries[len(entries)/2].GroupWords > 4096 {
+			t.Errorf("%s: got %q, want %q", body, got, want)
+		}
 	}
 }

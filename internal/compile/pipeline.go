@@ -57,6 +57,7 @@ var (
 	gpuPasses = slices.Concat(beforeFields, []pass.Pass[*pass.Unit]{
 		{Name: "relax", Leaves: ir.StageFields, Run: gpu.RelaxReductions}, // before fields, whose own atomics look like locks
 	}, fromFields, []pass.Pass[*pass.Unit]{
+		{Name: "block", Leaves: ir.StageMemory, Run: gpu.Block},   // before poll, whose copies of loops would hide a nest
 		{Name: "poll", Leaves: ir.StageMemory, Run: gpu.AddPolls}, // before grid, whose loops need none
 	})
 	gridPasses = []pass.Pass[*gpu.Unit]{

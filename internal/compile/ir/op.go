@@ -149,7 +149,7 @@ const (
 	ShuffleXor // i32; what the thread whose number differs in the bits # has for it. The whole group runs it together
 	Barrier    // waits for the whole group, and orders all memory among its threads
 	GroupLoad  // i32 index; a word of the group's memory
-	GroupStore // i32 index, i32
+	GroupStore // i32 index, i32; that memory has at least # words
 	CmpXchg    // as CAS, but gives the value that it found
 
 	numOps

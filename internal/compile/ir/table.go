@@ -151,12 +151,12 @@ var ops = [numOps]definition{
 	Gather:      {"gather", slots{bases, indices, mask}, lanes, immScale, reads | indexed, withVectors},
 	Scatter:     {"scatter", slots{bases, indices, lanes, mask}, none, immScale, writes | indexed, withVectors},
 
-	Thread:     {"thread", nil, i32, noImm, onGroup | pure, gpuStages},
+	Thread:     {"thread", nil, i32, noImm, onGroup | pure, StageMemory | gpuStages},
 	Group:      {"group", nil, i32, noImm, onGroup | pure, gpuStages},
 	Groups:     {"groups", nil, i32, noImm, onGroup | pure, gpuStages},
 	ShuffleXor: {"shufflexor", slots{i32}, i32, immLanes, onGroup, gpuStages},
-	Barrier:    {"barrier", nil, none, noImm, onGroup | acts, gpuStages},
-	GroupLoad:  {"groupload", slots{i32}, i32, noImm, onGroup, gpuStages},
-	GroupStore: {"groupstore", slots{i32, i32}, none, noImm, onGroup | acts, gpuStages},
+	Barrier:    {"barrier", nil, none, noImm, onGroup | acts, StageMemory | gpuStages},
+	GroupLoad:  {"groupload", slots{i32}, i32, noImm, onGroup, StageMemory | gpuStages},
+	GroupStore: {"groupstore", slots{i32, i32}, none, immNumber, onGroup | acts, StageMemory | gpuStages},
 	CmpXchg:    {"cmpxchg", slots{ptr, i64, intWord, intWord}, intWord, noImm, atomic, StageGPU},
 }

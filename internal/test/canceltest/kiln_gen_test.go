@@ -151,6 +151,22 @@ func lockOn(t kiln.Target, x []float32, n int) error {
 
 var kilnTestKernel_lock = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "lock"}
 
+// longProductOn launches the kernel longProduct on t.
+func longProductOn(t kiln.Target, x []float32, out []float32, side int, n int) error {
+	type args struct {
+		in0 []float32
+		in1 []float32
+		in2 int
+		in3 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_longProduct, args{in0: x, in1: out, in2: side, in3: n}, func(a *args) {
+		longProduct(a.in0, a.in1, a.in2, a.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_longProduct = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "longProduct"}
+
 // nestedForsOn launches the kernel nestedFors on t.
 func nestedForsOn(t kiln.Target, x []float32, n int) error {
 	type args struct {
@@ -342,6 +358,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed cancel_test.go
 //go:embed kernels_test.go
 //go:embed strips_test.go
+//go:embed tiles_test.go
 var kilnTestFiles embed.FS
 
 type kilnTestDescriber struct{}

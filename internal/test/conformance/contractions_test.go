@@ -8,8 +8,8 @@ import (
 	"github.com/kiln/kiln/num"
 )
 
-// productShapes has rows, columns and rounds: none, few, and more than a tile or a block holds.
-var productShapes = [][3]int{{0, 9, 9}, {9, 0, 9}, {9, 9, 0}, {1, 1, 1}, {5, 3, 2}, {13, 17, 31}, {16, 32, 16}, {25, 49, 11}, {14, 41, 270}, {530, 9, 5}, {13, 530, 4}}
+// productShapes has rows, columns and rounds: none, few, and more than a tile or a block holds. The last but one has tiles enough for a GPU.
+var productShapes = [][3]int{{0, 9, 9}, {9, 0, 9}, {9, 9, 0}, {1, 1, 1}, {5, 3, 2}, {13, 17, 31}, {16, 32, 16}, {25, 49, 11}, {14, 41, 270}, {530, 9, 5}, {197, 203, 19}, {13, 530, 4}}
 
 var everyProductShape = at(upTo(len(productShapes))...)
 
@@ -231,5 +231,5 @@ func TestContractions(t *testing.T) {
 	compare(t, "a convolution", convolutionLayer, convolutionLayerOn, func(d *data) args {
 		planes, depth, h, w, r := 1+d.n, 1+d.n%7, 1+d.n%5, 1+3*d.n, d.n%4
 		return args{noise[int8](d, depth*(h+r)*w), noise[int16](d, planes*depth*r*3), zeros[int32](d, planes*h*w), planes, depth, h, w, r}
-	}, at(0, 1, 2, 3, 6, 13, 19))
+	}, at(0, 1, 2, 3, 6, 13, 19, 67))
 }

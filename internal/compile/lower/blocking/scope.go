@@ -88,3 +88,39 @@ func (s Scope) StoreResults() {
 		s.Store(s.Eval(s.nest.Stores[i].Root), s.Eval(s.nest.Stores[i].Offset), v)
 	}
 }
+
+// At returns the scope of a course's point.
+func (s Scope) At(c Course, indices []*ir.Value) Scope {
+	s = s.Inner()
+	for _, index := range c.Joined {
+		s.Known[index] = s.I64(0)
+	}
+	for i, index := range indices {
+		s.Known[c.Indices[i]] = index
+	}
+	return s
+}
+
+// Holds tells whether all predicates do.
+func (s Scope) Holds() *ir.Value {
+	holds := s.Bool(true)
+	for _, p := range s.nest.Predicates {
+		holds = s.Op(ir.And, holds, s.Op(ir.SLt, s.I64(-1), s.Polynomial(p)))
+	}
+	return holds
+}
+
+// MayHold is false where some predicate fails at all four corners of a rectangle, given its first and last row and column.
+func (s Scope) MayHold(rows, columns [2]*ir.Value) *ir.Value {
+	signs := s.I64(0)
+	for _, p := range s.nest.Predicates {
+		all := s.I64(-1)
+		for _, row := range rows {
+			for _, column := range columns {
+				all = s.Op(ir.And, all, s.With(s.nest.Rows.Axes[0].Index, row).With(s.nest.Columns.Axes[0].Index, column).Polynomial(p))
+			}
+		}
+		signs = s.Op(ir.Or, signs, all)
+	}
+	return s.Op(ir.SLt, s.I64(-1), signs)
+}

@@ -248,11 +248,7 @@ func (t *tile) zeros() (zeros []*ir.Value) {
 // finish makes the stores of a strip.
 func (t *tile) finish() {
 	t.outputs(t.stored, t.places, func(s blocking.Scope, line, column *ir.Value) {
-		holds := t.Bool(true)
-		for _, p := range t.Predicates {
-			holds = t.Op(ir.And, holds, t.Op(ir.SLt, t.I64(-1), s.Polynomial(p)))
-		}
-		t.If(holds, ir.Do(func() { s.Carrying(t.getAll(t.sums, line, column)).StoreResults() }), nil)
+		t.If(s.Holds(), ir.Do(func() { s.Carrying(t.getAll(t.sums, line, column)).StoreResults() }), nil)
 	})
 }
 

@@ -171,20 +171,10 @@ func (t *tiler) digits(number *ir.Value, extents []*ir.Value) []*ir.Value {
 
 // ifAny skips a rectangle where some predicate fails at all four corners.
 func (t *tiler) ifAny(s blocking.Scope, rows, columns stretch, body func()) {
-	ends := func(x stretch) []*ir.Value {
-		return []*ir.Value{x.first, t.Op(ir.Add, t.Op(ir.Add, x.first, x.count), t.I64(-1))}
+	ends := func(x stretch) [2]*ir.Value {
+		return [2]*ir.Value{x.first, t.Op(ir.Add, t.Op(ir.Add, x.first, x.count), t.I64(-1))}
 	}
-	signs := t.I64(0)
-	for _, p := range t.Predicates {
-		all := t.I64(-1)
-		for _, row := range ends(rows) {
-			for _, column := range ends(columns) {
-				all = t.Op(ir.And, all, s.With(t.Rows.Axes[0].Index, row).With(t.Columns.Axes[0].Index, column).Polynomial(p))
-			}
-		}
-		signs = t.Op(ir.Or, signs, all)
-	}
-	t.If(t.Op(ir.SLt, t.I64(-1), signs), ir.Do(body), nil)
+	t.If(s.MayHold(ends(rows), ends(columns)), ir.Do(body), nil)
 }
 
 // buffer is worker memory, in lines that hold elements of each of some values.
@@ -287,14 +277,7 @@ func (t *tiler) runs(s blocking.Scope, c blocking.Course, whole stretch, unit in
 
 // pointOf returns the scope of a course's point of that number.
 func (t *tiler) pointOf(s blocking.Scope, c blocking.Course, number *ir.Value) blocking.Scope {
-	s = s.Inner()
-	for _, index := range c.Joined {
-		s.Known[index] = t.I64(0)
-	}
-	for i, digit := range t.digits(number, c.Extents) {
-		s.Known[c.Indices[i]] = digit
-	}
-	return s
+	return s.At(c, t.digits(number, c.Extents))
 }
 
 // points emits body for each point of a stretch, in so many lanes.

@@ -61,6 +61,9 @@ func (f *gridFormer) visit(in *ir.Instr) bool {
 const groupVariables = 64 << 20
 
 func (f *gridFormer) threadsFor(loop *ir.Instr) int {
+	if loop.Regions[0].Has(ir.Barrier) { // then its last axis is the group
+		return int(loop.Args[len(loop.Args)-1].Int())
+	}
 	// Where threads may run in lock step, one that waits for another's lock waits for ever.
 	mayWait := func(in *ir.Instr) bool {
 		return in.Op == ir.Loop && !analysis.Ends(in) && analysis.UsuallyContains(in.Regions[0], ordersMemory)

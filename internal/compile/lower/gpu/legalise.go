@@ -12,8 +12,8 @@ func Legalise(e Entry) {
 	l := entryLegaliser{e.target, e.entry.Synchronises, ir.NewRewriter(e.Fn)}
 	l.Visit = l.visit
 	e.Rewrite(l.Rewriter)
-	if e.Fn.Body.Has(ir.GroupStore) {
-		e.entry.GroupWords = groupWords(e.entry.Threads, e.target.Subgroup)
+	for _, store := range e.Fn.Body.Find(func(in *ir.Instr) bool { return in.Op == ir.GroupStore }) {
+		e.entry.GroupWords = max(e.entry.GroupWords, int(store.Imm))
 	}
 }
 

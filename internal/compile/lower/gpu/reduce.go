@@ -57,8 +57,9 @@ func reduceGroup(b *ir.Builder, op abi.Combine, v *ir.Value, threads, subgroup i
 	parts := threads / subgroup
 	place := func(part *ir.Value, word int) *ir.Value { return b.Op(ir.Add, part, b.I32(word*parts)) }
 	b.If(b.IsZero(b.Op(ir.URem, thread, b.I32(subgroup))), ir.Do(func() {
-		for i, word := range wordsOf(b, v) {
-			b.Effect(ir.Instr{Op: ir.GroupStore, Args: []*ir.Value{place(b.Op(ir.UDiv, thread, b.I32(subgroup)), i), word}})
+		words := wordsOf(b, v)
+		for i, word := range words {
+			groupStore(b, parts*len(words), place(b.Op(ir.UDiv, thread, b.I32(subgroup)), i), word)
 		}
 	}), nil)
 	b.Effect(ir.Instr{Op: ir.Barrier})
@@ -73,16 +74,16 @@ func reduceGroup(b *ir.Builder, op abi.Combine, v *ir.Value, threads, subgroup i
 	}), nil)
 }
 
-// groupWords returns how much of the group's memory reduceGroup may use.
-func groupWords(threads, subgroup int) int {
-	if threads%subgroup != 0 {
-		subgroup = 1
-	}
-	return 2 * threads / subgroup
+// groupStore writes a word of the group's memory, which must have so many.
+func groupStore(b *ir.Builder, words int, index, word *ir.Value) {
+	b.Effect(ir.Instr{Op: ir.GroupStore, Imm: int64(words), Args: []*ir.Value{index, word}})
 }
 
-// wordsOf returns a number of 32 or 64 bits as i32, the low one first.
+// wordsOf returns a number or a boolean as one i32 or two, the low one first.
 func wordsOf(b *ir.Builder, v *ir.Value) []*ir.Value {
+	if v.Type.Size() < 4 {
+		v = b.Convert(ir.ZExt, v, ir.I32)
+	}
 	v = b.BitsOf(v)
 	if v.Type == ir.I32 {
 		return []*ir.Value{v}
@@ -92,7 +93,12 @@ func wordsOf(b *ir.Builder, v *ir.Value) []*ir.Value {
 
 func fromWords(b *ir.Builder, t ir.Type, word func(i int) *ir.Value) *ir.Value {
 	v := word(0)
-	if t.Size() == 8 {
+	switch {
+	case t == ir.Bool:
+		return b.FromBits(v, t)
+	case t.Size() < 4:
+		return b.Convert(ir.Trunc, v, t)
+	case t.Size() == 8:
 		v = b.Op(ir.Or, b.Convert(ir.ZExt, v, ir.I64), b.Op(ir.Shl, b.Convert(ir.ZExt, word(1), ir.I64), b.I64(32)))
 	}
 	return b.Convert(ir.Bitcast, v, t)
