@@ -45,19 +45,27 @@ func (n *nest) file() string {
 	n.form = pick(n.generator, packed, packed, pitched, pitched, resliced, resliced, wrapped, wrapped, jagged)
 	n.padded = n.chance(60)
 	n.element = pick(n.generator, float32Type, float32Type, float32Type, float64Type, float64Type, int32Type, intType, pick(n.generator, integerTypes...))
+	short := n.seed%shortShare == 0
+	if short {
+		n.oddness, n.serial, n.form, n.element = 0, false, min(n.form, wrapped), int32Type
+	}
 	var shape [3]int
 	for k := range shape {
-		if n.chance(8) {
+		if n.chance(8) && !short {
 			shape[k] = pick(n.generator, 3, 8, 16, 21, 32, 64)
 			n.line("n%d := %d\n_ = n%[1]d", k, shape[k])
 		} else {
 			n.parameters = append(n.parameters, parameter{name: fmt.Sprint("n", k), typ: "int", value: fmt.Sprint("in.N", k)})
 		}
 	}
-	n.choose(
-		option{8, n.product}, option{2, n.matrixVector}, option{4, n.convolution},
-		option{13, n.rowPasses}, option{3, n.sweep}, option{4, n.localTable}, option{2, n.affineNest}, option{3, n.neighbours},
-	)
+	if short {
+		n.shortSums()
+	} else {
+		n.choose(
+			option{8, n.product}, option{2, n.matrixVector}, option{4, n.convolution},
+			option{13, n.rowPasses}, option{3, n.sweep}, option{4, n.localTable}, option{2, n.affineNest}, option{3, n.neighbours},
+		)
+	}
 	for _, name := range []string{"alpha", "beta"} {
 		n.parameters = append(n.parameters, parameter{name: name, typ: n.element.name, value: fmt.Sprintf("driver.Factor[%s](in)", n.element.name)})
 	}

@@ -13,13 +13,14 @@ import (
 	"time"
 
 	"github.com/kiln/kiln/internal/compile/ir"
+	"github.com/kiln/kiln/internal/target"
 	"github.com/kiln/kiln/internal/test/randkernel"
 	"github.com/kiln/kiln/internal/test/randkernel/driver"
 )
 
 const (
 	usualCount = 300 // kernels are enough to reach every operation
-	usualNests = 48  // and these, every transformation of nests
+	usualNests = 54  // and these, every transformation of nests
 )
 
 var (
@@ -80,8 +81,7 @@ func TestRandomKernelsMatchGo(t *testing.T) {
 	for _, op := range ir.Ops() {
 		// The nests, and the tests of layouts, of derivatives and of GPUs draw the others.
 		elsewhere := slices.Contains(ofNests, op) || op.OnNode() || op == ir.Rare || op.IsMark() || op.OnGroup() || op == ir.CmpXchg
-		// Few nests are products of short integers, so that is left to the conformance suite.
-		if !elsewhere && op != ir.DotPairs && op != ir.Dot && op != ir.SAD && !all.operations[op.String()] {
+		if !elsewhere && !all.operations[op.String()] {
 			t.Errorf("no kernel reached the operation %s", op)
 		}
 	}
@@ -89,12 +89,12 @@ func TestRandomKernelsMatchGo(t *testing.T) {
 
 // transformations are what the remarks must say of some nest.
 var transformations = []string{
-	"For vectorised", "loop vectorised", "For blocked", "transposed in blocks",
+	"For vectorised", "loop vectorised", "For blocked", "in a group", "transposed in blocks",
 	"recurrence over a local array", "bits first", "stores miss what it loads", "a load for each lane", "peeled", "stores wait",
 }
 
 // ofNests are the operations that only a nest reaches.
-var ofNests = []ir.Op{ir.Scan, ir.Contest}
+var ofNests = []ir.Op{ir.Scan, ir.Contest, ir.Dot, ir.SAD, ir.DotPairs}
 
 func TestRandomNestsMatchGo(t *testing.T) {
 	t.Parallel()
@@ -106,7 +106,7 @@ func TestRandomNestsMatchGo(t *testing.T) {
 		t.Error("no nest faulted")
 	}
 	for _, op := range ofNests {
-		if !all.operations[op.String()] {
+		if !all.operations[op.String()] && (op != ir.DotPairs || target.Best().HasDotPairs()) {
 			t.Errorf("no nest reached the operation %s", op)
 		}
 	}

@@ -79,16 +79,25 @@ func open(cfg kiln.Config, fills bool) (*kiln.Program, error) {
 func precompile(p *kiln.Program) error {
 	dir := os.Getenv(codeVariable)
 	for name := range strings.FieldsFuncSeq(os.Getenv(forVariable), func(r rune) bool { return r == ',' }) {
-		switch chosen := compilerTarget(name); {
-		case dir == "":
+		if dir == "" {
 			return fmt.Errorf("%s needs a folder in %s", forVariable, codeVariable)
-		case slices.Contains(target.CPULevels(), chosen.ISA):
-			engine.FinderOf(p).Precompile(chosen, dir, func(code *device.Code) error { return loader.Check(code.Object, code.Symbols...) })
-		case chosen.GPU == cuda.Portable:
-			engine.FinderOf(p).Precompile(chosen, dir, checkPTX)
-		default:
-			return fmt.Errorf("%s names %q, which is no target that needs LLVM", forVariable, name)
 		}
+		if err := CompileFor(p, name, dir); err != nil {
+			return fmt.Errorf("%s: %w", forVariable, err)
+		}
+	}
+	return nil
+}
+
+// CompileFor makes p compile for another target too, into a cache folder, and check that the code could be loaded.
+func CompileFor(p *kiln.Program, name, dir string) error {
+	switch chosen := compilerTarget(name); {
+	case slices.Contains(target.CPULevels(), chosen.ISA):
+		engine.FinderOf(p).Precompile(chosen, dir, func(code *device.Code) error { return loader.Check(code.Object, code.Symbols...) })
+	case chosen.GPU == cuda.Portable:
+		engine.FinderOf(p).Precompile(chosen, dir, checkPTX)
+	default:
+		return fmt.Errorf("%q is no target that needs LLVM", name)
 	}
 	return nil
 }
