@@ -195,7 +195,17 @@ func TestOptimisationsFire(t *testing.T) {
 			"a table in a local array", "", bytes,
 			`kiln.For(h, func(p int) { var r, s [99]int; up, row := &r, &s; for i := range w { for j := range w {
 				if a[p*w+i] == b[p*w+j] { row[j+1] = up[j] + 1 } else { row[j+1] = max(row[j], up[j+1]) } }; up, row = row, up }; a[p] = uint8(up[w]) })`,
-			`(?s)leave a recurrence.*tried in 16 bits.*For vectorised.*i16x\d+ = smax`, "scatter|not vectorised",
+			`(?s)leave a recurrence.*tried in 8 bits.*tried in 16 bits.*For vectorised, 64.*in transposed blocks.*i8x64 = smax`, "scatter|not vectorised",
+		},
+		{
+			"a table of floats", "", floats,
+			`kiln.For(h, func(p int) { var up, row [999]float32; for i := range w { for j := range w {
+				row[j+1] = num.Abs(a[p*w+i]-b[p*w+j]) + min(row[j], up[j], up[j+1]) }; up, row = row, up }; a[p] = up[w] })`,
+			`(?s)tried without NaN.*in transposed blocks.*in transposed blocks`, `remark: gather|slt %\d+, i64:999\n`,
+		},
+		{
+			"a maximum along a row", "", floats,
+			`kiln.For(h, func(y int) { m := b[0]; for _, v := range b[y*w:][:w] { m = max(m, v) }; a[y] = m })`, "loop vectorised", `x\d+ = fmax %\d+, %`,
 		},
 		{
 			"a table that counts stays wide", "", bytes,

@@ -36,12 +36,13 @@ var (
 		{Name: "mem2reg", Leaves: ir.StageTasks, Run: opt.Mem2Reg}, // reductions have left their variables
 		{Name: "apart", Leaves: ir.StageTasks, Run: cpu.KeepApart}, // before those that look for linear addresses
 		{Name: "delinearise", Leaves: ir.StageTasks, Run: cpu.Delinearise},
+		{Name: "trim", Leaves: ir.StageTasks, Run: opt.TrimArrays}, // before merge, while each array starts at zero
 		{Name: "merge", Leaves: ir.StageTasks, Run: opt.MergeVariables},
 		{Name: "tables", Leaves: ir.StageTasks, Run: cpu.TightenTables}, // before innerloops, which would count the gathers that it removes
 		{Name: "forward", Leaves: ir.StageTasks, Run: opt.ForwardStores},
 		{Name: "peel", Leaves: ir.StageTasks, Run: cpu.Peel},
 		{Name: "innerloops", Leaves: ir.StageTasks, Run: cpu.ChooseInnerLoops}, // before partition, which proves that a row's iterations are independent
-		{Name: "shrink", Leaves: ir.StageTasks, Run: cpu.ShrinkTables},         // after innerloops, since only lanes gain
+		{Name: "trial", Leaves: ir.StageTasks, Run: cpu.TryTables},             // after innerloops, since only lanes gain
 		{Name: "partition", Leaves: ir.StageTasks, Run: cpu.Partition},
 		{Name: "storesink", Leaves: ir.StageTasks, Run: opt.EliminateLoads}, // again, now that no check stands in the arms
 		{Name: "simd", Leaves: ir.StageVectors, Run: cpu.Vectorise},

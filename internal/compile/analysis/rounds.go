@@ -15,6 +15,12 @@ type Rounds struct {
 
 // RoundsOf surveys a loop.
 func RoundsOf(loop *ir.Instr) Rounds {
+	return RoundsAssuming(loop, func(*ir.Instr, Rounds) bool { return false })
+}
+
+// RoundsAssuming is RoundsOf for a client that tests some things itself: that a load from one
+// place gives the same in all rounds, or that the operand of an extension does not wrap.
+func RoundsAssuming(loop *ir.Instr, tests func(in *ir.Instr, sofar Rounds) bool) Rounds {
 	r := Rounds{loop.Inside(), map[*ir.Value]Uniformity{}}
 	for i, param := range loop.Params {
 		if step, ok := loop.Step(i); ok {
@@ -22,7 +28,11 @@ func RoundsOf(loop *ir.Instr) Rounds {
 		}
 	}
 	loop.Regions[0].Walk(func(in *ir.Instr) {
-		if in.Op.IsPure() && in.Op != ir.Any && !slices.ContainsFunc(in.Args, func(v *ir.Value) bool { return !r.Foresees(v) }) {
+		switch {
+		case slices.ContainsFunc(in.Args, func(v *ir.Value) bool { return !r.Foresees(v) }):
+		case tests(in, r):
+			r.known[in.Result()] = r.Of(in.Args[0])
+		case in.Op.IsPure() && in.Op != ir.Any:
 			r.known[in.Result()] = LinearUniformity(in, r.Of)
 		}
 	})

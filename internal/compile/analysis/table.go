@@ -1,57 +1,157 @@
 package analysis
 
 import (
+	"maps"
+	"math"
 	"slices"
 
 	"github.com/kiln/kiln/internal/compile/ir"
 )
 
-// Table is local arrays of integers that a recurrence of sums, minima and maxima fills, and the values that it carries.
-// No range bounds those, since they grow from round to round. But if a few are watched, and stay small, all do.
+// Table is local arrays that a recurrence of sums, minima and maxima fills, and the values that it carries.
+// No range bounds its integers, since they grow from round to round. But if a few are watched, and stay small, all do.
 type Table struct {
 	Arrays  map[*ir.Value]ir.Type // the variables, and their elements
 	Members map[*ir.Value]bool
-	// All members, and their operands, fit in Bits as long as the Watches hold.
+	// As long as the Watches hold, all members and their operands fit in Bits.
+	// If that is zero the members are extremes of floats, which then meet neither NaN nor -0.
 	Bits    int
 	Watches []Watch
 
 	instrs  []*ir.Instr
+	place   map[*ir.Instr]int // among those, from one
 	nesting *Nesting
+	chains  Chains
 	ranges  map[*ir.Value]ir.Range // of members and arrays
+	// small bounds the operands of sums that are not members.
+	small ir.Range
 }
 
-// Watch is a bound on a value, which code must test.
+// Watch is something that a value must never be, which code must test.
 type Watch struct {
-	Value *ir.Value
-	Bound int64
-	Upper bool
+	Value   *ir.Value
+	Against Hazard
+	Bound   int64
+	// Exit, if there is one, is the only way out of the loop of which Value is a parameter. A test there will do.
+	Exit *ir.Instr
 }
 
-// maxWatches bounds the work that is added, and that of the search.
-const maxWatches = 24
+// Hazard is what a Watch looks out for.
+type Hazard int
 
-// TableOf looks for a table in some instructions of a region, which hold all uses of the variables that they declare.
-// It returns nil unless its values decide only other values: no address, no check, and no way through a loop.
-func TableOf(r *ir.Region, nesting *Nesting) *Table {
-	t := &Table{nesting: nesting, instrs: r.Find(func(*ir.Instr) bool { return true })}
-	t.findArrays(AliasingOf(r))
-	if len(t.Arrays) == 0 || !t.decidesOnlyValues() {
-		return nil
+// The first two are relative to the Bound.
+const (
+	Above Hazard = iota
+	Below
+	NaN
+	NegativeZero
+)
+
+const (
+	// maxWatches bounds the work that is added, and that of the search.
+	maxWatches = 24
+	// A table is tried in bytes if it moves by no more than byteStep, and its arrays have at most byteCells.
+	byteStep, byteCells = 3, 600
+)
+
+// TablesOf looks for a table in some instructions of a region, which hold all uses of the variables that they declare. It returns
+// the forms to try, the narrowest first. There are none unless its values decide only other values: no address, no check, and no way through a loop.
+func TablesOf(r *ir.Region, nesting *Nesting, chains Chains) (forms []*Table) {
+	t := &Table{nesting: nesting, chains: chains, instrs: r.Find(func(*ir.Instr) bool { return true }), place: map[*ir.Instr]int{}}
+	for i, in := range t.instrs {
+		t.place[in] = i + 1
 	}
+	aliasing := AliasingOf(r)
+	if t.findArrays(aliasing); len(t.Arrays) == 0 {
+		if t.findFloats(aliasing) {
+			forms = append(forms, t)
+		}
+	} else if t.decidesOnlyValues() {
+		forms = t.narrowForms()
+	}
+	for _, form := range forms {
+		for i, w := range form.Watches {
+			form.Watches[i] = form.postponed(w)
+		}
+	}
+	return forms
+}
+
+func (t *Table) narrowForms() (forms []*Table) {
 	widest := 0
 	for _, element := range t.Arrays {
 		widest = max(widest, element.Bits())
 	}
 	all, stored := t.Members, t.stored()
-	for t.Bits = 16; t.Bits < widest; t.Bits *= 2 {
+	for bits := 8; bits < widest; bits *= 2 {
 		// A running minimum of the cells is a member too, unless it starts too large.
-		for _, t.Members = range []map[*ir.Value]bool{all, stored} {
-			if t.findWatches() {
-				return t
+		for _, members := range []map[*ir.Value]bool{all, stored} {
+			form := *t
+			if form.Bits, form.Members = bits, members; form.findWatches() && (bits > 8 || form.suitsBytes()) {
+				if forms = append(forms, &form); bits > 8 {
+					return forms
+				}
+				break
 			}
 		}
 	}
-	return nil
+	return forms
+}
+
+// suitsBytes reports whether the steps are known to be small, and the rows may be few and short enough.
+func (t *Table) suitsBytes() bool {
+	var cells, step int64
+	for array, element := range t.Arrays {
+		cells = max(cells, array.Def.Imm/element.Size())
+	}
+	for v := range t.Members {
+		if v.Op() == ir.Add || v.Op() == ir.Sub {
+			for _, arg := range v.Def.Args {
+				if !t.Members[arg] {
+					step = max(step, min(arg.Range.Max, byteStep+1), -max(arg.Range.Min, -byteStep-1))
+				}
+			}
+		}
+	}
+	return step <= byteStep && cells <= byteCells && !slices.ContainsFunc(t.instrs, func(in *ir.Instr) bool {
+		if in.Op != ir.Loop || !in.Regions[0].Contains(func(in *ir.Instr) bool { return in.Op.IsPure() && t.Members[in.Result()] }) {
+			return false
+		}
+		trips, _ := MaxTrips(in)
+		return trips*step > math.MaxInt8-2*byteStep
+	})
+}
+
+// postponed moves a watch to the end of its loop, if a parameter keeps what it looks for until then.
+func (t *Table) postponed(w Watch) Watch {
+	if t.place[w.Value.Def] == 0 || w.Value.Param {
+		return w
+	}
+	loop := t.nesting.Parent[w.Value.Def.ID]
+	if loop == nil || loop.Op != ir.Loop || t.place[loop] == 0 || len(loop.Jumps) != 1 || t.place[loop.Jumps[0]] > t.place[w.Value.Def] ||
+		loop.Regions[0].Last().Op != ir.Continue ||
+		loop.Regions[0].Contains(func(in *ir.Instr) bool { return in.Op == ir.Break && t.place[in.Target] < t.place[loop] }) {
+		return w
+	}
+	for i, param := range loop.Params {
+		next := loop.Regions[0].Last().Args[i]
+		keeps := w.Against == NaN && t.keepsNaN(next, param, 6) && t.keepsNaN(next, w.Value, 6)
+		if w.Against == Above && next.Op() == ir.SMax || w.Against == Below && next.Op() == ir.SMin {
+			keeps = slices.Contains(next.Def.Args, param) && slices.Contains(next.Def.Args, w.Value)
+		}
+		if keeps {
+			return Watch{param, w.Against, w.Bound, loop.Jumps[0]}
+		}
+	}
+	return w
+}
+
+// Range bounds a member or one of its operands, as long as the watches hold.
+func (t *Table) Range(v *ir.Value) ir.Range {
+	if r, ok := t.ranges[v]; ok {
+		return t.watched(v, r)
+	}
+	return t.watched(v, v.Range)
 }
 
 // operands visits the integers that a value is a sum of, or a choice among.
@@ -69,7 +169,9 @@ func (t *Table) operands(v *ir.Value, visit func(*ir.Value)) {
 	}
 }
 
-func (t *Table) isCell(in *ir.Instr) bool { return in.Op.Accesses() && t.Arrays[in.Args[0]].IsInt() }
+func (t *Table) isCell(in *ir.Instr) bool {
+	return in != nil && in.Op.Accesses() && t.Arrays[in.Args[0]].Kind != 0
+}
 
 // spread returns the values that are loaded from the arrays, and those for which depends says so.
 func (t *Table) spread(depends func(v *ir.Value, found map[*ir.Value]bool) bool) map[*ir.Value]bool {
@@ -105,20 +207,32 @@ func (t *Table) stored() map[*ir.Value]bool {
 	return found
 }
 
-func (t *Table) findArrays(aliasing Aliasing) {
+// findVariables takes as the arrays those whose elements are all of one type that suits.
+func (t *Table) findVariables(aliasing Aliasing, suits func(ir.Type) bool) {
 	t.Arrays = map[*ir.Value]ir.Type{}
 	for _, in := range t.instrs {
 		if in.Op == ir.Local && !aliasing.Escapes(in.Result()) {
 			t.Arrays[in.Result()] = ir.Type{}
 		} else if in.Op.Accesses() {
 			element, ok := t.Arrays[in.Args[0]]
-			if own := in.AccessType(); ok && (element == own || element.Kind == 0) && own.IsInt() && own.Size() >= 4 && (in.Op == ir.Load || in.Op == ir.Store) {
+			if own := in.AccessType(); ok && (element == own || element.Kind == 0) && suits(own) && (in.Op == ir.Load || in.Op == ir.Store) {
 				t.Arrays[in.Args[0]] = own
 			} else {
 				delete(t.Arrays, in.Args[0])
 			}
 		}
 	}
+}
+
+// keepFilled drops the arrays to which no member is stored.
+func (t *Table) keepFilled() {
+	maps.DeleteFunc(t.Arrays, func(array *ir.Value, _ ir.Type) bool {
+		return !slices.ContainsFunc(t.instrs, func(in *ir.Instr) bool { return in.Op == ir.Store && in.Args[0] == array && t.Members[in.Args[2]] })
+	})
+}
+
+func (t *Table) findArrays(aliasing Aliasing) {
+	t.findVariables(aliasing, func(element ir.Type) bool { return element.IsInt() && element.Size() >= 4 })
 	for before := -1; before != len(t.Arrays); {
 		before, t.Members = len(t.Arrays), nil
 		stored := t.stored()
@@ -130,10 +244,8 @@ func (t *Table) findArrays(aliasing Aliasing) {
 		chooses := slices.ContainsFunc(t.instrs, func(in *ir.Instr) bool {
 			return (in.Op == ir.SMin || in.Op == ir.SMax) && t.Members[in.Result()] && stored[in.Result()]
 		})
-		for array := range t.Arrays {
-			if !chooses || !slices.ContainsFunc(t.instrs, func(in *ir.Instr) bool { return in.Op == ir.Store && in.Args[0] == array && t.Members[in.Args[2]] }) {
-				delete(t.Arrays, array)
-			}
+		if t.keepFilled(); !chooses {
+			clear(t.Arrays)
 		}
 	}
 }
@@ -180,10 +292,13 @@ func (t *Table) underTaint(in *ir.Instr, tainted map[*ir.Value]bool) bool {
 }
 
 // findWatches adds a watch for the first value that could leave a cell or a parameter too large, until none can.
-// Cells keep to half of the room, and other operands to a quarter, so that a cell plus two of them still fits.
+// A cell plus two small operands must still fit, so those get a quarter of the room, or less of a byte's.
 func (t *Table) findWatches() bool {
 	room := ir.FullRange(ir.IntType(t.Bits))
 	limit := ir.Range{Min: -room.Max / 2, Max: room.Max / 2}
+	if t.small = (ir.Range{Min: limit.Min / 2, Max: limit.Max / 2}); t.Bits == 8 {
+		t.small, limit = ir.Range{Min: -byteStep, Max: byteStep}, ir.Range{Min: 2*byteStep - room.Max, Max: room.Max - 2*byteStep}
+	}
 	for t.Watches = nil; len(t.Watches) <= maxWatches; {
 		t.ranges = map[*ir.Value]ir.Range{}
 		var worst *ir.Value
@@ -249,34 +364,33 @@ func widened(low, limit int64) int64 {
 // watch keeps a value with range r to a limit.
 func (t *Table) watch(v *ir.Value, r, limit ir.Range) {
 	if r.Max > limit.Max {
-		t.Watches = append(t.Watches, Watch{v, limit.Max, true})
+		t.Watches = append(t.Watches, Watch{Value: v, Against: Above, Bound: limit.Max})
 	}
 	if r.Min < limit.Min {
-		t.Watches = append(t.Watches, Watch{v, limit.Min, false})
+		t.Watches = append(t.Watches, Watch{Value: v, Against: Below, Bound: limit.Min})
 	}
 }
 
-// rangeOf returns the range that is known so far of a member or an operand. It watches an operand that may be large.
+// rangeOf returns the range that is known so far of a member or an operand. It watches an operand that may pass the limit.
 func (t *Table) rangeOf(v *ir.Value, limit ir.Range, depth int) (r ir.Range, known bool) {
-	small := ir.Range{Min: limit.Min / 2, Max: limit.Max / 2}
 	switch op := v.Op(); {
 	case t.Members[v]:
 		r, known = t.ranges[v]
 		return t.watched(v, r), known
-	case v.IsConst() || v.Range.Within(small):
+	case v.IsConst() || v.Range.Within(limit):
 		return v.Range, true
 	case depth < 2 && (op == ir.Select || op == ir.Sub && v.Arg(0).IsInt(0)) && v.Type.Size() >= 4:
 		// What it is made of may be the same in all rounds, and so cheaper to watch.
 		r, _ = t.compute(v, limit, depth+1)
 		return t.watched(v, r), true
 	}
-	t.watch(v, t.watched(v, v.Range), small)
+	t.watch(v, t.watched(v, v.Range), limit)
 	return t.watched(v, v.Range), true
 }
 
 func (t *Table) watched(v *ir.Value, r ir.Range) ir.Range {
 	for _, w := range t.Watches {
-		if w.Value == v && w.Upper {
+		if w.Value == v && w.Against == Above {
 			r = ir.Range{Min: min(r.Min, w.Bound), Max: min(r.Max, w.Bound)}
 		} else if w.Value == v {
 			r = ir.Range{Min: max(r.Min, w.Bound), Max: max(r.Max, w.Bound)}
@@ -290,6 +404,9 @@ func (t *Table) compute(v *ir.Value, limit ir.Range, depth int) (r ir.Range, kno
 	if v.Op() == ir.Load {
 		r, known = t.ranges[v.Arg(0)]
 		return r, known
+	}
+	if v.Op() == ir.Add || v.Op() == ir.Sub {
+		limit = t.small
 	}
 	var args []ir.Range
 	known, fits := true, true

@@ -1709,6 +1709,22 @@ func packedSumsOn(t kiln.Target, a []uint8, b []uint8, x []int16, y []int16, wor
 
 var kilnTestKernel_packedSums = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "packedSums"}
 
+// pathsOn launches the kernel paths on t.
+func pathsOn(t kiln.Target, query []float32, series []float32, out []float32, n int) error {
+	type args struct {
+		in0 []float32
+		in1 []float32
+		in2 []float32
+		in3 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_paths, args{in0: query, in1: series, in2: out, in3: n}, func(a *args) {
+		paths(a.in0, a.in1, a.in2, a.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_paths = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "paths"}
+
 // pointersOn launches the kernel pointers on t.
 func pointersOn(t kiln.Target, x []int32, out []int32, uniform int) error {
 	type args struct {
@@ -2675,6 +2691,25 @@ func uniformFaultOn(t kiln.Target, x []int32, out []int32) error {
 }
 
 var kilnTestKernel_uniformFault = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "uniformFault"}
+
+// unitEditsOn launches the kernel unitEdits on t.
+func unitEditsOn(t kiln.Target, texts []uint8, words []uint8, sizes []int32, out []int32, m int, n int) (int32, error) {
+	type args struct {
+		in0  []uint8
+		in1  []uint8
+		in2  []int32
+		in3  []int32
+		in4  int
+		in5  int
+		out0 int32
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_unitEdits, args{in0: texts, in1: words, in2: sizes, in3: out, in4: m, in5: n}, func(a *args) {
+		a.out0 = unitEdits(a.in0, a.in1, a.in2, a.in3, a.in4, a.in5)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_unitEdits = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "unitEdits"}
 
 // unreachedPointersOn launches the kernel unreachedPointers on t.
 func unreachedPointersOn(t kiln.Target, in []int, out []trail, a []tally, b []tally, far int, second bool) error {

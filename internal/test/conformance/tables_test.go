@@ -97,6 +97,87 @@ func warps(query, series, out []float32, n int) {
 	})
 }
 
+// unitEdits is tried in bytes, which a long text outgrows. An iteration that ran twice would show.
+//
+//kiln:kernel
+func unitEdits(texts, words []uint8, sizes, out []int32, m, n int) (total int32) {
+	kiln.For(len(out), func(p int) {
+		if p%29 == 28 {
+			return
+		}
+		rows, columns := m-int(sizes[2*p]), n-int(sizes[2*p+1])
+		var previous, current [100]int32
+		for j := 0; j <= columns; j++ {
+			previous[j] = int32(j) // fault: wide
+		}
+		for i := range rows {
+			current[0] = previous[0] + 1
+			letter := texts[p*m+i] // fault: short text
+			for j := 1; j <= columns; j++ {
+				cost := int32(1)
+				if letter == words[p*n+j-1] {
+					cost = 0
+				}
+				current[j] = min(current[j-1]+1, previous[j]+1, previous[j-1]+cost)
+			}
+			previous, current = current, previous
+		}
+		out[p] += previous[max(columns, 0)] + current[max(columns-1, 0)]<<8 + previous[max(n, 0)]<<16
+		kiln.AtomicAdd(&total, 1)
+	})
+	return total
+}
+
+// paths has minima and maxima for which NaN and the sign of zero matter, and one choice for which their order does too.
+//
+//kiln:kernel
+func paths(query, series, out []float32, n int) {
+	kiln.For(len(out)/2, func(p int) {
+		var low, high [70]float32
+		for _, q := range query {
+			var diagonal float32
+			for j := range n {
+				d := q - series[p*n+j]
+				diagonal, low[j+1] = low[j+1], d*d+min(low[j], diagonal, low[j+1])
+				best := high[j]
+				if high[j+1] > best {
+					best = high[j+1]
+				}
+				high[j+1] = -max(best, series[p*n+j]*q)
+			}
+		}
+		out[2*p], out[2*p+1] = low[n], high[n]
+	})
+}
+
+func TestTablesOnTrial(t *testing.T) {
+	t.Parallel()
+	edits := func(short, wider int) func(*data) args {
+		return func(d *data) args {
+			shape := [][3]int{{17, 16, 1}, {130, 33, 1}, {70, 99, 1}, {70, 40, 24}, {125, 20, 22}, {0, 3, 1}, {5, 0, 1}}[d.n%7]
+			m, n := shape[0], shape[1]+wider
+			return args{
+				integers[uint8](d, d.n*m-short, 0, 3), integers[uint8](d, d.n*n, 0, 3),
+				integers[int32](d, 2*d.n, 0, shape[2]), zeros[int32](d, d.n), m, n,
+			}
+		}
+	}
+	compare(t, "edits", unitEdits, unitEditsOn, edits(0, 0), at(0, 1, 2, 3, 70, 71, 72, 73, 74, 75, 76, 137, 200))
+	compare(t, "a short text", unitEdits, unitEditsOn, edits(1, 0), at(1, 70), faultsAt("short text"))
+	compare(t, "a wide row", unitEdits, unitEditsOn, edits(0, 1), at(2, 72), faultsAt("wide"))
+	compare(t, "paths", paths, pathsOn, func(d *data) args {
+		n := []int{69, 3, 17}[d.n%3]
+		query, series := reals[float32](d, 5, -1, 1), reals[float32](d, d.n*n, -1, 1)
+		switch odd := []float64{0.5, math.NaN(), math.Inf(1), 0}[d.n%4]; {
+		case odd == 0:
+			copy(series[len(series)/2:], integers[float32](d, len(series), 0, 2))
+		default:
+			series[len(series)*3/4] = float32(odd)
+		}
+		return args{query, series, zeros[float32](d, 2*d.n), n}
+	}, at(1, 2, 3, 4, 68, 69, 70, 71, 72, 73, 74, 75, 131))
+}
+
 func TestTablesInLocalArrays(t *testing.T) {
 	t.Parallel()
 	lengths := at(0, 1, 2, 3, 4, 5, 31, 32, 33, 34, 70, 71, 72, 73, 74, 75, 200)

@@ -90,7 +90,7 @@ func TestRandomKernelsMatchGo(t *testing.T) {
 // transformations are what the remarks must say of some nest.
 var transformations = []string{
 	"For vectorised", "loop vectorised", "For blocked", "in a group", "transposed in blocks",
-	"recurrence over a local array", "bits first", "stores miss what it loads", "a load for each lane", "peeled", "stores wait",
+	"recurrence over a local array", "bits first", "into a variable in transposed blocks", "stores miss what it loads", "a load for each lane", "peeled", "stores wait",
 }
 
 // ofNests are the operations that only a nest reaches.

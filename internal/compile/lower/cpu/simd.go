@@ -147,12 +147,12 @@ func (v *vectoriser) span(span *ir.Instr) {
 	}
 
 	s := spmd{vectoriser: v, Divergence: d, sums: map[*ir.Value]ir.Variable{}, walks: cost.walks, resumed: map[*ir.Instr][]*ir.Value{}}
-	var sums []*ir.Instr
 	var finishes []func()
 	for _, in := range span.Regions[0].Find(func(in *ir.Instr) bool { return in.Op == ir.Scan || in.Op == ir.Contest }) {
 		finishes = append(finishes, s.startCarrying(in, lo))
 	}
-	s.packed = map[*ir.Instr]*packedSum{}
+	s.sparse = task == nil && span.Flags&^ir.Brief == 0 && isSparseRow(span, d, v.ISA)
+	s.packed, s.totals = map[*ir.Instr]*packedSum{}, map[*ir.Value]*laneTotal{}
 	span.Regions[0].Walk(func(in *ir.Instr) {
 		if p := packedSumOf(in, lanes); p != nil {
 			v.remark(in, "sum made with "+p.op.String()+" instructions")
@@ -161,9 +161,9 @@ func (v *vectoriser) span(span *ir.Instr) {
 				total := v.Resize(acrossLanes(v.Builder, ir.Add, p.total.Get()), in.Args[1].Type, true)
 				accumulate(v.variable(in.Args[0], total.Type), in.Imm, total)
 			})
-		} else if in.Op == ir.Accumulate && s.sums[in.Args[0]].Builder == nil {
-			first := v.Identity(abi.Combine(in.Imm), in.Args[1].Type.Vector(int(lanes)))
-			s.sums[in.Args[0]], sums = v.Variable(first), append(sums, in)
+		} else if in.Op == ir.Accumulate && s.totals[in.Args[0]] == nil {
+			total := s.startTotal(in, span, task == nil)
+			s.totals[in.Args[0]], finishes = total, append(finishes, func() { total.finish(&s) })
 		}
 	})
 	if task != nil && !v.quiet {
@@ -174,12 +174,7 @@ func (v *vectoriser) span(span *ir.Instr) {
 	} else if span == v.row {
 		s.inputs, s.rowLength = v.rowInputs, v.Op(ir.Sub, hi, lo)
 	}
-	s.sparse = task == nil && span.Flags&^ir.Brief == 0 && isSparseRow(span, d, v.ISA)
 	s.loops(span, lo, hi, cost)
-	for _, in := range sums {
-		total := acrossLanes(v.Builder, ir.CombineOps[in.Imm], s.sums[in.Args[0]].Get())
-		accumulate(v.variable(in.Args[0], total.Type), in.Imm, total)
-	}
 	for _, finish := range finishes {
 		finish()
 	}
@@ -269,7 +264,7 @@ func (s *spmd) loops(span *ir.Instr, lo, hi *ir.Value, cost estimate) {
 		return
 	}
 	// A second copy of the body costs compile time, so it must earn a twentieth, or be where a nest spends its time.
-	if span.Flags&ir.Edge != 0 || s.sparse || span.Flags&(ir.Whole|ir.Long|ir.Planned) == 0 && span != s.row && 20*cost.unmasking < cost.vector {
+	if span.Flags&ir.Edge != 0 || s.sparse || span.Flags == ir.Planned || span.Flags&(ir.Whole|ir.Long|ir.Planned) == 0 && span != s.row && 20*cost.unmasking < cost.vector {
 		s.steps(span, lo, hi, s.Lanes, masked)
 		return
 	}

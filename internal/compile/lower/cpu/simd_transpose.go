@@ -132,29 +132,36 @@ func (sh *shuttle) move(done *ir.Value) {
 	})
 }
 
-func (sh *shuttle) moveBlock(rows []*ir.Value, inRow, inTiles *ir.Value) {
-	w, element, side := sh.w, ir.IntType(8*int(sh.size)), int(sh.columns)
-	column := func(i int) *ir.Value { return w.Op(ir.Add, inTiles, w.I64(int64(i)*w.Lanes*sh.size)) }
-	squares := slices.Collect(slices.Chunk(rows, side))
+// loadColumns reads a piece of each row, and returns a vector for each column.
+func (k block) loadColumns(b *ir.Builder, rows []*ir.Value, offset *ir.Value) []*ir.Value {
+	side := int(k.columns)
 	vectors := make([]*ir.Value, side)
 	for i := range vectors {
-		if sh.out {
-			vectors[i] = w.Load(element.Vector(len(rows)), sh.tiles, column(i), 0)
-			continue
-		}
 		var pieces []*ir.Value
-		for _, square := range squares {
-			pieces = append(pieces, w.Load(element.Vector(side), square[i], inRow, 0))
+		for square := range slices.Chunk(rows, side) {
+			pieces = append(pieces, b.Load(ir.IntType(8*int(k.size)).Vector(side), square[i], offset, 0))
 		}
-		vectors[i] = concatenate(w.Builder, pieces)
+		vectors[i] = concatenate(b, pieces)
+	}
+	return transpose(b, vectors)
+}
+
+func (sh *shuttle) moveBlock(rows []*ir.Value, inRow, inTiles *ir.Value) {
+	w, side := sh.w, int(sh.columns)
+	column := func(i int) *ir.Value { return w.Op(ir.Add, inTiles, w.I64(int64(i)*w.Lanes*sh.size)) }
+	if !sh.out {
+		for i, v := range sh.loadColumns(w.Builder, rows, inRow) {
+			w.Store(sh.tiles, column(i), v)
+		}
+		return
+	}
+	vectors := make([]*ir.Value, side)
+	for i := range vectors {
+		vectors[i] = w.Load(ir.IntType(8*int(sh.size)).Vector(len(rows)), sh.tiles, column(i), 0)
 	}
 	for i, v := range transpose(w.Builder, vectors) {
-		if !sh.out {
-			w.Store(sh.tiles, column(i), v)
-			continue
-		}
-		for j, square := range squares {
-			w.Store(square[i], inRow, w.Shuffle(sequence(j*side, 1, side), v))
+		for j := 0; j < len(rows); j += side {
+			w.Store(rows[j+i], inRow, w.Shuffle(sequence(j, 1, side), v))
 		}
 	}
 }

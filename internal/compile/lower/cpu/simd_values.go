@@ -3,7 +3,6 @@ package cpu
 import (
 	"github.com/kiln/kiln/internal/compile/analysis"
 	"github.com/kiln/kiln/internal/compile/ir"
-	"github.com/kiln/kiln/internal/format/abi"
 )
 
 // spmd emits a span's body for a vector of iterations. What stands for an old
@@ -11,7 +10,8 @@ import (
 type spmd struct {
 	*vectoriser
 	*analysis.Divergence
-	sums   map[*ir.Value]ir.Variable // each lane's part of each accumulated variable
+	sums   map[*ir.Value]ir.Variable // what the lanes carry for scans and contests
+	totals map[*ir.Value]*laneTotal  // by accumulated variable
 	packed map[*ir.Instr]*packedSum
 	lo     *ir.Value // of a span with a contest
 	// streamed holds, for each store that may bypass the caches, the condition for that.
@@ -107,21 +107,18 @@ func (s *spmd) region(r *ir.Region) {
 		case s.walks[in] != nil:
 			s.readable = false
 			s.walkRows(s.walks[in])
+		case in.Op == ir.Loop && s.copyRows(in):
+			s.readable = false
 		case len(in.Regions) > 0:
 			s.readable = false
 			s.construct(in)
 		case in.Op == ir.Check:
 			s.readable = false
 			s.check(r.Instrs[i:])
-		case in.Op == ir.Accumulate && in.Flags&ir.Approx != 0:
-			best, x := s.sums[in.Args[0]], s.vector(in.Args[1])
-			old := best.Get()
-			best.Set(s.Op(ir.Select, s.Op(ir.And, s.mask, beats(s.Builder, in, x, old)), x, old))
 		case s.packed[in] != nil:
 			s.packed[in].add(s)
 		case in.Op == ir.Accumulate:
-			x := s.vector(in.Args[1])
-			accumulate(s.sums[in.Args[0]], in.Imm, s.Op(ir.Select, s.mask, x, s.Identity(abi.Combine(in.Imm), x.Type)))
+			s.totals[in.Args[0]].add(s, in)
 		case in.Op == ir.Scan:
 			s.scan(in)
 		case in.Op == ir.Contest:

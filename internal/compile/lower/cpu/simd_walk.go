@@ -99,32 +99,29 @@ func (w *walker) prepare(lane *ir.Value, require func(cond *ir.Value)) (rounds *
 			rounds = w.rounds(w.Rewriter, maxWalk)
 			need(w.Op(ir.SLt, w.I64(w.fewestRounds-1), rounds))
 			settle()
-		case in.Op == ir.Check && w.stepOf(in.Args[0]) == analysis.Uniform:
+		case in.Op == ir.Check && w.walk.Of(in.Args[0]) == analysis.Uniform:
 			need(w.Value(in.Args[0]))
 		case in.Op == ir.Check:
-			test, inclusive := in.Args[0], in.Args[0].Op() == ir.Not
-			if inclusive {
-				test = test.Arg(0)
-			}
-			x, y := w.Value(test.Arg(0)), w.Value(test.Arg(1))
-			for _, at := range [][2]*ir.Value{{x, y}, {last(x, w.stepOf(test.Arg(0))), last(y, w.stepOf(test.Arg(1)))}} {
-				inBounds, limit := w.Op(ir.ULt, at[0], at[1]), at[1]
-				if inclusive {
-					inBounds, limit = w.Op(ir.Not, inBounds), at[0]
+			index, limit := boundsOf(in.Args[0])
+			x, y := w.Value(index), w.Value(limit)
+			for _, at := range [][2]*ir.Value{{x, y}, {last(x, w.walk.Of(index)), last(y, w.walk.Of(limit))}} {
+				inBounds := w.Op(ir.ULt, at[0], at[1])
+				if in.Args[0].Op() == ir.Not {
+					inBounds = w.Op(ir.Not, w.Op(ir.ULt, at[1], at[0]))
 				}
-				need(w.Op(ir.And, inBounds, w.Op(ir.SLt, w.I64(-1), limit)))
+				need(w.Op(ir.And, inBounds, w.Op(ir.SLt, w.I64(-1), at[1])))
 			}
 		case in.Op == ir.Load:
 			settle()
 			w.Region(&ir.Region{Instrs: []*ir.Instr{in}})
 		default:
-			if w.Copy(in); in.Op == ir.SExt && w.stepOf(in.Result()).Stride != 0 {
+			if w.Copy(in); in.Op == ir.SExt && w.walk.Of(in.Result()).Stride != 0 {
 				widenings = append(widenings, in.Result())
 			}
 		}
 	}
 	for _, v := range widenings {
-		end := last(w.Value(v), w.stepOf(v))
+		end := last(w.Value(v), w.walk.Of(v))
 		need(w.Op(ir.Eq, end, w.Convert(ir.SExt, w.Convert(ir.Trunc, end, ir.I32), ir.I64)))
 	}
 	for _, pair := range w.overlaps {
@@ -194,7 +191,7 @@ func (w *walker) tiles(first []*ir.Value, rounds *ir.Value) []*ir.Value {
 		params := make([]*ir.Value, len(first))
 		for i, v := range first {
 			params[i] = carried[i].Get()
-			if step := w.stepOf(w.loop.Params[i]); !step.Varying {
+			if step := w.walk.Of(w.loop.Params[i]); step.Stride != 0 {
 				travel := w.Resize(w.Op(ir.Mul, done, w.I64(step.Stride)), v.Type, true)
 				if v.Type.IsVector() {
 					travel = w.Splat(travel, int(w.Lanes))

@@ -57,14 +57,13 @@ type tightener struct {
 }
 
 type tableLoop struct {
-	loop    *ir.Instr
-	counter int
-	ir.Induction
-	analysis.Rounds
+	foreseenLoop
 	// most is the rounds that the fast version may have: as many as the largest array has elements.
 	most int64
+	// ragged tells that each lane has a bound of its own.
+	ragged bool
 
-	checks          []*ir.Instr
+	conditions      []*ir.Value // of the checks that two rounds settle
 	hoisted, copied []*ir.Instr // loads
 	// early has, for a branch, the loads of variables in it that can precede it.
 	early map[*ir.Instr][]*ir.Instr
@@ -76,15 +75,15 @@ type tableLoop struct {
 
 func (t *tightener) plan(loop *ir.Instr, d *analysis.Divergence) {
 	body := loop.Regions[0]
-	if len(loop.Jumps) != 1 || body.Last().Op != ir.Continue || !isPlainBody(loop) {
+	foreseen, ok := foresee(loop)
+	if !ok || !isPlainBody(loop) {
 		return
 	}
-	p := &tableLoop{loop: loop, counter: -1, Rounds: analysis.RoundsOf(loop), early: map[*ir.Instr][]*ir.Instr{}, gone: map[*ir.Instr]bool{}}
+	p := &tableLoop{foreseenLoop: foreseen, early: map[*ir.Instr][]*ir.Instr{}, gone: map[*ir.Instr]bool{}}
+	p.ragged = d.Of(p.Bound) != analysis.Uniform
 	recurs := false
-	for i, param := range loop.Params {
-		if c, ok := analysis.Counter(loop, i); ok && (c.Step == 1 || c.Step == -1) && param.Type == ir.I64 {
-			p.counter, p.Induction = i, c
-		} else if step, _ := loop.Step(i); step == 0 {
+	for i := range loop.Params {
+		if step, _ := loop.Step(i); step == 0 {
 			_, reduces := analysis.ReductionOf(loop, i)
 			recurs = recurs || !reduces
 		}
@@ -98,11 +97,7 @@ func (t *tightener) plan(loop *ir.Instr, d *analysis.Divergence) {
 			return other.Op == ir.Load && other.Args[0] == in.Args[0] && other.Args[1] != in.Args[1]
 		})
 	}
-	if p.counter < 0 || p.most == 0 || !recurs || p.Of(p.Bound) != analysis.Uniform {
-		return
-	}
-	guard := slices.Index(body.Instrs, p.Guard)
-	if exit, _, _ := p.Guard.Guard(); len(exit.Instrs) > 1 || slices.ContainsFunc(body.Instrs[:guard], func(in *ir.Instr) bool { return !in.Op.IsPure() }) {
+	if p.most == 0 || !recurs {
 		return
 	}
 
@@ -110,7 +105,7 @@ func (t *tightener) plan(loop *ir.Instr, d *analysis.Divergence) {
 	written.Add(loop)
 	outer, isSteady := t.around(p)
 	certain := true // no check that stays has come yet
-	for _, in := range body.Instrs[guard+1:] {
+	for _, in := range p.afterGuard() {
 		switch address := p.addressOf(in); {
 		case in.Op != ir.Load:
 			certain = p.survey(&ir.Region{Instrs: []*ir.Instr{in}}, in, new(false)) && certain
@@ -124,13 +119,6 @@ func (t *tightener) plan(loop *ir.Instr, d *analysis.Divergence) {
 	if t.plans[loop] = p; len(p.copied) > 0 {
 		t.copies[outer] = append(t.copies[outer], p)
 	}
-}
-
-func (p *tableLoop) addressOf(in *ir.Instr) analysis.Uniformity {
-	if in.Op != ir.Load || p.Of(in.Args[0]) != analysis.Uniform {
-		return analysis.Varying
-	}
-	return p.Of(in.Args[1])
 }
 
 // around returns the loop around p's, and a test for the loads that read the same values in each of its rounds.
@@ -161,7 +149,7 @@ func (p *tableLoop) survey(r *ir.Region, top *ir.Instr, stored *bool) (settled b
 			*stored = true
 			return false
 		case in.Op == ir.Check && p.settles(in.Args[0]):
-			p.checks, p.gone[in] = append(p.checks, in), true
+			p.conditions, p.gone[in] = append(p.conditions, in.Args[0]), true
 		case in.Op == ir.Check:
 			settled = false
 		case in.Op == ir.Store:
@@ -179,19 +167,21 @@ func (p *tableLoop) survey(r *ir.Region, top *ir.Instr, stored *bool) (settled b
 	return settled
 }
 
-// settles reports whether a condition holds in all rounds if it does in the first and the last.
-func (p *tableLoop) settles(cond *ir.Value) bool {
-	return !cond.IsConst() && p.Of(cond) == analysis.Uniform ||
-		cond.Op() == ir.ULt && cond.Arg(0).Type == ir.I64 && !p.Of(cond.Arg(0)).Varying && p.Of(cond.Arg(1)) == analysis.Uniform
-}
-
 func (t *tightener) visit(in *ir.Instr) bool {
 	if p := t.tight; p != nil {
 		for _, load := range p.early[in] {
-			t.load(load, p.At(t.Rewriter, p.loop, t.Values(p.loop.Params)))
+			loadAt(t.Rewriter, load, p.At(t.Rewriter, p.loop, t.Values(p.loop.Params)))
 		}
 		if i := slices.Index(p.copied, in); i >= 0 {
 			t.Bind(in.Results, t.Load(in.AccessType(), p.buffers[i], t.placeInCopy(p, in, t.Value(p.loop.Params[p.counter])), 0))
+			return true
+		}
+		if p.ragged && in.Op == ir.SLt && slices.Contains(in.Args, p.Bound) && slices.Contains(in.Args, p.loop.Params[p.counter]) {
+			// The test has shown that the clamp changes nothing. It lets the lanes compare few bits.
+			first, args := t.Value(p.loop.Args[p.counter]), t.Values(in.Args)
+			bound := &args[slices.Index(in.Args, p.Bound)]
+			*bound = t.Op(ir.SMin, t.Op(ir.SMax, *bound, t.Op(ir.Sub, first, t.I64(p.most))), t.Op(ir.Add, first, t.I64(p.most)))
+			t.CopyWith(in, args)
 			return true
 		}
 		return p.gone[in]
@@ -209,51 +199,18 @@ func (t *tightener) visit(in *ir.Instr) bool {
 	return p != nil
 }
 
-func (t *tightener) load(in *ir.Instr, at func(*ir.Value) *ir.Value) *ir.Value {
-	t.CopyWith(in, []*ir.Value{at(in.Args[0]), at(in.Args[1])})
-	return t.Value(in.Result())
-}
-
-// round returns the number of the round in which the counter has a value.
-func (t *tightener) round(p *tableLoop, counter *ir.Value) *ir.Value {
-	return t.Op(ir.Mul, t.Op(ir.Sub, counter, t.Value(p.loop.Args[p.counter])), t.I64(p.Step))
-}
-
 func (t *tightener) placeInCopy(p *tableLoop, load *ir.Instr, counter *ir.Value) *ir.Value {
-	return t.Op(ir.Mul, t.round(p, counter), t.I64(load.AccessType().Size()))
-}
-
-// inRound returns what emits the values that p Foresees for one round.
-func (t *tightener) inRound(p *tableLoop, round *ir.Value) func(*ir.Value) *ir.Value {
-	params := t.Values(p.loop.Args)
-	for i, first := range params {
-		if step, _ := p.loop.Step(i); step != 0 {
-			params[i] = t.Op(ir.Add, first, t.Op(ir.Mul, t.Resize(round, first.Type, true), t.Int(first.Type, step)))
-		}
-	}
-	return p.At(t.Rewriter, p.loop, params)
+	return t.Op(ir.Mul, p.round(t.Rewriter, counter), t.I64(load.AccessType().Size()))
 }
 
 // passes emits the test for the fast version, and returns the number of the last round too.
 func (t *tightener) passes(p *tableLoop) (ok, last *ir.Value) {
-	atFirst := t.inRound(p, t.I64(0))
-	bound := atFirst(p.Bound)
-	if last = t.round(p, bound); !p.Inclusive {
-		last = t.Op(ir.Add, last, t.I64(-1))
-	}
-	ok = t.Op(ir.ULt, last, t.I64(p.most))
-	require := func(cond *ir.Value) { ok = t.Op(ir.And, ok, cond) }
-	require(t.Op(ir.ULt, t.Op(ir.Add, bound, t.I64(maxLinear)), t.I64(2*maxLinear))) // the counter does not wrap
-	for _, at := range []func(*ir.Value) *ir.Value{atFirst, t.inRound(p, last)} {
-		for _, check := range p.checks {
-			cond := check.Args[0]
-			if require(at(cond)); p.Of(cond).Varying {
-				require(t.Op(ir.SLt, t.I64(-1), at(cond.Arg(1))))
-			}
-		}
+	ok, last = p.holdThroughout(t.Rewriter, p.conditions, p.most)
+	for _, round := range []*ir.Value{t.I64(0), last} {
+		at := p.inRound(t.Rewriter, round)
 		for _, branch := range p.loop.Regions[0].Instrs {
 			for _, load := range p.early[branch] {
-				require(t.Op(ir.ULt, at(load.Args[1]), t.I64(max(0, load.Args[0].Def.Imm-load.AccessType().Size()+1))))
+				ok = t.Op(ir.And, ok, t.Op(ir.ULt, at(load.Args[1]), t.I64(max(0, load.Args[0].Def.Imm-load.AccessType().Size()+1))))
 			}
 		}
 	}
@@ -269,7 +226,7 @@ func (t *tightener) versions(p *tableLoop) {
 		return t.Values(p.loop.Results)
 	}, func(*ir.Instr) []*ir.Value {
 		for _, load := range p.hoisted {
-			t.load(load, t.inRound(p, t.I64(0)))
+			loadAt(t.Rewriter, load, p.inRound(t.Rewriter, t.I64(0)))
 		}
 		if len(p.copied) > 0 {
 			t.fill(p, last)
@@ -284,12 +241,9 @@ func (t *tightener) versions(p *tableLoop) {
 func (t *tightener) fill(p *tableLoop, last *ir.Value) {
 	t.If(p.filled.Get(), nil, ir.Do(func() {
 		t.Rare(ir.InLanes)
-		t.Count(t.I64(0), t.Op(ir.SMin, t.Op(ir.Add, last, t.I64(1)), t.I64(p.most)), func(round *ir.Value) {
-			at := t.inRound(p, round)
-			for i, load := range p.copied {
-				t.Store(p.buffers[i], t.Op(ir.Mul, round, t.I64(load.AccessType().Size())), t.load(load, at))
-			}
-		})
+		for i, load := range p.copied {
+			p.copyRounds(t.Rewriter, load, p.buffers[i], t.I64(0), t.Op(ir.SMin, t.Op(ir.Add, last, t.I64(1)), t.I64(p.most)))
+		}
 	}))
 	p.filled.Set(t.Bool(true))
 }

@@ -20,11 +20,8 @@ import (
 // overlaps are tested once, and the loop as it was runs whatever rounds that leaves.
 // It gives up on a loop that has another in it, a second way out or a panic.
 type walk struct {
-	countedLoop
-	inside func(*ir.Value) bool
-	// steps tells what a round adds to a value. Those from outside are absent.
-	steps map[*ir.Value]analysis.Uniformity
-	// prelude computes those values, and has the guard and the checks that they settle.
+	foreseenLoop
+	// prelude computes the linear values, and has the guard and the checks that they settle.
 	prelude  []*ir.Instr
 	trails   []*trail
 	trailOf  map[*ir.Instr]*trail
@@ -134,7 +131,7 @@ func findWalks(body *ir.Region, d *analysis.Divergence, level target.Level) map[
 			slices.ContainsFunc(in.Results, func(v *ir.Value) bool { return d.Of(v).Stride != 0 }) {
 			return
 		}
-		w := &walk{countedLoop: counted, inside: in.Inside(), steps: map[*ir.Value]analysis.Uniformity{}, trailOf: map[*ir.Instr]*trail{}}
+		w := &walk{foreseenLoop: foreseenLoop{countedLoop: counted}, trailOf: map[*ir.Instr]*trail{}}
 		if w.survey() && w.chooseWindows(d) && w.findOverlaps(aliasing) && w.price(d, level) {
 			walks[in] = w
 		}
@@ -142,38 +139,30 @@ func findWalks(body *ir.Region, d *analysis.Divergence, level target.Level) map[
 	return walks
 }
 
-func (w *walk) stepOf(v *ir.Value) analysis.Uniformity {
-	if s, ok := w.steps[v]; ok || !w.inside(v) {
-		return s
-	}
-	return analysis.Varying
-}
-
-func (w *walk) isLinear(v *ir.Value) bool { return !w.stepOf(v).Varying }
+func (w *walk) isLinear(v *ir.Value) bool { return !w.Of(v).Varying }
 
 func (w *walk) isTop(in *ir.Instr) bool { return slices.Contains(w.loop.Regions[0].Instrs, in) }
 
 // survey finds the prelude and the trails. It fails if something but the prelude could keep a round from a linear access.
 func (w *walk) survey() bool {
 	body := w.loop.Regions[0]
-	for i, param := range w.loop.Params {
-		if step, _ := w.loop.Step(i); step != 0 {
-			w.steps[param] = analysis.Strided(step)
-		}
-	}
 	written := map[*ir.Value]bool{}
 	for _, in := range body.Find(func(in *ir.Instr) bool { return in.Op == ir.Store }) {
 		written[in.Args[0]] = true
 	}
+	w.Rounds = analysis.RoundsAssuming(w.loop, func(in *ir.Instr, r analysis.Rounds) bool {
+		return in.Op == ir.SExt && in.Args[0].Type == ir.I32 ||
+			in.Op == ir.Load && r.Of(in.Args[0]) == analysis.Uniform && r.Of(in.Args[1]) == analysis.Uniform && !written[in.Args[0]] && w.isTop(in)
+	})
 	guarded := false
 	for _, top := range body.Instrs {
 		switch {
 		case top == w.Guard:
 			w.prelude, guarded = append(w.prelude, top), true
-		case top.Op == ir.Check && (w.stepOf(top.Args[0]) == analysis.Uniform || guarded && w.isBoundsTest(top.Args[0])):
+		case top.Op == ir.Check && (w.Of(top.Args[0]) == analysis.Uniform || guarded && w.settles(top.Args[0])):
 			w.prelude = append(w.prelude, top)
-		case top.Op == ir.Load && w.stepOf(top.Args[0]) == analysis.Uniform && w.stepOf(top.Args[1]) == analysis.Uniform && !written[top.Args[0]]:
-			w.prelude, w.steps[top.Result()] = append(w.prelude, top), analysis.Uniform
+		case top.Op == ir.Load && w.isLinear(top.Result()):
+			w.prelude = append(w.prelude, top)
 			if top.Flags&ir.Fixed == 0 && !w.follow(top) {
 				return false
 			}
@@ -183,32 +172,17 @@ func (w *walk) survey() bool {
 			return false
 		}
 	}
-	return w.stepOf(w.Bound) == analysis.Uniform
+	return w.Of(w.Bound) == analysis.Uniform
 }
 
 func (w *walk) note(in *ir.Instr) bool {
 	if in.Op.Accesses() && in.Flags&ir.Fixed == 0 {
 		return w.follow(in)
 	}
-	if !in.Op.IsPure() {
-		return true
-	}
-	s := analysis.LinearUniformity(in, w.stepOf)
-	if in.Op == ir.SExt && in.Args[0].Type == ir.I32 {
-		s = w.stepOf(in.Args[0]) // the prelude tests that it does not wrap
-	}
-	if !s.Varying {
-		w.prelude, w.steps[in.Result()] = append(w.prelude, in), s
+	if in.Op.IsPure() && w.isLinear(in.Result()) {
+		w.prelude = append(w.prelude, in)
 	}
 	return true
-}
-
-// isBoundsTest reports whether a condition that holds in the first and last rounds does so between them.
-func (w *walk) isBoundsTest(cond *ir.Value) bool {
-	if cond.Op() == ir.Not {
-		cond = cond.Arg(0)
-	}
-	return cond.Op() == ir.ULt && cond.Arg(0).Type == ir.I64 && w.isLinear(cond.Arg(0)) && w.isLinear(cond.Arg(1))
 }
 
 // mayGuardLinear is false for the check of an index, divisor or count that comes from the data.
@@ -222,7 +196,7 @@ func (w *walk) mayGuardLinear(cond *ir.Value) bool {
 // follow adds an access to its trail, and reports whether those are still few.
 func (w *walk) follow(in *ir.Instr) bool {
 	form, size := analysis.AffineOf(in.Args[1]), in.AccessType().Size()
-	step := w.stepOf(in.Args[0]).Plus(w.stepOf(in.Args[1]), 1)
+	step := w.Of(in.Args[0]).Plus(w.Of(in.Args[1]), 1)
 	i := slices.IndexFunc(w.trails, func(t *trail) bool {
 		gap, beside := t.form.Gap(form)
 		return beside && t.root() == in.Args[0] && t.step == step && t.element() == in.AccessType() &&
@@ -289,7 +263,7 @@ func (w *walk) findOverlaps(aliasing analysis.Aliasing) bool {
 
 // isBounded reports whether the prelude can tell what a trail covers, as it can for a table that a byte indexes.
 func (w *walk) isBounded(t *trail) bool {
-	return !t.step.Varying || w.stepOf(t.root()) == analysis.Uniform && t.accesses[0].Args[1].Range.FitsSigned(32)
+	return !t.step.Varying || w.Of(t.root()) == analysis.Uniform && t.accesses[0].Args[1].Range.FitsSigned(32)
 }
 
 // The costs of a walk's parts, for each lane.
