@@ -5,13 +5,16 @@ GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 
 TOOLS := $(abspath $(or $(KILN_TOOLS),bin/conda))
 
+# make lint vets all but the static build and the Gonum example.
+GO_TEST := go test -vet=off
+
 # The packages that launch from several goroutines at once, or share state between them.
 RACE_PACKAGES := . ./source ./internal/run/engine/... ./internal/run/device/... ./internal/cache/... ./internal/run/fallback/parallel/... ./internal/compile/libllvm/... ./view
-# These spend long in the compiler, on one goroutine.
-SERIAL_TESTS := TestMutants|TestRefusals|TestOddities|TestThroughTheCommand
+# These spend long in the compiler, on one goroutine, or in other processes.
+SERIAL_TESTS := TestMutants|TestRefusals|TestOddities|TestThroughTheCommand|TestInBrowser
 # The tests run on the oldest LLVM that the README names, on 19, and on this one, which Debian lacks.
 NEWEST_LLVM := $(TOOLS)/lib/libLLVM.so.23.1
-# One for each kind of vector code. LLVM 19 gets every target, but x86-64-v4 only where the machine lacks its extension.
+# One for each kind of vector code. LLVM 19 gets every level, but x86-64-v4 only where the machine lacks its extension.
 # What the newest makes for WINDOWS_TARGET runs under Wine, and not on Linux too.
 OTHER_LLVM_TARGETS := cpu,x86-64-simd,x86-64-v4-simd
 WINDOWS_TARGET := x86-64-v3-simd
@@ -35,6 +38,8 @@ run:
 
 # A machine may have several versions of LLVM, so each run names the one that it means.
 # Go does not see that KILN_LLVM matters, and would answer from its cache but for -count=1.
+# Compilers make much garbage and keep little, so they would collect nearly all the time.
+test: export GOGC := 400
 test:
 	@.ci/install libllvm15 libllvm19 llvm-19 gcc g++ libc6-dev chromium firefox-esr libvulkan1 libvulkan-dev mesa-vulkan-drivers \
 		qemu-user libc6-arm64-cross wine wine64 wine64-tools libwine-dev gcc-mingw-w64-x86-64-win32
@@ -43,45 +48,45 @@ test:
 
 # Any of these three alone would often leave a core idle.
 test-packages:
-	KILN_LLVM=libLLVM.so.19.1 go test -count=1 -timeout=20m $$(go list ./... | grep -v '/conformance$$')
+	KILN_LLVM=libLLVM.so.19.1 $(GO_TEST) -count=1 -timeout=20m $$(go list ./... | grep -v '/conformance$$')
 	KILN_LLVM=libLLVM.so.19.1 go test -C examples/gonum -count=1 .
-	KILN_LLVM=libLLVM.so.19.1 CGO_ENABLED=1 go test -race $(RACE_PACKAGES) -skip '$(SERIAL_TESTS)'
+	KILN_LLVM=libLLVM.so.19.1 CGO_ENABLED=1 $(GO_TEST) -race $(RACE_PACKAGES) -skip '$(SERIAL_TESTS)'
 	CGO_ENABLED=0 go test -count=1 $(STATIC_CALLS)
-	$(WITHOUT_AVX512) go test -count=1 ./internal/bundle -run RetiredGPUCode
+	$(WITHOUT_AVX512) $(GO_TEST) -count=1 ./internal/bundle -run RetiredGPUCode
 
 test-conformance:
 	rm -rf $(CARRIED)/arm64 $(CARRIED)/windows
-	KILN_LLVM=libLLVM.so.19.1 KILN_TEST_FOR=$(ARM64_TARGET) KILN_TEST_CODE=$(CARRIED)/arm64 go test -count=1 ./internal/test/conformance
-	$(WITHOUT_AVX512) go test -count=1 ./internal/test/conformance -run 'Maths|Quantised' -targets vulkan
-	KILN_LLVM=$(NEWEST_LLVM) KILN_TEST_FOR=cuda,$(WINDOWS_TARGET) KILN_TEST_CODE=$(CARRIED)/windows go test -count=1 ./internal/test/conformance -targets $(OTHER_LLVM_TARGETS)
-	for llvm in libLLVM-15.so.1 $(NEWEST_LLVM); do KILN_LLVM=$$llvm go test -count=1 ./internal/compile/emit/llvm -run 'SuitsEverySystem|Guard' || exit 1; done
+	KILN_LLVM=libLLVM.so.19.1 KILN_TEST_FOR=$(ARM64_TARGET) KILN_TEST_CODE=$(CARRIED)/arm64 $(GO_TEST) -count=1 ./internal/test/conformance
+	$(WITHOUT_AVX512) $(GO_TEST) -count=1 ./internal/test/conformance -run 'Maths|Quantised' -targets vulkan
+	KILN_LLVM=$(NEWEST_LLVM) KILN_TEST_FOR=cuda,$(WINDOWS_TARGET) KILN_TEST_CODE=$(CARRIED)/windows $(GO_TEST) -count=1 ./internal/test/conformance -targets $(OTHER_LLVM_TARGETS)
+	for llvm in libLLVM-15.so.1 $(NEWEST_LLVM); do KILN_LLVM=$$llvm $(GO_TEST) -count=1 ./internal/compile/emit/llvm -run 'SuitsEverySystem|Guard' || exit 1; done
 	$(MAKE) on-qemu
 	$(MAKE) on-wine
 
 test-oldest-llvm:
 	rm -rf $(CARRIED)/15
-	KILN_LLVM=libLLVM-15.so.1 KILN_TEST_FOR=cuda KILN_TEST_CODE=$(CARRIED)/15 go test -count=1 ./internal/test/conformance -targets $(OTHER_LLVM_TARGETS),$(WINDOWS_TARGET)
+	KILN_LLVM=libLLVM-15.so.1 KILN_TEST_FOR=cuda KILN_TEST_CODE=$(CARRIED)/15 $(GO_TEST) -count=1 ./internal/test/conformance -targets $(OTHER_LLVM_TARGETS),$(WINDOWS_TARGET)
 
 # Go would fuse multiplications and additions on arm64, and so be no oracle, but for fmahash.
 # Try also: make test-arm64 ARM64_TARGET=arm64-simd ARM64_LLVM=libLLVM-15.so.1
 test-arm64:
 	@.ci/install libllvm19
 	rm -rf $(CARRIED)/arm64
-	KILN_LLVM=$(ARM64_LLVM) KILN_TEST_ARCH=cpu KILN_TEST_FOR=$(ARM64_TARGET) KILN_TEST_CODE=$(CARRIED)/arm64 go test -count=1 ./internal/test/conformance
+	KILN_LLVM=$(ARM64_LLVM) KILN_TEST_ARCH=cpu KILN_TEST_FOR=$(ARM64_TARGET) KILN_TEST_CODE=$(CARRIED)/arm64 $(GO_TEST) -count=1 ./internal/test/conformance
 	$(MAKE) on-qemu
 
 on-qemu:
 	@.ci/install llvm-19 qemu-user libc6-arm64-cross
-	KILN_TEST_CODE=$(CARRIED)/arm64 go test -count=1 ./internal/compile/emit/llvm -run CarriedCode
+	KILN_TEST_CODE=$(CARRIED)/arm64 $(GO_TEST) -count=1 ./internal/compile/emit/llvm -run CarriedCode
 	export GOARCH=arm64 CGO_ENABLED=0 KILN_LLVM=off KILN_TEST_CODE=$(CARRIED)/arm64 KILN_TEST_EMULATOR='$(QEMU)' && \
-		go test -count=1 -exec '$(QEMU)' -gcflags=all=-d=fmahash=qn ./internal/sys ./internal/run/device/cpu/loader ./internal/test/storm ./internal/bundle && \
-		go test -count=1 -exec '$(QEMU)' -gcflags=all=-d=fmahash=qn $(STATIC_CALLS) && \
-		go test -count=1 -exec '$(QEMU)' -gcflags=all=-d=fmahash=qn ./internal/test/conformance -targets $(ARM64_TARGET)
+		$(GO_TEST) -count=1 -exec '$(QEMU)' -gcflags=all=-d=fmahash=qn ./internal/sys ./internal/run/device/cpu/loader ./internal/test/storm ./internal/bundle && \
+		$(GO_TEST) -count=1 -exec '$(QEMU)' -gcflags=all=-d=fmahash=qn $(STATIC_CALLS) && \
+		$(GO_TEST) -count=1 -exec '$(QEMU)' -gcflags=all=-d=fmahash=qn ./internal/test/conformance -targets $(ARM64_TARGET)
 
 test-windows:
 	@.ci/install libllvm19
 	rm -rf $(CARRIED)/windows
-	KILN_LLVM=libLLVM.so.19.1 KILN_TEST_ARCH=cpu KILN_TEST_FOR=$(WINDOWS_TARGET) KILN_TEST_CODE=$(CARRIED)/windows go test -count=1 ./internal/test/conformance
+	KILN_LLVM=libLLVM.so.19.1 KILN_TEST_ARCH=cpu KILN_TEST_FOR=$(WINDOWS_TARGET) KILN_TEST_CODE=$(CARRIED)/windows $(GO_TEST) -count=1 ./internal/test/conformance
 	$(MAKE) on-wine
 
 on-wine:

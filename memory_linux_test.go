@@ -22,7 +22,7 @@ func withLimitedAddresses(t *testing.T, more uint64) bool {
 	const limited = "TEST_LIMITED_ADDRESSES"
 	if os.Getenv(limited) == "" {
 		child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
-		child.Env = append(os.Environ(), limited+"=1")
+		child.Env = append(os.Environ(), limited+"=1", "GOGC=100")
 		if out, err := child.CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%.2000s", err, out)
 		}

@@ -27,7 +27,9 @@ func TestMain(m *testing.M) {
 	}
 	only := flag.String("targets", "", oracle.ChoiceUsage)
 	flag.Parse()
-	for _, t := range oracle.Choose(*only, func(t oracle.Target) bool { return !t.Spare }) {
+	// x86-64-v2-simd has that level's instructions, and x86-64 makes the choices of a level with such short vectors.
+	usual := func(t oracle.Target) bool { return t.Standard || !t.Spare && t.Name != "x86-64-v2" }
+	for _, t := range oracle.Choose(*only, usual) {
 		p, err := t.Open(kiln.Config{Threads: 3, Cache: kiln.CacheConfig{Mode: kiln.CacheOff}})
 		if err != nil {
 			log.Fatalf("%s: %v", t.Name, err)

@@ -25,7 +25,7 @@ func TestTreesUnderTheSystemsLimits(t *testing.T) {
 		case "":
 			cmd := oracle.Self(t.Context(), "-test.run=^"+t.Name()+"$", "-test.timeout=2m", "-targets=go,cpu")
 			// Each thread takes addresses. With one processor, the goroutine that serves a launch has to get it.
-			cmd.Env = append(os.Environ(), child+"="+name, "GOMAXPROCS=1", "MALLOC_ARENA_MAX=2")
+			cmd.Env = append(os.Environ(), child+"="+name, "GOMAXPROCS=1", "GOGC=100", "MALLOC_ARENA_MAX=2")
 			if out, err := cmd.CombinedOutput(); err != nil {
 				t.Errorf("with a limit on %s: %v\n%.3000s", name, err, out)
 			}
