@@ -44,7 +44,7 @@ func Replace(u *pass.Unit, planFor func(*Contraction) (plan Plan, whyNot string)
 		case p.Plan != nil:
 			found[loop] = p
 			if remark != nil {
-				remark(loop.Pos, "For blocked, "+p.Plan.String())
+				remark(loop.Pos, "For blocked, "+p.String())
 				(&ir.Region{Instrs: []*ir.Instr{loop}}).Walk(func(in *ir.Instr) { blocked[in.Pos] = true })
 			}
 		case remark != nil && whyNot != "" && looksContracted(loop):
