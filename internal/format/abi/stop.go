@@ -12,3 +12,7 @@ const (
 // ThreadsOffset is that of an int64 beside the stop word, which tells how many threads a task can have.
 // Code may cut up its work by that, where no result depends on it.
 const ThreadsOffset = StopOffset + 8
+
+// EagerStoresOffset is that of a byte which is not zero if AVX2's masked store costs less than a branch that skips it.
+// No result depends on it.
+const EagerStoresOffset = StopOffset + 16

@@ -2297,6 +2297,20 @@ func shortOutputOn(t kiln.Target, out []uint8, rows int, columns int) (int, erro
 
 var kilnTestKernel_shortOutput = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "shortOutput"}
 
+// shortestPathsOn launches the kernel shortestPaths on t.
+func shortestPathsOn(t kiln.Target, d []int32, n int) error {
+	type args struct {
+		in0 []int32
+		in1 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_shortestPaths, args{in0: d, in1: n}, func(a *args) {
+		shortestPaths(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_shortestPaths = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "shortestPaths"}
+
 // advanceOn launches the kernel simulation.advance on t.
 func (s *simulation) advanceOn(t kiln.Target, steps int) error {
 	type args struct {

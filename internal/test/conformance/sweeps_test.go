@@ -41,6 +41,19 @@ func echo(x []uint8, delay int) {
 	}
 }
 
+// shortestPaths has many short Fors, whose stores are ever fewer.
+//
+//kiln:kernel
+func shortestPaths(d []int32, n int) {
+	for k := range min(n, 40) {
+		kiln.For2(n, n, func(i, j int) {
+			if via := d[i*n+k] + d[k*n+j]; via < d[i*n+j] {
+				d[i*n+j] = via
+			}
+		})
+	}
+}
+
 func TestUpdatesInPlace(t *testing.T) {
 	t.Parallel()
 	widths := at(0, 1, 2, 7, 16, 17, 18, 19, 33, 34, 35, 129, 130, 131, 147, 150, 277)
@@ -58,6 +71,9 @@ func TestUpdatesInPlace(t *testing.T) {
 			return args{indexed(d, 6*d.n, func(i int) float32 { return float32(i*i%17) / 7 }), d.n, 6, shift}
 		}, widths)
 	}
+	compare(t, "shortest paths", shortestPaths, shortestPathsOn, func(d *data) args {
+		return args{integers[int32](d, d.n*d.n, 1, 1000), d.n}
+	}, at(0, 1, 7, 16, 17, 35, 259))
 	for name, length := range map[string]int{"short echo": 70, "long echo": 701} {
 		compare(t, name, echo, echoOn, func(d *data) args { return args{noise[uint8](d, d.n+length), d.n} }, at(upTo(135)...))
 	}

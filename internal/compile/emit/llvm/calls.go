@@ -38,6 +38,8 @@ func (f *function) runIfSmall(task *ir.Instr) {
 	limit, perIteration := abi.InlineTime/plan.Cost, plan.Cost
 	if plan.Uneven {
 		limit = 2 * int64(plan.Lanes)
+	} else if f.loops > 0 && len(plan.Reductions) == 0 {
+		limit /= 5 // helpers stay awake between the rounds, and so are soon worth asking
 	}
 	atMost := func(x operand) operand { return f.call("i64", "umin.i64", x, integer("i64", limit)) }
 	iterations := integer("i64", 1)

@@ -140,7 +140,9 @@ func (f *function) loop(in *ir.Instr) {
 		}
 		f.line(valueName(param), " = phi ", f.typeName(param.Type), " ", sources)
 	}
+	f.loops++
 	f.region(in.Regions[0], in)
+	f.loops--
 	f.join(in)
 }
 

@@ -82,6 +82,7 @@ type function struct {
 	owner   *ir.Instr // the task or piece
 	entry   *ir.Entry // nil on a CPU
 	streams bool      // some store bypasses the caches, and x86 needs a fence for that
+	loops   int       // around the current place
 	// incoming holds, for each construct, the ways out of it so far.
 	incoming map[*ir.Instr][]edge
 	resumes  []string // the cases of the serial function's first switch

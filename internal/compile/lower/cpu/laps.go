@@ -6,6 +6,7 @@ import (
 	"github.com/kiln/kiln/internal/compile/analysis"
 	"github.com/kiln/kiln/internal/compile/ir"
 	"github.com/kiln/kiln/internal/compile/pass"
+	"github.com/kiln/kiln/internal/target"
 )
 
 // runLaps makes loops of the lapped spans, whose bodies Vectorise has made vectors with no mask.
@@ -27,7 +28,7 @@ func runLaps(u *pass.Unit) {
 			return l.visit(in)
 		}
 		if isSpan(in) {
-			l = newLapper(r, in)
+			l = newLapper(r, in, u.ISA)
 			l.run()
 			l = nil
 		}
@@ -70,7 +71,11 @@ type batch struct {
 	reached  held
 }
 
-func newLapper(r *ir.Rewriter, span *ir.Instr) *lapper {
+func (b *batch) firstStore() *ir.Instr {
+	return (&ir.Region{Instrs: b.instrs}).Find(func(in *ir.Instr) bool { return in.Op.Writes() })[0]
+}
+
+func newLapper(r *ir.Rewriter, span *ir.Instr, level target.Level) *lapper {
 	inSpan := span.Inside()
 	l := &lapper{Rewriter: r, span: span, isInvariant: analysis.Invariants(inSpan, analysis.IsPure), batchOf: map[*ir.Instr]*batch{}}
 	l.inside = func(v *ir.Value) bool { return inSpan(v) && v.Def != span }
@@ -86,7 +91,11 @@ func newLapper(r *ir.Rewriter, span *ir.Instr) *lapper {
 	for _, b := range l.batches {
 		b.operands, b.reached = slices.DeleteFunc(analysis.LiveIn(b.instrs), l.isCheap), hold(ir.Bool)
 		for _, v := range b.operands {
-			b.values = append(b.values, hold(v.Type))
+			t := v.Type
+			if t.IsBool() && t.IsVector() && !level.HasMasks() {
+				t = ir.IntType(b.firstStore().AccessType().Bits()).Like(t)
+			}
+			b.values = append(b.values, hold(t))
 		}
 	}
 	return l
@@ -192,7 +201,7 @@ func (l *lapper) visit(in *ir.Instr) bool {
 	case b != nil && !l.flushing:
 		if in == b.instrs[len(b.instrs)-1] {
 			for i, v := range b.operands {
-				b.values[i].now.Set(l.Value(v))
+				b.values[i].now.Set(l.toHold(l.Value(v), b.values[i].now.Type))
 			}
 			b.reached.now.Set(l.Bool(true))
 		}
@@ -204,6 +213,15 @@ func (l *lapper) visit(in *ir.Instr) bool {
 		return false
 	}
 	return true
+}
+
+// toHold makes integers of a mask. Its ones are hidden from LLVM, which would pack the mask between rounds.
+func (l *lapper) toHold(v *ir.Value, t ir.Type) *ir.Value {
+	if v.Type == t {
+		return v
+	}
+	ones := l.Op(ir.SMax, l.Op(ir.Sub, l.Value(l.span.Args[0]), l.Value(l.span.Args[1])), l.I64(-1))
+	return l.Op(ir.Select, v, l.Splat(l.Convert(ir.Trunc, ones, t.Scalar()), int(t.Lanes)), l.Zero(t))
 }
 
 // fromRow returns an address as the start of its row, which LLVM then computes once, and an offset that the processor can scale.
@@ -229,7 +247,11 @@ func (l *lapper) flush() {
 			cheap := slices.DeleteFunc(analysis.LiveIn(b.instrs), func(v *ir.Value) bool { return !l.isCheap(v) })
 			l.Bind(cheap, l.Recompute(l.inside, cheap)...)
 			for i, h := range b.values {
-				l.Bind(b.operands[i:], h.before.Get())
+				v := h.before.Get()
+				if v.Type != b.operands[i].Type {
+					v = l.Op(ir.SLt, v, l.Zero(v.Type))
+				}
+				l.Bind(b.operands[i:], v)
 			}
 			l.Region(&ir.Region{Instrs: b.instrs})
 		}), nil)

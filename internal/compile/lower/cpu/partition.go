@@ -38,7 +38,7 @@ func Partition(u *pass.Unit) {
 			return false // its work is in loops that see to their own checks
 		}
 		p := newPartitioner(r, aliasing, in, rows)
-		if p.planLaps(u.ISA); !p.worthwhile(u.ForceSIMD) {
+		if p.planLaps(u.ISA); !p.worthwhile(u.ForceSIMD, inRows[in]) {
 			return false
 		}
 		edge := func(lo, hi *ir.Value) { p.edge(lo, hi, inRows[in]) }
@@ -203,7 +203,7 @@ func (p *partitioner) of(v *ir.Value) analysis.Uniformity {
 }
 
 // worthwhile weighs what the middle saves against compiling the body once more.
-func (p *partitioner) worthwhile(always bool) bool {
+func (p *partitioner) worthwhile(always, inRows bool) bool {
 	if p.ordered {
 		// With two checks, a later iteration could fail the first before an earlier one fails the second.
 		return p.unproven <= 1 && p.separateIterations()
@@ -218,6 +218,9 @@ func (p *partitioner) worthwhile(always bool) bool {
 			memory += in.Imm
 		}
 	})
+	if p.lapped && inRows && p.hi.Range.Max > alignedVectors*p.span.Imm {
+		p.gain += 4 // for its aligned stores, and its ends
+	}
 	p.gain += 16 * int64(len(p.delayed))
 	return p.gain > 0 && memory < maxLaneMemory/16 && (always || p.reshapes || 40*p.gain >= cost)
 }

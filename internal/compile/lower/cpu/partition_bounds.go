@@ -155,7 +155,7 @@ func (p *partitioner) verify(checks []assumption) {
 	for _, a := range checks {
 		cond := a.in.Args[0]
 		switch {
-		case p.of(cond) == analysis.Uniform:
+		case p.of(cond) == analysis.Uniform && !isBoundsTest(cond):
 			p.requireOn(a.path, p.at(cond))
 		case cond.Op() == ir.Not:
 			limit, index := cond.Arg(0).Arg(0), cond.Arg(0).Arg(1)
@@ -189,6 +189,10 @@ func (p *partitioner) verify(checks []assumption) {
 			p.requireOn(key.path, p.Op(ir.And, p.Op(ir.ULt, index, limit), p.Op(ir.SLt, p.I64(-1), limit)))
 		}
 	}
+}
+
+func isBoundsTest(cond *ir.Value) bool {
+	return cond.Op() == ir.ULt && cond.Arg(0).Type == ir.I64 && cond.Arg(1).Range.Min >= 0
 }
 
 // ends returns the middle's first and last step from lo.

@@ -111,8 +111,12 @@ func (s *spmd) regions(m *meeting, entry *ir.Value) []*ir.Value {
 		mask := s.Op(ir.And, entry, takes[i])
 		s.maskVariable.Set(mask)
 		switch {
-		case s.harmless(in.Regions[i]), s.isDense(in, i):
+		case s.isDense(in, i):
 			s.Block(arm(i, mask))
+		case s.harmless(in.Regions[i]):
+			s.mayIdle = true
+			s.Block(arm(i, mask))
+			s.mayIdle = false
 		case takesTurns(in, in.Regions[i]):
 			s.mask = mask
 			s.If(s.Op(ir.Any, mask), ir.Do(func() { s.arrive(m, s.inTurns(in, i)) }), nil)
@@ -129,7 +133,7 @@ func (s *spmd) harmless(arm *ir.Region) bool {
 	costly := func(in *ir.Instr) bool {
 		if in.Op == ir.Store {
 			// An update in place has its cache line, so a masked store costs less than a branch on the data.
-			return !s.ISA.HasMasks() || s.walking != nil || !s.read[analysis.LocationOf(in)]
+			return !hasMaskedAccess(s.ISA, in.AccessType().Size()) || s.walking != nil || !s.read[analysis.LocationOf(in)]
 		}
 		return !in.Op.IsPure() && in.Op != ir.Accumulate && in.Op != ir.Contest || analysis.ScalarCost(in) > 4
 	}

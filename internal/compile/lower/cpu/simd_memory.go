@@ -5,6 +5,7 @@ import (
 
 	"github.com/kiln/kiln/internal/compile/analysis"
 	"github.com/kiln/kiln/internal/compile/ir"
+	"github.com/kiln/kiln/internal/format/abi"
 )
 
 // stored returns the vector type in memory of an old value's type. Booleans are bytes there.
@@ -113,6 +114,8 @@ func (s *spmd) accessContiguous(in *ir.Instr, offset, mask *ir.Value, backwards 
 		s.loaded(in, order(loadMasked(s.Builder, t, pointer, offset, order(mask))))
 	case mask.IsTrue():
 		s.storeWhole(in, offset, order(s.toStore(in)))
+	case s.mayIdle && !s.ISA.HasMasks():
+		s.storeSome(pointer, offset, order(s.toStore(in)), order(mask))
 	default:
 		storeMasked(s.Builder, pointer, offset, order(s.toStore(in)), order(mask))
 	}
@@ -131,6 +134,15 @@ func storeMasked(b *ir.Builder, pointer, offset, value, mask *ir.Value) {
 		return
 	}
 	b.Effect(ir.Instr{Op: ir.MaskedStore, Args: []*ir.Value{pointer, offset, value, mask}})
+}
+
+// storeSome stores under a mask that may be empty. The driver knows whether it pays to look.
+func (s *spmd) storeSome(pointer, offset, value, mask *ir.Value) {
+	store, eager := ir.Do(func() { storeMasked(s.Builder, pointer, offset, value, mask) }), s.Bool(false)
+	if !s.NoPolls {
+		eager = s.NonZero(s.Load(ir.I8, s.Root(ir.Frame, 0), s.I64(abi.EagerStoresOffset), ir.Fixed))
+	}
+	s.If(eager, store, ir.Do(func() { s.If(s.Op(ir.Any, mask), store, nil) }))
 }
 
 func (s *spmd) accessScattered(in *ir.Instr, pointer, indices *ir.Value, scale int64) {

@@ -30,6 +30,8 @@ type spmd struct {
 	mask *ir.Value
 	// maskVariable carries the mask through uniform control flow.
 	maskVariable ir.Variable
+	// mayIdle tells that no lane may be on.
+	mayIdle bool
 	// readable tells that the lanes which are off could make the next load too.
 	readable bool
 	open     []*meeting

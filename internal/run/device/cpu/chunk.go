@@ -28,6 +28,9 @@ const (
 	enoughTiles = 16
 	// Long rows are cut at multiples of lineCells, so that threads share no cache line, even of bytes.
 	lineCells = 64
+	// A strip of a plane has about stripCells, and at least stripRows. A stencil's strips of a dozen planes then fit the second cache.
+	stripCells = 8192
+	stripRows  = 16
 )
 
 // box is a range of iterations. Only a task's first Rank axes count.
@@ -103,7 +106,24 @@ func chunks(t *abi.Task, slab box) grid {
 	if t.Rows > 1 && rows >= int64(t.Rows)*enoughTiles && row*cost*int64(t.Rows) <= longestChunk {
 		vectors = max(vectors, row*int64(t.Rows))
 	}
-	return cut(t, slab, vectors)
+	g := cut(t, slab, vectors)
+	if t.Rank == 3 && !t.Uneven && t.Rows <= 1 && len(t.Reductions)+len(t.Scatters) == 0 && g.pieces[2] == 1 {
+		g.deepen()
+	}
+	return g
+}
+
+// deepen makes about as many pieces, of a strip of several planes each, and numbers them through the planes first.
+// A thread then finds in its cache the planes that a stencil has just read.
+func (g *grid) deepen() {
+	depth, height, count := g.whole.hi[0]-g.whole.lo[0], g.whole.hi[1]-g.whole.lo[1], int64(g.count())
+	strips := min(count, height/max(stripRows, stripCells/g.step[2]))
+	if g.deep = true; strips > g.pieces[1] {
+		g.step[1] = ceilDiv(height, strips)
+		g.pieces[1] = ceilDiv(height, g.step[1])
+		g.step[0] = ceilDiv(depth, count/g.pieces[1])
+		g.pieces[0] = ceilDiv(depth, g.step[0])
+	}
 }
 
 // grid is a box cut into equal pieces, but for the last along each axis.
@@ -111,6 +131,7 @@ type grid struct {
 	whole        box
 	rank         int
 	step, pieces [3]int64
+	deep         bool // the first axis counts fastest, and the last is whole
 }
 
 // cut makes pieces of at least the given number of vectors, cutting outer axes before inner ones.
@@ -142,10 +163,13 @@ func (g *grid) count() int {
 	return n
 }
 
-// box returns a piece by its number in row-major order.
+// box returns a piece by its number.
 func (g *grid) box(piece int) box {
 	var at [3]int64
 	rest := int64(piece)
+	if g.deep {
+		return g.boxAt([3]int64{rest % g.pieces[0], rest / g.pieces[0]})
+	}
 	for axis := g.rank - 1; axis > 0; axis-- {
 		at[axis], rest = rest%g.pieces[axis], rest/g.pieces[axis]
 	}

@@ -92,7 +92,8 @@ func TestChunkShapes(t *testing.T) {
 		{"tiles", abi.Task{Rank: 2, Lanes: 16, Rows: 32, Cost: 1000}, [3]int64{1024, 1024}, [3]int64{32, 1024}},
 		{"whole rows", abi.Task{Rank: 2, Lanes: 16, Cost: 100_000}, [3]int64{480, 6400}, [3]int64{1, 6400}},
 		{"few rows", abi.Task{Rank: 2, Lanes: 16, Cost: 1000}, [3]int64{2, 1 << 21}, [3]int64{1, 1 << 15}},
-		{"outer axes first", abi.Task{Rank: 3, Lanes: 16, Cost: 1000}, [3]int64{32, 256, 256}, [3]int64{1, 64, 256}},
+		{"outer axes first", abi.Task{Rank: 3, Lanes: 16, Cost: 1000}, [3]int64{32, 16, 4096}, [3]int64{1, 4, 4096}},
+		{"strips through the planes", abi.Task{Rank: 3, Lanes: 16, Cost: 1000}, [3]int64{32, 256, 256}, [3]int64{2, 32, 256}},
 	} {
 		var step [3]int64
 		if !isSmall(&test.task, &test.extents) {

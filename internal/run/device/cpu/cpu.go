@@ -10,6 +10,8 @@ import (
 	"time"
 	"unsafe"
 
+	"golang.org/x/sys/cpu"
+
 	"github.com/kiln/kiln/internal/format/abi"
 	"github.com/kiln/kiln/internal/run/device"
 	"github.com/kiln/kiln/internal/sys"
@@ -33,12 +35,13 @@ func (p *Pool) Run(k *Kernel, run *device.Launch) error {
 		spare = &watchedLaunches
 	}
 	l := spare.Get().(*launch)
-	l.pool, l.kernel, l.Launch = p, k, run
+	l.pool, l.kernel, l.Launch, l.sweep = p, k, run, sweep{}
 	l.placeFrame()
 	if len(run.Contexts) > 0 {
 		l.watchContexts()
 	}
 	*(*int64)(unsafe.Add(unsafe.Pointer(l.frame), abi.ThreadsOffset)) = int64(p.threads)
+	*(*bool)(unsafe.Add(unsafe.Pointer(l.frame), abi.EagerStoresOffset)) = cpu.X86.HasAVXVNNI // which the processors that are slow at them lack
 	*l.frame = abi.Frame{Args: uintptr(run.Args), Vars: uintptr(unsafe.Pointer(unsafe.SliceData(run.Vars)))}
 
 	var start time.Time
@@ -82,6 +85,8 @@ type launch struct {
 	frameMemory buffer
 	seats       []*seat // the first is the caller's
 	watch       *watch  // of one of the watchedLaunches
+
+	sweep sweep
 
 	// The task in progress.
 	partials []uint64 // a word per chunk and reduction

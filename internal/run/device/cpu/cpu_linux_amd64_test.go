@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -27,6 +28,7 @@ type frame struct {
 // script is the args struct of a kernel with one For.
 type script struct {
 	extents       [3]int64
+	rounds        int64 // of a loop around it
 	before, after func(*frame)
 	chunk         func(*frame, *abi.Worker) int32
 }
@@ -37,7 +39,7 @@ var (
 	serial = clib.NewCallback(func(f *frame, _ *abi.Worker) int32 {
 		s := at[script](&f.Args)
 		step, status := s.before, int32(abi.FirstTask)
-		if f.Resume++; f.Resume > 1 {
+		if f.Resume++; f.Resume > max(s.rounds, 1) {
 			step, status = s.after, abi.Done
 		}
 		if f.Extents = s.extents; step != nil {
@@ -207,5 +209,34 @@ func TestAnUnknownSiteIsAnError(t *testing.T) {
 	}}
 	if err := s.run(NewPool(1), heavy); err == nil || errors.As(err, new(*device.Fault)) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestShortTasksOfASweepAreShared(t *testing.T) {
+	light := abi.Task{Rank: 2, Lanes: 4, Cost: 1000}
+	summing := light
+	summing.Reductions = []abi.Reduction{{Combiner: abi.Combiner{Op: abi.FAdd, Bytes: 4}, Offset: int64(unsafe.Offsetof(frame{}.sum))}}
+	for _, c := range []struct {
+		task    abi.Task
+		extents [3]int64
+		want    int64
+	}{{light, [3]int64{101, 100}, 3}, {light, [3]int64{3, 3001}, 3}, {light, [3]int64{10, 100}, 1}, {summing, [3]int64{101, 100}, 1}} {
+		const rounds = 40
+		var chunks, iterations atomic.Int64
+		var counts []int64
+		s := &script{extents: c.extents, rounds: rounds, chunk: func(_ *frame, w *abi.Worker) int32 {
+			chunks.Add(1)
+			iterations.Add((w.Hi[0] - w.Lo[0]) * (w.Hi[1] - w.Lo[1]))
+			return abi.Done
+		}}
+		s.before = func(*frame) { counts = append(counts, chunks.Swap(0)) }
+		p := NewPool(3)
+		p.spin = 50 * time.Millisecond // so that a busy machine does not end the sweep
+		if err := s.run(p, c.task); err != nil {
+			t.Fatal(err)
+		}
+		if counts[1] != 1 || slices.Max(counts) != c.want || iterations.Load() != rounds*c.extents[0]*c.extents[1] {
+			t.Errorf("range %v: %d iterations in chunks of %v, want one chunk at first and then %d", c.extents, iterations.Load(), counts[1:], c.want)
+		}
 	}
 }
