@@ -301,19 +301,37 @@ func TestAnIndexOfManyChoicesCompiles(t *testing.T) {
 	}
 }
 
+func TestSomeContractionsGetMore(t *testing.T) {
+	for _, c := range []struct{ options, parameters, body, want string }{
+		{"", "a, b []int8, c []int, n int", `kiln.For2(n, n, func(i, j int) { for k := range n { c[i*n+j] += int(a[i*n+k]) * int(b[j*n+k]) } })`, "= dotquads"},
+		{"", "a, b, c [][]float32, n int", `kiln.For2(n, n, func(i, j int) { for k := range n { c[i][j] += a[i][k] * b[k][j] } })`, "rows are equally long"},
+		{"fastmath", "a, b, c []float32", `kiln.For(len(c), func(i int) { for k := range a { c[i] += a[k] * b[i+k] } })`, "shared between taps"},
+	} {
+		if got := compileCPU(t, target.V4ICL, c.options, c.parameters, c.body); !strings.Contains(got, c.want) {
+			t.Errorf("%s: want %q in\n%s", c.body, c.want, got)
+		}
+	}
+}
+
 func TestContractionsAreBlocked(t *testing.T) {
 	const product = `var s float32; for k := range p { s += a[i*p+k] * b[k*n+j] }; c[i*n+j] = s`
 	for body, want := range map[string]string{
-		`kiln.For2(n, n, func(i, j int) { ` + product + ` })`:                                                                                     "For blocked, 6 by 16 in registers",
-		`kiln.For(n, func(i int) { for k := range p { c[i] += a[k] * b[i+k] } })`:                                                                 "For blocked, 1 by 64",
-		`kiln.For(n*n, func(t int) { i, j := t/n, t%n; ` + product + ` })`:                                                                        "For blocked",
-		`kiln.For(n, func(i int) { for j := 0; j <= i; j++ { ` + product + `; c[j*n+i] = s } })`:                                                  "For blocked",
-		`kiln.For(n, func(i int) { for j := range n { if j < i { continue }; ` + product + ` } })`:                                                "For blocked",
-		`kiln.For(n, func(j int) { for k := range p { for i := range n { c[i*n+j] += a[k*n+i] * b[j*p+k] } } })`:                                  "For blocked",
-		`kiln.For3(p, n, n, func(o, y, x int) { for k := range p { for d := range p { c[(o*n+y)*n+x] += a[(o*p+k)*p+d] * b[(k*n+y)*n+x+d] } } })`: "For blocked",
-		`kiln.For2(n, n, func(i, j int) { for k := range p { c[i*n+j] += a[i*p+k] * b[(i+j)*p+k] } })`:                                            "no load is shared",
-		`kiln.For2(n, n, func(i, j int) { for k := range p { c[i*n+j] += a[i*p+k] * b[int(a[k])+j] } })`:                                          "not linear",
-		`kiln.For(n, func(i int) { var s float32; for j := range n { for k := range p { s += a[i*p+k] * b[k*n+j] }; c[i*n+j] = s } })`:            "also carries",
+		`kiln.For2(n, n, func(i, j int) { ` + product + ` })`:                                                                                                                  "For blocked, 6 by 16 in registers",
+		`kiln.For(n, func(i int) { for k := range p { c[i] += a[k] * b[i+k] } })`:                                                                                              "For blocked, 1 by 64",
+		`kiln.For2(n, n, func(i, j int) { for k := range i { c[i*n+j] += a[i*p+k] * b[k*n+j] } })`:                                                                             "a triangle",
+		`kiln.For(n, func(j int) { for i := range n { for k := range i { c[i*n+j] -= a[i*n+k] * c[k*n+j] } } })`:                                                               "a triangle",
+		`kiln.For(n, func(j int) { for i := n-1; i >= 0; i-- { for k := i+1; k < n; k++ { c[i*n+j] -= a[i*n+k] * c[k*n+j] } } })`:                                              "not blocked",
+		`kiln.For(n, func(i int) { var m float32; for j := range n { var s float32; for k := range p { s += a[i*p+k] * b[k*n+j] }; m = max(m, s) }; c[i] = m })`:               "folded",
+		`kiln.For2(n, n, func(x, o int) { var s float32; for d := range 3 { if x < d { continue }; for k := range p { s += a[(x-d)*p+k] * b[(d*p+k)*n+o] } }; c[x*n+o] = s })`: "6 by 16 in registers, with guards",
+		`kiln.For(n, func(i int) { var s float32; for k := range p { if k <= i { s += a[k] * b[i-k] } }; c[i] = s })`:                                                          "1 by 64 in registers, with guards",
+		`kiln.For(n*n, func(t int) { i, j := t/n, t%n; ` + product + ` })`:                                                                                                     "For blocked",
+		`kiln.For(n, func(i int) { for j := 0; j <= i; j++ { ` + product + `; c[j*n+i] = s } })`:                                                                               "For blocked",
+		`kiln.For(n, func(i int) { for j := range n { if j < i { continue }; ` + product + ` } })`:                                                                             "For blocked",
+		`kiln.For(n, func(j int) { for k := range p { for i := range n { c[i*n+j] += a[k*n+i] * b[j*p+k] } } })`:                                                               "For blocked",
+		`kiln.For3(p, n, n, func(o, y, x int) { for k := range p { for d := range p { c[(o*n+y)*n+x] += a[(o*p+k)*p+d] * b[(k*n+y)*n+x+d] } } })`:                              "For blocked",
+		`kiln.For2(n, n, func(i, j int) { for k := range p { c[i*n+j] += a[i*p+k] * b[(i+j)*p+k] } })`:                                                                         "no load is shared",
+		`kiln.For2(n, n, func(i, j int) { for k := range p { c[i*n+j] += a[i*p+k] * b[int(a[k])+j] } })`:                                                                       "not linear",
+		`kiln.For(n, func(i int) { var s float32; for j := range n { for k := range p { s += a[i*p+k] * b[k*n+j] }; c[i*n+j] = s } })`:                                         "also carries",
 	} {
 		if got, _, _ := strings.Cut(compileCPU(t, target.V3, "", "a, b, c []float32, n, p int", body), "plan:"); !strings.Contains(got, want) {
 			t.Errorf("%s: want %q in\n%s", body, want, got)

@@ -16,6 +16,8 @@ import (
 // A loop whose counter moves a store is an output, and such loops side by side are fused. Memory that
 // the rounds update is a carry. Values are the For's own, through Resolve, and can be computed at any time.
 //
+// The rounds may have guards, be a Triangle, or lie in a Fold.
+//
 // All that is so only if the Conditions hold, which a client must test at run time.
 type Nest struct {
 	Ring
@@ -24,6 +26,12 @@ type Nest struct {
 	Carries         []Carry
 	Stores          []*Access // in order
 	Loads           []*Access
+	// Guards are the conditions of selects among the Next values. All hold where all Margins are natural.
+	Guards   []*ir.Value
+	Margins  []Polynomial
+	Triangle *Triangle // or nil
+	Fold     *Fold     // or nil
+	Widths   []Width
 	Conditions
 
 	inside   func(*ir.Value) bool
@@ -32,12 +40,22 @@ type Nest struct {
 	members  map[Location]*ir.Value
 	serial   []*Axis // the outputs that loops give, by depth
 	axes     int
+	entered  []*guard
+	needs    map[*ir.Value]*ir.Value // the guards of loads
 	// Of the place that the walk has reached:
 	outputDepth, roundDepth, guards int
 	around                          *ir.Instr // the innermost loop of the rounds
-	passed                          map[*ir.Value]*ir.Value
+	folding                         bool
+	open                            []*guard
+	passed                          map[*ir.Value]passage
 	// guarded counts the predicates that come from branches.
 	guarded int
+}
+
+// passage tells that a result is a carry, after rounds that started with from, under some guards.
+type passage struct {
+	carry, from *ir.Value
+	open        []*guard
 }
 
 // Axis is an index that runs from zero up to the greatest value of End.
@@ -46,7 +64,9 @@ type Axis struct {
 	Bit        Axes
 	Serial     bool
 
-	first, limit Polynomial // of the loops that it stands for
+	// Of the loops that it stands for:
+	first, limit, counter Polynomial
+	step                  int64
 }
 
 // Axes is a set of axes, and of other things that a value varies with.
@@ -56,6 +76,7 @@ type Axes uint32
 const (
 	Memory Axes = 1 << (maxAxes + iota)
 	Carried
+	Folded
 	opaque
 
 	maxAxes = 8
@@ -68,6 +89,10 @@ type Carry struct{ Value, First, Next *ir.Value }
 type Access struct {
 	Root, Offset, Value *ir.Value
 	Place               Polynomial
+	// Reach has the range of the places where it is made.
+	Reach Polynomial
+	// When is the guard that it needs, or nil. Where that fails a load stands for zero.
+	When *ir.Value
 
 	in            *ir.Instr
 	depth, guards int
@@ -80,7 +105,7 @@ func (a *Access) Size() int64 { return a.Value.Type.Size() }
 func NestOf(loop *ir.Instr, aliasing Aliasing) (n *Nest, whyNot string) {
 	n = &Nest{
 		Ring: newRing(), inside: loop.Inside(), varies: map[*ir.Value]Axes{},
-		members: map[Location]*ir.Value{}, passed: map[*ir.Value]*ir.Value{},
+		members: map[Location]*ir.Value{}, passed: map[*ir.Value]passage{}, needs: map[*ir.Value]*ir.Value{},
 	}
 	for i, param := range loop.Params {
 		n.Outputs = append(n.Outputs, n.newAxis(loop.Args[i]))
@@ -91,15 +116,34 @@ func NestOf(loop *ir.Instr, aliasing Aliasing) (n *Nest, whyNot string) {
 	if whyNot = n.walk(loop.Regions[0].Instrs, loop); whyNot != "" {
 		return nil, whyNot
 	}
+	// Any other could skip most of the work.
+	if slices.ContainsFunc(n.entered, func(g *guard) bool { return !g.confines }) {
+		return nil, hasBranch
+	}
 	if !n.forward() {
 		return nil, "a store is not made once for each element"
 	}
 	n.separate(aliasing)
+	if !n.canFold() {
+		return nil, uneven
+	}
 	if !n.isLinear() {
 		return nil, "an index is not linear in the counters"
 	}
 	return n, ""
 }
+
+// isBox reports whether the For runs every round at every point.
+func (n *Nest) isBox() bool { return len(n.Predicates)+len(n.entered) == 0 && n.Triangle == nil }
+
+// IsPlain reports whether a nest has nothing but outputs, predicates and rounds, over fixed roots.
+func (n *Nest) IsPlain() bool {
+	return len(n.entered)+len(n.Widths) == 0 && n.Triangle == nil && n.Fold == nil && !n.IsJagged()
+}
+
+func constant(t ir.Type, n int64) *ir.Value { return ir.NewLiteralBuilder().Int(t, n) }
+
+func number(n int64) *ir.Value { return constant(ir.I64, n) }
 
 // made returns a value that is in no function. Without an operation it stands for itself.
 func made(op ir.Op, t ir.Type, args ...*ir.Value) *ir.Value {
@@ -155,6 +199,9 @@ func (n *Nest) Varies(v *ir.Value) Axes {
 	if v.Op() == ir.Load && (with != 0 || !isMember(v.Def)) {
 		with |= Memory
 	}
+	if when := n.needs[v]; when != nil {
+		with |= n.Varies(when)
+	}
 	n.varies[v] = with
 	return with
 }
@@ -170,9 +217,9 @@ func (n *Nest) splitAxis(in *ir.Instr) {
 	case in.Op.IsDivision():
 		divisor = in.Args[1]
 	case in.Op == ir.LShr && in.Args[1].IsConst() && in.Args[1].Bits < 32:
-		divisor = &ir.Value{Type: ir.I64, Bits: 1 << in.Args[1].Bits}
+		divisor = number(1 << in.Args[1].Bits)
 	case in.Op == ir.And && Period(in.Result()) > 0:
-		divisor = &ir.Value{Type: ir.I64, Bits: uint64(Period(in.Result()))}
+		divisor = number(Period(in.Result()))
 	default:
 		return
 	}
@@ -196,17 +243,23 @@ func (n *Nest) splitAxis(in *ir.Instr) {
 }
 
 const (
-	hasBranch = "it has a branch that loads, stores or leaves"
-	hasLoop   = "a loop does not count up by one to a fixed bound"
+	hasBranch        = "it has a branch that loads, stores or leaves"
+	hasLoop          = "a loop does not count by one to a fixed bound"
+	uneven           = "a value is carried through only some of its loops"
+	storesAndCarries = "a loop that stores also carries a value"
 )
 
 // walk follows instructions that end by leaving owner, or by repeating it.
-func (n *Nest) walk(instrs []*ir.Instr, owner *ir.Instr) (whyNot string) {
-	defer func(guards int) { n.guards = guards }(n.guards)
+func (n *Nest) walk(instrs []*ir.Instr, owner *ir.Instr, skips ...skip) (whyNot string) {
+	defer func(guards, open int) { n.guards, n.open = guards, n.open[:open] }(n.guards, len(n.open))
+	inSums := n.roundDepth > 0 || n.folding
 	for _, in := range instrs {
 		switch {
 		case in.Op.IsPure(), in.Op == ir.Continue, isExpression(in):
 		case in.Op == ir.Break && in.Target == owner && owner.Op != ir.Loop:
+			if !n.join(owner, in.Args, skips) {
+				return uneven
+			}
 		case in.Op == ir.Check:
 			if !n.require(in.Args[0], true) {
 				return "a check depends on data"
@@ -215,9 +268,14 @@ func (n *Nest) walk(instrs []*ir.Instr, owner *ir.Instr) (whyNot string) {
 			n.note(in)
 		case in.Op == ir.Loop:
 			whyNot = n.walkLoop(in)
-		case in.Op == ir.Block && len(in.Results) == 0:
+		case in.Op == ir.Block && (inSums || len(in.Results) == 0):
 			whyNot = n.walk(in.Regions[0].Instrs, in)
-		case in.Op == ir.If && len(in.Results) == 0 && n.roundDepth == 0:
+		case in.Op == ir.If && inSums:
+			var leaves *skip
+			if leaves, whyNot = n.walkGuard(in, owner); leaves != nil {
+				skips = append(skips, *leaves)
+			}
+		case in.Op == ir.If && len(in.Results) == 0:
 			whyNot = n.walkBranch(in, owner)
 		case in.Op == ir.If, in.Op == ir.Block, in.Op.Terminates():
 			return hasBranch
@@ -245,10 +303,14 @@ func isExpression(construct *ir.Instr) bool {
 
 func (n *Nest) note(in *ir.Instr) {
 	a := &Access{Root: n.Resolve(in.Args[0]), Offset: in.Args[1], Place: n.Of(in.Args[1]), in: in}
-	a.depth, a.guards = n.roundDepth, n.guards
+	a.Reach, a.depth, a.guards = a.Place, n.roundDepth, n.guards
 	if in.Op == ir.Store {
 		a.Value = in.Args[2]
-	} else if a.Value = in.Result(); n.Varies(a.Value) == 0 {
+	} else {
+		a.Value = in.Result()
+		n.noteWidth(a)
+	}
+	if n.guardAccess(a); in.Op == ir.Load && n.same[a.Value] == nil && n.Varies(a.Value) == 0 {
 		at := LocationOf(in)
 		if at.Root = a.Root; n.members[at] == nil {
 			n.members[at] = a.Value
@@ -295,58 +357,82 @@ func (n *Nest) predicate(cond *ir.Value, holds bool) bool {
 	return true
 }
 
-func (n *Nest) walkLoop(loop *ir.Instr) (whyNot string) {
-	counter, end, rest := countedLoop(loop)
-	if counter < 0 {
+func (n *Nest) walkLoop(in *ir.Instr) (whyNot string) {
+	loop := countedLoopOf(in)
+	if loop == nil {
 		return hasLoop
 	}
-	first, param := loop.Args[counter], loop.Params[counter]
-	shifted := func(a *Axis) *ir.Value { return made(ir.Add, ir.I64, a.Index, first) }
-	length := made(ir.Sub, ir.I64, end, first)
-	n.modest(first)
-	if movesStore(loop, param) {
-		if len(loop.Params) > 1 || len(loop.Results) > 0 {
-			return "a loop that stores also carries a value"
-		}
-		fixed := n.isFixed(n.Of(first))
-		if n.outputDepth == len(n.serial) {
-			a := n.newAxis(length)
-			a.Serial, a.first, a.limit = true, n.Of(first), n.Of(end)
-			if !fixed {
-				a.End, n.Natural = end, append(n.Natural, a.first)
-				n.Predicates = append(n.Predicates, n.Of(a.Index).Plus(a.first, -1))
-			}
-			if !n.isFixed(n.Of(a.End)) {
-				n.Predicates = append(n.Predicates, n.Of(a.End).Plus(n.Of(a.Index), -1).Plus(Constant(1), -1))
-			}
-			n.serial, n.Outputs = append(n.serial, a), append(n.Outputs, a)
-		}
-		a := n.serial[n.outputDepth]
-		if !maps.Equal(a.first, n.Of(first)) || !maps.Equal(a.limit, n.Of(end)) {
-			return "its loops over the elements have different bounds"
-		}
-		if n.same[param] = a.Index; fixed {
-			n.same[param] = shifted(a)
-		}
-		n.outputDepth++
-		defer func() { n.outputDepth-- }()
-		return n.walk(rest, loop)
-	}
-	if !n.isFixed(n.Of(length)) {
-		return hasLoop
-	}
-	if n.roundDepth < len(n.Rounds) {
+	n.modest(loop.first)
+	switch {
+	case movesStore(in, loop.param):
+		return n.walkOutputs(loop)
+	case n.roundDepth < len(n.Rounds):
 		return "it has several sums, one after another"
+	case !n.isFixed(n.Of(loop.length())):
+		return n.walkTriangle(loop)
+	case len(n.Rounds) == 0 && n.Fold == nil && startsSums(loop):
+		return n.walkFold(loop)
 	}
-	a := n.newAxis(length)
-	n.Rounds, n.same[param] = append(n.Rounds, a), shifted(a)
-	return n.walkRounds(loop, counter, rest)
+	n.Rounds = append(n.Rounds, n.axisOf(loop))
+	return n.walkRounds(loop)
+}
+
+// axisOf makes an axis that counts a loop's rounds.
+func (n *Nest) axisOf(loop *countedLoop) *Axis {
+	a := n.newAxis(loop.length())
+	a.first, a.limit, a.step = n.Of(loop.first), n.Of(loop.end), loop.step
+	a.counter = a.first.Plus(n.Of(a.Index), a.step)
+	n.count(a, loop)
+	return a
+}
+
+// count makes a loop's counter follow an axis.
+func (n *Nest) count(a *Axis, loop *countedLoop) {
+	if n.same[loop.param] = made(ir.Add, ir.I64, a.Index, loop.first); loop.step < 0 {
+		n.same[loop.param] = made(ir.Sub, ir.I64, loop.first, a.Index)
+	}
+}
+
+// fromZero makes an axis the counter itself, of a loop whose start varies. It reports whether that counts up.
+func (n *Nest) fromZero(a *Axis, loop *countedLoop) bool {
+	a.End, a.counter, n.Natural = loop.end, n.Of(a.Index), append(n.Natural, a.first)
+	n.same[loop.param] = a.Index
+	return loop.step > 0
+}
+
+func (n *Nest) walkOutputs(loop *countedLoop) (whyNot string) {
+	if len(loop.Params) > 1 || len(loop.Results) > 0 {
+		return storesAndCarries
+	}
+	first := n.Of(loop.first)
+	if n.outputDepth == len(n.serial) {
+		a := n.axisOf(loop)
+		if a.Serial = true; !n.isFixed(first) {
+			if !n.fromZero(a, loop) {
+				return hasLoop
+			}
+			n.Predicates = append(n.Predicates, n.Of(a.Index).Plus(first, -1))
+		}
+		if !n.isFixed(n.Of(a.End)) {
+			n.Predicates = append(n.Predicates, n.Of(a.End).Plus(n.Of(a.Index), -1).Plus(Constant(1), -1))
+		}
+		n.serial, n.Outputs = append(n.serial, a), append(n.Outputs, a)
+	}
+	a := n.serial[n.outputDepth]
+	if !maps.Equal(a.first, first) || !maps.Equal(a.limit, n.Of(loop.end)) || a.step != loop.step {
+		return "its loops over the elements have different bounds"
+	}
+	if n.same[loop.param] = a.Index; n.isFixed(first) {
+		n.count(a, loop)
+	}
+	n.outputDepth++
+	defer func() { n.outputDepth-- }()
+	return n.walk(loop.body, loop.Instr)
 }
 
 // walkRounds follows the carries of a loop. One that is not the innermost may only hand them on.
-func (n *Nest) walkRounds(loop *ir.Instr, counter int, body []*ir.Instr) (whyNot string) {
-	const uneven = "a value is carried through only some of its loops"
-	outer, next := n.around, loop.Regions[0].Last().Args
+func (n *Nest) walkRounds(loop *countedLoop) (whyNot string) {
+	outer, next, counter := n.around, loop.Regions[0].Last().Args, slices.Index(loop.Params, loop.param)
 	var places []int // of the carries among the parameters
 	if outer == nil {
 		for i, param := range loop.Params {
@@ -367,20 +453,23 @@ func (n *Nest) walkRounds(loop *ir.Instr, counter int, body []*ir.Instr) (whyNot
 	for c, i := range places {
 		n.Carries[c].Next = loop.Params[i]
 	}
-	n.around, n.roundDepth = loop, n.roundDepth+1
-	if whyNot = n.walk(body, loop); whyNot != "" {
+	n.around, n.roundDepth = loop.Instr, n.roundDepth+1
+	if whyNot = n.walk(loop.body, loop.Instr); whyNot != "" {
 		return whyNot
 	}
 	for c, i := range places {
 		carry := &n.Carries[c]
 		if n.roundDepth == len(n.Rounds) {
 			n.same[loop.Params[i]], carry.Next = carry.Value, next[i]
-		} else if n.passed[next[i]] != carry.Value {
+			if g := n.innermost(); g != nil {
+				carry.Next = made(ir.Select, carry.Value.Type, g.when, carry.Next, carry.Value)
+			}
+		} else if n.passed[next[i]].carry != carry.Value {
 			return uneven
 		}
 		for r, result := range loop.Results {
 			if loop.Jumps[0].Args[r] == loop.Params[i] {
-				if n.passed[result] = carry.Value; outer == nil {
+				if n.passed[result] = (passage{carry.Value, loop.Args[i], slices.Clone(n.open)}); outer == nil {
 					n.same[result] = carry.Value
 				}
 			}
@@ -390,12 +479,27 @@ func (n *Nest) walkRounds(loop *ir.Instr, counter int, body []*ir.Instr) (whyNot
 	return ""
 }
 
-// countedLoop returns the place of a loop's counter, or -1, with the end of its range and the body without its guard.
-func countedLoop(loop *ir.Instr) (counter int, end *ir.Value, body []*ir.Instr) {
-	body = loop.Regions[0].Instrs
+// countedLoop is one whose counter steps by one, up or down, from first to just before end. Its body is without the test of that.
+type countedLoop struct {
+	*ir.Instr
+	param, first, end *ir.Value
+	step              int64
+	body              []*ir.Instr
+}
+
+func (l *countedLoop) length() *ir.Value {
+	if l.step < 0 {
+		return made(ir.Sub, ir.I64, l.first, l.end)
+	}
+	return made(ir.Sub, ir.I64, l.end, l.first)
+}
+
+// countedLoopOf returns nil for any other loop.
+func countedLoopOf(loop *ir.Instr) *countedLoop {
+	body := loop.Regions[0].Instrs
 	for i, param := range loop.Params {
 		c, ok := Counter(loop, i)
-		if !ok || c.Step != 1 || param.Type != ir.I64 || loop.Regions[0].Last().Op != ir.Continue {
+		if !ok || c.Step != 1 && c.Step != -1 || param.Type != ir.I64 || loop.Regions[0].Last().Op != ir.Continue {
 			continue
 		}
 		guard := slices.Index(body, c.Guard)
@@ -407,12 +511,13 @@ func countedLoop(loop *ir.Instr) (counter int, end *ir.Value, body []*ir.Instr) 
 		if len(exit.Instrs) > 1 || slices.ContainsFunc(body[:guard], counts) {
 			break
 		}
-		if end = c.Bound; c.Inclusive {
-			end = made(ir.Add, ir.I64, end, &ir.Value{Type: ir.I64, Bits: 1})
+		end := c.Bound
+		if c.Inclusive {
+			end = made(ir.Add, ir.I64, end, number(c.Step))
 		}
-		return i, end, slices.Concat(body[:guard], body[guard+1:])
+		return &countedLoop{loop, param, loop.Args[i], end, c.Step, slices.Concat(body[:guard], body[guard+1:])}
 	}
-	return -1, nil, nil
+	return nil
 }
 
 func isNilTest(v *ir.Value) bool { return v.Op() == ir.Eq && v.Arg(0).Type == ir.Ptr }
@@ -420,9 +525,24 @@ func isNilTest(v *ir.Value) bool { return v.Op() == ir.Eq && v.Arg(0).Type == ir
 func movesStore(loop *ir.Instr, counter *ir.Value) bool {
 	moves := map[*ir.Value]bool{counter: true}
 	return loop.Regions[0].Contains(func(in *ir.Instr) bool {
-		if in.Op.IsPure() {
+		if in.Op.IsPure() || in.Op == ir.Load && in.Flags&ir.Header != 0 {
 			moves[in.Result()] = slices.ContainsFunc(in.Args, func(v *ir.Value) bool { return moves[v] })
 		}
-		return in.Op == ir.Store && moves[in.Args[1]]
+		return in.Op == ir.Store && (moves[in.Args[0]] || moves[in.Args[1]])
 	})
+}
+
+// Addition takes apart a step of a carry that adds or subtracts a term, which is nil for any other value.
+func (n *Nest) Addition(v *ir.Value) (before, term *ir.Value) {
+	if op := v.Op(); op != ir.Add && op != ir.FAdd && op != ir.Sub && op != ir.FSub {
+		return nil, nil
+	}
+	before, term = n.Resolve(v.Arg(0)), n.Resolve(v.Arg(1))
+	if n.Varies(before)&Carried == 0 && (v.Op() == ir.Add || v.Op() == ir.FAdd) {
+		before, term = term, before
+	}
+	if n.Varies(before)&Carried == 0 || n.Varies(term)&Carried != 0 {
+		return nil, nil
+	}
+	return before, term
 }

@@ -14,8 +14,10 @@ type Conditions struct {
 	Natural []Polynomial
 	Apart   [][2]*Access // have no byte in common, over the whole box
 	Spread  []Spread
-	// Within lists the loads that must stay in their roots' memory, as they are also made where the predicates fail.
+	// Within lists the loads that must stay in their roots' memory, as they are also made where the For would not.
 	Within []*Access
+	// Everywhere lists values that are true all over the box. Their loads are safe once the other conditions hold.
+	Everywhere []*ir.Value
 }
 
 // Spread says that no two points that differ only along some axes come within Width bytes of each other.
@@ -64,7 +66,10 @@ func (n *Nest) require(cond *ir.Value, holds bool) bool {
 	if holds {
 		lower = cond.Arg(0)
 	}
-	n.Natural = append(n.Natural, n.Of(lower), n.margin(cond, holds))
+	for _, p := range []Polynomial{n.Of(lower), n.margin(cond, holds)} {
+		p, _ = n.confine(p)
+		n.Natural = append(n.Natural, p)
+	}
 	return true
 }
 
@@ -76,14 +81,16 @@ func (a *Access) sharesCell(b *Access) bool {
 func (n *Nest) forward() bool {
 	var outputs Axes
 	for _, a := range n.Outputs {
-		outputs |= a.Bit
+		if n.Fold == nil || a != n.Fold.Rows {
+			outputs |= a.Bit
+		}
 	}
 	isStore := func(a *Access) bool { return a.in.Op == ir.Store }
 	for _, a := range slices.Backward(n.accesses) {
 		if isStore(a) && !slices.ContainsFunc(n.Stores, a.sharesCell) {
 			n.Stores = slices.Insert(n.Stores, 0, a)
 		}
-		if isStore(a) && (a.guards != n.guarded || n.Varies(a.Offset) != outputs) {
+		if isStore(a) && (a.guards != n.guarded || n.Varies(a.Offset)|n.Varies(a.Root)&^Memory != outputs) {
 			return false
 		}
 	}
@@ -108,6 +115,9 @@ func (n *Nest) forward() bool {
 func (n *Nest) forwardCell(cell []*Access) (held *ir.Value) {
 	inRounds := func(a *Access) bool { return a.depth > 0 }
 	start := slices.IndexFunc(cell, inRounds)
+	if !slices.ContainsFunc(cell, func(a *Access) bool { return a.in.Op == ir.Store && a.When == nil }) {
+		return nil
+	}
 	for i, a := range cell {
 		if inRounds(a) && a.depth < len(n.Rounds) {
 			return nil
@@ -115,15 +125,18 @@ func (n *Nest) forwardCell(cell []*Access) (held *ir.Value) {
 		if i == start {
 			if held == nil {
 				early := *a
-				early.Value = made(ir.Load, a.Value.Type, a.Root, a.Offset)
+				early.Value, early.When, early.Reach = made(ir.Load, a.Value.Type, a.Root, a.Offset), nil, a.Place
 				held, n.Loads = early.Value, append(n.Loads, &early)
 			}
 			n.Carries = append(n.Carries, Carry{Value: n.symbol(held.Type, Carried), First: held})
 			held = n.Carries[len(n.Carries)-1].Value
 		}
-		if a.in.Op == ir.Load && held != nil {
+		switch {
+		case a.in.Op == ir.Load && held != nil:
 			n.same[a.Value] = held
-		} else {
+		case a.When != nil:
+			held = made(ir.Select, held.Type, a.When, a.Value, held)
+		default:
 			held = a.Value
 		}
 		if inRounds(a) && (i+1 == len(cell) || !inRounds(cell[i+1])) {
@@ -136,8 +149,10 @@ func (n *Nest) forwardCell(cell []*Access) (held *ir.Value) {
 
 // separate is the dependence test. Iterations of the For that meet would race, so only the order within one matters.
 func (n *Nest) separate(aliasing Aliasing) {
-	if len(n.Predicates) > 0 {
-		n.Within = slices.DeleteFunc(slices.Clone(n.Loads), func(a *Access) bool { return n.Varies(a.Value) == 0 })
+	if !n.isBox() {
+		n.Within = slices.DeleteFunc(slices.Clone(n.Loads), func(a *Access) bool {
+			return n.Varies(a.Value) == 0 || a.When != nil && len(n.Predicates) == 0 && n.Triangle == nil && n.Fold == nil
+		})
 	}
 	early := slices.IndexFunc(n.accesses, func(a *Access) bool { return a.in.Op == ir.Store })
 	if len(n.serial) == 0 && !slices.ContainsFunc(n.accesses[early:], func(a *Access) bool { return a.in.Op == ir.Load || a.depth > 0 }) {
@@ -153,7 +168,8 @@ func (n *Nest) separate(aliasing Aliasing) {
 			case beside:
 				spread.Width = max(spread.Width+lowest, gap+other.Size()) - min(lowest, gap)
 				lowest = min(lowest, gap)
-			case j < i, j < len(n.Stores) && n.mirrors(store, other):
+			case j < i, j < len(n.Stores) && n.mirrors(store, other), n.readsInPlace(store, other):
+			case n.Varies(store.Root)|n.Varies(other.Root) != 0 && n.isShared(other):
 			default:
 				n.Apart = append(n.Apart, [2]*Access{store, other})
 			}
@@ -216,7 +232,7 @@ func (n *Nest) IsLinear(p Polynomial, clamps int) bool {
 // isLinear reports whether a client can test the conditions, and compute every value.
 func (n *Nest) isLinear() bool {
 	const clamps = 2
-	ok := n.axes <= maxAxes
+	ok := n.axes <= maxAxes && (len(n.Widths) == 0 || n.isBox())
 	for _, p := range n.Natural {
 		ok = ok && n.IsLinear(p, clamps)
 	}
@@ -227,7 +243,7 @@ func (n *Nest) isLinear() bool {
 		ok = ok && n.IsLinear(n.Of(a.End), 0) && !slices.ContainsFunc(n.Variables(n.Of(a.End)), func(v *ir.Value) bool { return !n.precedes(v, a) })
 	}
 	for _, a := range slices.Concat(n.Stores, n.Loads) {
-		ok = ok && n.Varies(a.Root) == 0 && n.IsLinear(a.Place, clamps)
+		ok = ok && n.hasRoot(a) && n.IsLinear(a.Place, clamps) && n.IsLinear(a.Reach, clamps)
 	}
 	for _, a := range n.Stores {
 		ok = ok && n.IsLinear(a.Place, 0) && n.Varies(a.Value)&(opaque|n.roundBits()) == 0

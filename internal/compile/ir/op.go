@@ -133,6 +133,7 @@ const (
 	Any      // of a boolean vector; of a scalar in a span, whether it holds in any of the iterations that run together
 	MaskBits // a boolean vector as the low bits of an i64
 	DotPairs // two i32; the product of their low halves plus that of their high ones, all signed
+	DotQuads // three i32; the first plus the products of the second's four bytes, unsigned, and the third's, signed
 	Dot      // of i16 vectors; each i32 is the sum of two neighbouring products
 	SAD      // of vectors of unsigned bytes; each i64 is the sum of eight neighbouring absolute differences
 	Rsqrt    // the processor's estimate of 1/sqrt, to 11 bits or better, for a register of f32

@@ -143,6 +143,7 @@ var ops = [numOps]definition{
 	Any:         {"any", slots{bools}, boolean, noImm, pure, cpuStages},
 	MaskBits:    {"maskbits", slots{bools | vector}, i64, noImm, pure, withVectors},
 	DotPairs:    {"dotpairs", slots{kindI32 | own, kindI32 | own}, ints, noImm, pure | commutes, StageMemory | cpuStages},
+	DotQuads:    {"dotquads", slots{kindI32 | own, kindI32 | own, kindI32 | own}, ints, noImm, pure, StageMemory | cpuStages},
 	Dot:         {"dot", slots{kindI16 | own | vector, lanes}, kindI32 | vector, noImm, pure, withVectors},
 	SAD:         {"sad", slots{kindI8 | own | vector, lanes}, kindI64 | vector, noImm, pure, withVectors},
 	Rsqrt:       {"rsqrt", slots{kindF32 | own | vector}, floats, noImm, pure, StageLegal | StageCPU},

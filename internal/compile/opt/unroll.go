@@ -47,7 +47,7 @@ func unroll(u *pass.Unit, budget *int) {
 // unrolledSize returns a loop's size when unrolled, or zero if it should stay a loop.
 func unrolledSize(loop *ir.Instr) int {
 	trips, ok := analysis.MaxTrips(loop)
-	if !ok || trips > maxUnrolledTrips {
+	if !ok || trips > maxUnrolledTrips || onlyHandsOn(loop) {
 		return 0
 	}
 	size, limit := max(1, int(trips))*expandedSize(loop.Regions[0]), plainUnrollLimit
@@ -62,6 +62,27 @@ func unrolledSize(loop *ir.Instr) int {
 		return 0
 	}
 	return size
+}
+
+// onlyHandsOn reports whether a loop's sums are made by a long loop inside it, whose length is fixed.
+// Together they can be the rounds of a contraction, which copies of the inner one cannot.
+func onlyHandsOn(loop *ir.Instr) bool {
+	body, isFixed := loop.Regions[0], analysis.Invariants(loop.Inside(), func(in *ir.Instr) bool { return in.Op.IsPure() || in.Flags&ir.Member != 0 || in.Op == ir.Extent })
+	return len(loop.Params) > 1 && !body.Contains(func(in *ir.Instr) bool { return in.Op.Writes() || in.Op.Accesses() && in.Args[0].IsLocal() }) &&
+		body.Contains(func(inner *ir.Instr) bool {
+			if inner.Op != ir.Loop || len(inner.Params) != len(loop.Params) {
+				return false
+			}
+			if trips, known := analysis.MaxTrips(inner); known && trips <= maxUnrolledTrips {
+				return false
+			}
+			for i, first := range inner.Args {
+				if counter, ok := analysis.Counter(inner, i); ok {
+					return isFixed(first) && isFixed(counter.Bound)
+				}
+			}
+			return false
+		})
 }
 
 func expandedSize(r *ir.Region) int {

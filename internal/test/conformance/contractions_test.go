@@ -160,12 +160,8 @@ func sweeps(a, x, y, out []float32, n, p, h, w, r int) {
 
 func TestContractions(t *testing.T) {
 	t.Parallel()
-	compare := func(t *testing.T, name string, plain, launcher any, build func(*data) args, options ...option) {
-		t.Helper()
-		compare(t, name, plain, launcher, build, append(options, sparing("x86-64", "x86-64-v2", "x86-64-v2-simd", "x86-64-v3", "x86-64-v4-simd"))...)
-	}
 	strided := func(name string, place func(m, n int) (start, down, across int)) {
-		compare(t, name, stridedProduct, stridedProductOn, func(d *data) args {
+		compareBlocked(t, name, stridedProduct, stridedProductOn, func(d *data) args {
 			m, n, p := d.productShape()
 			a, b := reals[float32](d, m*p, -1, 1), reals[float32](d, p*n, -1, 1)
 			if m*n*p > 1 {
@@ -179,28 +175,28 @@ func TestContractions(t *testing.T) {
 	strided("transposed", func(m, n int) (int, int, int) { return m * (n - 1), 1, m })
 	strided("a negative stride", func(_, n int) (int, int, int) { return 0, n, -1 })
 	strided("each row into one cell", func(int, int) (int, int, int) { return 0, 1, 0 })
-	compare(t, "in place", stridedProduct, stridedProductOn, func(d *data) args {
+	compareBlocked(t, "in place", stridedProduct, stridedProductOn, func(d *data) args {
 		a := reals[float32](d, d.n*d.n, -0.2, 0.2)
 		return args{a, reals[float32](d, d.n*d.n, -0.2, 0.2), a, d.n, d.n, d.n, d.n - 1, d.n, 1}
 	}, at(3, 40))
 	for fault, short := range map[string][2]int{"product's operand": {1, 0}, "product's result": {0, 1}} {
-		compare(t, fault, stridedProduct, stridedProductOn, func(d *data) args {
+		compareBlocked(t, fault, stridedProduct, stridedProductOn, func(d *data) args {
 			n := d.n
 			return args{zeros[float32](d, n*n-short[0]), zeros[float32](d, n*n), zeros[float32](d, n*n-short[1]), n, n, n, n - 1, n, 1}
 		}, at(3, 40), faultsAt(fault))
 	}
-	compare(t, "rounds outside columns", productByRows, productByRowsOn, func(d *data) args {
+	compareBlocked(t, "rounds outside columns", productByRows, productByRowsOn, func(d *data) args {
 		m, n, p := d.productShape()
 		return args{reals[float64](d, m*p, -1, 1), reals[float64](d, p*n, -1, 1), reals[float64](d, m*n, -1, 1), m, n, p}
 	}, everyProductShape)
-	compare(t, "fields", productOfFields, productOfFieldsOn, func(d *data) args {
+	compareBlocked(t, "fields", productOfFields, productOfFieldsOn, func(d *data) args {
 		m, n, p := d.productShape()
 		field := func(rows, columns int) *kiln.Field2[float32] {
 			return kiln.Wrap2(reals[float32](d, rows*columns, -1, 1), rows, columns)
 		}
 		return args{field(m, p), field(n, p), field(m, n), p}
 	}, everyProductShape)
-	compare(t, "a batch", batchedProducts, batchedProductsOn, func(d *data) args {
+	compareBlocked(t, "a batch", batchedProducts, batchedProductsOn, func(d *data) args {
 		const batch = 3
 		m, n, p := d.productShape()
 		matrix := func(rows, columns int) *plainMatrix {
@@ -209,26 +205,26 @@ func TestContractions(t *testing.T) {
 		}
 		return args{matrix(m, p), matrix(p, n), matrix(m, n), batch}
 	}, everyProductShape)
-	compare(t, "a triangle and its mirror", covarianceMatrix, covarianceMatrixOn, func(d *data) args {
+	compareBlocked(t, "a triangle and its mirror", covarianceMatrix, covarianceMatrixOn, func(d *data) args {
 		n, p, stride := d.n, 3+d.n%20, d.n+d.n%3
 		return args{reals[float32](d, n*p, -1, 1), reals[float32](d, n, -1, 1), reals[float32](d, n*stride, -1, 1), n, p, stride}
 	}, at(0, 1, 2, 9, 33, 70, 135))
-	compare(t, "bytes", quantisedProduct, quantisedProductOn, func(d *data) args {
+	compareBlocked(t, "bytes", quantisedProduct, quantisedProductOn, func(d *data) args {
 		m, n, p := d.productShape()
 		p = p*2 - d.n%2*min(p, 1)
 		return args{noise[uint8](d, m*p), noise[int16](d, p*n), noise[int32](d, m*n), m, n, p}
 	}, everyProductShape)
-	compare(t, "sweeps", sweeps, sweepsOn, func(d *data) args {
+	compareBlocked(t, "sweeps", sweeps, sweepsOn, func(d *data) args {
 		n, p, r := d.n+5, 9+d.n%23, d.n%5
 		h, w := p-r, n-r
 		return args{reals[float32](d, p*n, -1, 1), reals[float32](d, p, -1, 1), reals[float32](d, n, -1, 1), zeros[float32](d, h*w), n, p, h, w, r}
 	}, at(0, 1, 59, 63, 204, 4203))
-	compare(t, "a band", bandedProduct, bandedProductOn, func(d *data) args {
+	compareBlocked(t, "a band", bandedProduct, bandedProductOn, func(d *data) args {
 		m, n, p := d.productShape()
 		rows := m - d.n%2*m/2
 		return args{noise[int32](d, rows*p), noise[int32](d, p*n), noise[int32](d, m*n), m, n, p, rows}
 	}, everyProductShape)
-	compare(t, "a convolution", convolutionLayer, convolutionLayerOn, func(d *data) args {
+	compareBlocked(t, "a convolution", convolutionLayer, convolutionLayerOn, func(d *data) args {
 		planes, depth, h, w, r := 1+d.n, 1+d.n%7, 1+d.n%5, 1+3*d.n, d.n%4
 		return args{noise[int8](d, depth*(h+r)*w), noise[int16](d, planes*depth*r*3), zeros[int32](d, planes*h*w), planes, depth, h, w, r}
 	}, at(0, 1, 2, 3, 6, 13, 19, 67))

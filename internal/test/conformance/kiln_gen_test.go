@@ -257,6 +257,29 @@ func branchesOn(t kiln.Target, x []int32, out []int32, mode int) error {
 
 var kilnTestKernel_branches = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "branches"}
 
+// byteProductOn launches the kernel byteProduct on t.
+func byteProductOn[A int8 | uint8, B int8 | uint8, S int32 | int](t kiln.Target, a []A, b []B, c []S, m int, n int, p int) error {
+	type args struct {
+		_   [0]*A
+		_   [0]*B
+		_   [0]*S
+		in0 []A
+		in1 []B
+		in2 []S
+		in3 int
+		in4 int
+		in5 int
+	}
+	_, err := kilnimpl.LaunchGeneric(t, &kilnTestKernel_byteProduct, args{in0: a, in1: b, in2: c, in3: m, in4: n, in5: p}, func() func(*args) {
+		return func(a_ *args) {
+			byteProduct[A, B, S](a_.in0, a_.in1, a_.in2, a_.in3, a_.in4, a_.in5)
+		}
+	})
+	return err
+}
+
+var kilnTestKernel_byteProduct = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "byteProduct"}
+
 // callsComeFirstOn launches the kernel callsComeFirst on t.
 func callsComeFirstOn(t kiln.Target, in []int, out []trail) error {
 	type args struct {
@@ -270,6 +293,21 @@ func callsComeFirstOn(t kiln.Target, in []int, out []trail) error {
 }
 
 var kilnTestKernel_callsComeFirst = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "callsComeFirst"}
+
+// causalFilterOn launches the kernel causalFilter on t.
+func causalFilterOn(t kiln.Target, in []int32, taps []int32, out []int32) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+		in2 []int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_causalFilter, args{in0: in, in1: taps, in2: out}, func(a *args) {
+		causalFilter(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_causalFilter = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "causalFilter"}
 
 // cellAtomicsOn launches the kernel cellAtomics on t.
 func cellAtomicsOn(t kiln.Target, x []int32, sums *kiln.Field2[node], extremes *kiln.Field1[[2]int64], own *kiln.Field1[counter]) error {
@@ -956,6 +994,23 @@ func foldedIntegerOperatorsOn[T kiln.Integer](t kiln.Target, out *[integerConsta
 
 var kilnTestKernel_foldedIntegerOperators = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "foldedIntegerOperators"}
 
+// forwardSolveOn launches the kernel forwardSolve on t.
+func forwardSolveOn(t kiln.Target, lower []float64, b []float64, x []float64, n int, m int) error {
+	type args struct {
+		in0 []float64
+		in1 []float64
+		in2 []float64
+		in3 int
+		in4 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_forwardSolve, args{in0: lower, in1: b, in2: x, in3: n, in4: m}, func(a *args) {
+		forwardSolve(a.in0, a.in1, a.in2, a.in3, a.in4)
+	})
+	return err
+}
+
+var kilnTestKernel_forwardSolve = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "forwardSolve"}
+
 // gatherChargesOn launches the kernel gatherCharges on t.
 func gatherChargesOn(t kiln.Target, charges []charge, triples [][3]float32, at []int32, out []float64) error {
 	type args struct {
@@ -1231,6 +1286,26 @@ func lastMarkedOn(t kiln.Target, marks []uint8) (int, int, error) {
 
 var kilnTestKernel_lastMarked = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "lastMarked"}
 
+// layerWithBordersOn launches the kernel layerWithBorders on t.
+func layerWithBordersOn(t kiln.Target, in []float32, weights []float32, bias []float32, out []float32, depth int, h int, w int, r int) error {
+	type args struct {
+		in0 []float32
+		in1 []float32
+		in2 []float32
+		in3 []float32
+		in4 int
+		in5 int
+		in6 int
+		in7 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_layerWithBorders, args{in0: in, in1: weights, in2: bias, in3: out, in4: depth, in5: h, in6: w, in7: r}, func(a *args) {
+		layerWithBorders(a.in0, a.in1, a.in2, a.in3, a.in4, a.in5, a.in6, a.in7)
+	})
+	return err
+}
+
+var kilnTestKernel_layerWithBorders = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "layerWithBorders"}
+
 // leapfrogOn launches the kernel leapfrog on t.
 func leapfrogOn(t kiln.Target, a []int32, b []int32, c []int32, w int, h int) error {
 	type args struct {
@@ -1486,6 +1561,24 @@ func narrowingOn(t kiln.Target, a []uint8, b []uint8, signed []int16, out []int)
 }
 
 var kilnTestKernel_narrowing = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "narrowing"}
+
+// nearestOtherOn launches the kernel nearestOther on t.
+func nearestOtherOn(t kiln.Target, points []float32, centres []float32, distances []float32, labels []int32, count int, p int) error {
+	type args struct {
+		in0 []float32
+		in1 []float32
+		in2 []float32
+		in3 []int32
+		in4 int
+		in5 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_nearestOther, args{in0: points, in1: centres, in2: distances, in3: labels, in4: count, in5: p}, func(a *args) {
+		nearestOther(a.in0, a.in1, a.in2, a.in3, a.in4, a.in5)
+	})
+	return err
+}
+
+var kilnTestKernel_nearestOther = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "nearestOther"}
 
 // neighboursOn launches the kernel neighbours on t.
 func neighboursOn(t kiln.Target, x []uint8) error {
@@ -1787,6 +1880,21 @@ func productOfFieldsOn(t kiln.Target, a *kiln.Field2[float32], b *kiln.Field2[fl
 }
 
 var kilnTestKernel_productOfFields = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "productOfFields"}
+
+// productOfRowsOn launches the kernel productOfRows on t.
+func productOfRowsOn(t kiln.Target, a [][]float32, b [][]float32, c [][]float32) error {
+	type args struct {
+		in0 [][]float32
+		in1 [][]float32
+		in2 [][]float32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_productOfRows, args{in0: a, in1: b, in2: c}, func(a_ *args) {
+		productOfRows(a_.in0, a_.in1, a_.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_productOfRows = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "productOfRows"}
 
 // promotionsOn launches the kernel promotions on t.
 func promotionsOn(t kiln.Target, in []int, out []trail) error {
@@ -2663,6 +2771,22 @@ func transcendentalMathOn(t kiln.Target, a []float64, out [][8]float64) error {
 
 var kilnTestKernel_transcendentalMath = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "transcendentalMath"}
 
+// triangularInPlaceOn launches the kernel triangularInPlace on t.
+func triangularInPlaceOn(t kiln.Target, upper []int32, x []int32, n int, m int) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+		in2 int
+		in3 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_triangularInPlace, args{in0: upper, in1: x, in2: n, in3: m}, func(a *args) {
+		triangularInPlace(a.in0, a.in1, a.in2, a.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_triangularInPlace = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "triangularInPlace"}
+
 // tuplesOn launches the kernel tuples on t.
 func tuplesOn(t kiln.Target, in []int, out []trail) error {
 	type args struct {
@@ -2916,6 +3040,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed assumptions_test.go
 //go:embed atomics_test.go
 //go:embed calls_test.go
+//go:embed contractions_shaped_test.go
 //go:embed contractions_test.go
 //go:embed control_test.go
 //go:embed conversions_test.go

@@ -81,7 +81,8 @@ func TestRandomKernelsMatchGo(t *testing.T) {
 	for _, op := range ir.Ops() {
 		// The nests, and the tests of layouts, of derivatives and of GPUs draw the others.
 		elsewhere := slices.Contains(ofNests, op) || op.OnNode() || op == ir.Rare || op.IsMark() || op.OnGroup() || op == ir.CmpXchg
-		if !elsewhere && !all.operations[op.String()] {
+		// Only some processors have dot products of four bytes.
+		if !elsewhere && op != ir.DotQuads && !all.operations[op.String()] {
 			t.Errorf("no kernel reached the operation %s", op)
 		}
 	}

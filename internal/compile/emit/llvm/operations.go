@@ -246,6 +246,8 @@ func (f *function) vectorOperation(in *ir.Instr, args []operand) operand {
 	case ir.DotPairs:
 		shorts := ir.I16.Vector(2 * int(t.Lanes))
 		return f.packed(ir.Dot, shorts, t, f.cast("bitcast", args[0], plainName(shorts)), f.cast("bitcast", args[1], plainName(shorts)))
+	case ir.DotQuads:
+		return f.dotQuads(t, args[0], args[1], args[2])
 	case ir.Dot, ir.SAD:
 		return f.packed(in.Op, in.Args[0].Type, t, args[0], args[1])
 	case ir.Rsqrt:

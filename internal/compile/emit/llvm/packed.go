@@ -1,6 +1,8 @@
 package llvm
 
 import (
+	"strconv"
+
 	"github.com/kiln/kiln/internal/compile/ir"
 	"github.com/kiln/kiln/internal/target"
 )
@@ -33,4 +35,16 @@ func (f *function) packed(op ir.Op, from, to ir.Type, x, y operand) operand {
 		sums, from = f.call(plainName(pairs), "aarch64.neon.uaddlp"+suffix(pairs)+suffix(from), sums), pairs
 	}
 	return sums
+}
+
+// dotQuads writes a DotQuads, a register at a time.
+func (f *function) dotQuads(t ir.Type, sum, x, y operand) operand {
+	if t.VectorSize() <= int64(f.level.VectorBytes()) {
+		return f.call(plainName(t), "x86.avx512.vpdpbusd."+strconv.FormatInt(8*t.VectorSize(), 10), sum, x, y)
+	}
+	half, lowSum, highSum := f.halves(t, sum)
+	_, lowX, highX := f.halves(t, x)
+	_, lowY, highY := f.halves(t, y)
+	low, high := f.dotQuads(half, lowSum, lowX, lowY), f.dotQuads(half, highSum, highX, highY)
+	return f.shuffle(low, high, plainName(t), numbers(t, func(i int) int { return i }))
 }

@@ -87,6 +87,9 @@ func (c *Conditions) bounds(p analysis.Polynomial) (lo, hi *ir.Value) {
 // reach bounds an index or a clamp.
 func (c *Conditions) reach(v *ir.Value) (first, last *ir.Value) {
 	if extent := c.Extents[v]; extent != nil {
+		if at := c.Known[v]; at != nil {
+			return at, at
+		}
 		return c.I64(0), c.Op(ir.Add, extent, c.I64(-1))
 	}
 	xLo, xHi := c.bounds(c.nest.Of(v.Arg(0)))
@@ -96,9 +99,16 @@ func (c *Conditions) reach(v *ir.Value) (first, last *ir.Value) {
 
 // memory returns the first address of an access in the box, and the one after its last.
 func (c *Conditions) memory(a *analysis.Access) (start, end *ir.Value) {
-	lo, hi := c.bounds(a.Place)
+	lo, hi := c.bounds(a.Reach)
 	root := c.Convert(ir.Bitcast, c.Eval(a.Root), ir.I64)
 	return c.Op(ir.Add, root, lo), c.Op(ir.Add, c.Op(ir.Add, root, hi), c.I64(a.Size()))
+}
+
+// apart requires two accesses to have no byte in common.
+func (c *Conditions) apart(pair [2]*analysis.Access) {
+	start, end := c.memory(pair[0])
+	otherStart, otherEnd := c.memory(pair[1])
+	c.natural(c.Op(ir.SMax, c.Op(ir.Sub, start, otherEnd), c.Op(ir.Sub, otherStart, end)))
 }
 
 // spread requires each axis to step over all that the axes with shorter strides cover.
@@ -127,6 +137,7 @@ func (c *Conditions) spread(s analysis.Spread) {
 // require finds the extents, adds the nest's conditions on numbers, and tells whether its others hold.
 func (c *Conditions) require(sizes *analysis.SpanSizes) *ir.Value {
 	n, all := c.nest, c.Bool(true)
+	c.findWidths(sizes)
 	for _, a := range slices.Concat(n.Outputs, n.Rounds) {
 		end := n.Of(a.End)
 		if len(n.Variables(end)) == 0 {
@@ -156,15 +167,15 @@ func (c *Conditions) require(sizes *analysis.SpanSizes) *ir.Value {
 		c.bounds(p)
 	}
 	for _, pair := range n.Apart {
-		start, end := c.memory(pair[0])
-		otherStart, otherEnd := c.memory(pair[1])
-		c.natural(c.Op(ir.SMax, c.Op(ir.Sub, start, otherEnd), c.Op(ir.Sub, otherStart, end)))
+		if c.rootsVary(pair) == 0 {
+			c.apart(pair)
+		}
 	}
 	for _, s := range n.Spread {
 		c.spread(s)
 	}
 	for _, a := range n.Within {
-		lo, hi := c.bounds(a.Place)
+		lo, hi := c.bounds(a.Reach)
 		c.natural(lo)
 		c.AtLeast(sizes.Of(c.Rewriter, a.Root), c.Op(ir.Add, hi, c.I64(a.Size())))
 	}

@@ -36,17 +36,20 @@ func contractionOf(nest *analysis.Nest) *Contraction {
 	if len(nest.Rounds) == 0 || len(nest.Carries) == 0 {
 		return nil
 	}
-	c := &Contraction{Nest: nest, Last: nest.Outputs[len(nest.Outputs)-1]}
+	c := &Contraction{Nest: nest}
 	for _, a := range c.Outputs {
 		// As in a row's mean and then its centring: the nest would find the same sum again for each element.
 		if a.Serial && !slices.ContainsFunc(c.Next(), func(v *ir.Value) bool { return c.Varies(v)&a.Bit != 0 }) {
 			return nil
 		}
-		if c.WalksAlong(c.Stores[0], a) {
+		if a != c.onlyRows() && (c.Last == nil || c.WalksAlong(c.Stores[0], a) || !c.WalksAlong(c.Stores[0], c.Last)) {
 			c.Last = a
 		}
 	}
-	if !c.group(c.Last) {
+	if c.Last == nil {
+		return nil
+	}
+	if !c.group(c.Last) || len(c.Guards) > 0 && !c.Pad() {
 		return &Contraction{Nest: nest, Last: c.Last}
 	}
 	seen := map[*ir.Value]bool{}
@@ -54,6 +57,39 @@ func contractionOf(nest *analysis.Nest) *Contraction {
 		c.cut(v, seen)
 	}
 	return c
+}
+
+// onlyRows returns the axis that a triangle or a fold must have for its rows, or nil.
+func (c *Contraction) onlyRows() *analysis.Axis {
+	switch {
+	case c.Triangle != nil:
+		return c.Triangle.Rows
+	case c.Fold != nil:
+		return c.Fold.Rows
+	}
+	return nil
+}
+
+// OfFolds returns a part of each value that a fold carries.
+func (c *Contraction) OfFolds(part func(analysis.Carry) *ir.Value) (values []*ir.Value) {
+	for _, carry := range c.Fold.Folds {
+		values = append(values, part(carry))
+	}
+	return values
+}
+
+// Reorders reports whether the rounds may run in any order.
+func (c *Contraction) Reorders() bool {
+	return !slices.ContainsFunc(c.Carries, func(carry analysis.Carry) bool {
+		for v := c.Resolve(carry.Next); v != carry.Value; {
+			before, term := c.Addition(v)
+			if term == nil || v.Type.IsFloat() && v.Def.Flags&ir.Approx == 0 {
+				return true
+			}
+			v = before
+		}
+		return false
+	})
 }
 
 func (c *Contraction) ofCarries(part func(analysis.Carry) *ir.Value) (values []*ir.Value) {
@@ -99,12 +135,14 @@ func (c *Contraction) trace(values []*ir.Value, visit func(v *ir.Value, isSource
 	walk = func(values []*ir.Value) {
 		for _, v := range values {
 			v = c.Resolve(v)
-			if with := c.Varies(v); seen[v] || with == 0 || with == analysis.Carried && v.Op() == ir.Invalid {
+			if with := c.Varies(v); seen[v] || with == 0 || with >= analysis.Carried && v.Op() == ir.Invalid {
 				continue
 			}
-			isSource := v.Op() == ir.Load || v.Op() == ir.Invalid
+			isSource := v.Op() == ir.Load || v.Op() == ir.Invalid || c.IsGuard(v)
 			if seen[v] = true; !isSource {
 				walk(analysis.Operands(v))
+			} else if when := c.When(v); when != nil {
+				walk([]*ir.Value{when})
 			}
 			visit(v, isSource)
 		}
@@ -112,7 +150,7 @@ func (c *Contraction) trace(values []*ir.Value, visit func(v *ir.Value, isSource
 	walk(values)
 }
 
-// Sources returns the loads and the indices that values are computed from.
+// Sources returns the loads, the indices and the guards that values are computed from.
 func (c *Contraction) Sources(values []*ir.Value) (sources []*ir.Value) {
 	c.trace(values, func(v *ir.Value, isSource bool) {
 		if isSource {
@@ -132,17 +170,19 @@ func (c *Contraction) Effort(values []*ir.Value) (instrs int) {
 func (c *Contraction) group(last *analysis.Axis) bool {
 	var inRows, inColumns analysis.Axes
 	for _, v := range c.Sources(c.Next()) {
-		if with := c.Varies(v); with&last.Bit != 0 {
+		switch with := c.Varies(v); {
+		case c.IsGuard(v): // it goes with an operand
+		case with&last.Bit != 0:
 			inColumns |= with
-		} else {
+		default:
 			inRows |= with
 		}
 	}
 	for _, a := range slices.Backward(c.Outputs) {
 		// Predicates are tested at the corners of a rectangle.
-		switch free := len(c.Predicates) == 0; {
+		switch free, only := len(c.Predicates) == 0 && c.Triangle == nil, c.onlyRows(); {
 		case a == last:
-		case a.Bit&inRows&^inColumns != 0 && (free || len(c.Rows.Axes) == 0):
+		case a.Bit&inRows&^inColumns != 0 && (a == only || only == nil && (free || len(c.Rows.Axes) == 0)):
 			c.Rows.Axes, c.Rows.Bits = slices.Insert(c.Rows.Axes, 0, a), c.Rows.Bits|a.Bit
 		case a.Bit&inColumns&^inRows != 0 && free:
 			c.Columns.Axes, c.Columns.Bits = slices.Insert(c.Columns.Axes, 0, a), c.Columns.Bits|a.Bit
@@ -185,7 +225,7 @@ func (c *Contraction) Stride(place analysis.Polynomial, a *analysis.Axis) (bytes
 // WalksAlong reports whether a step along an axis moves an access to the next element.
 func (c *Contraction) WalksAlong(store *analysis.Access, a *analysis.Axis) bool {
 	bytes, ok := c.Stride(store.Place, a)
-	return ok && bytes == store.Size()
+	return ok && bytes == store.Size() && c.Varies(store.Root)&a.Bit == 0
 }
 
 // Follows reports whether a step along an axis moves each load in values by at most so many of its elements.
@@ -195,6 +235,6 @@ func (c *Contraction) Follows(values []*ir.Value, a *analysis.Axis, elements int
 			return false
 		}
 		bytes, ok := c.Stride(c.Of(v.Arg(1)), a)
-		return !ok || max(bytes, -bytes) > elements*v.Type.Size()
+		return !ok || max(bytes, -bytes) > elements*v.Type.Size() || c.Varies(v.Arg(0))&a.Bit != 0
 	})
 }

@@ -12,11 +12,11 @@ func (c *Contraction) joins(values []*ir.Value, places []analysis.Polynomial, ou
 	for _, v := range c.Sources(values) {
 		if v.Op() == ir.Load {
 			places = append(places, c.Of(v.Arg(1)))
-		} else if v == outer.Index || v == inner.Index {
+		} else if c.Varies(v)&(outer.Bit|inner.Bit) != 0 {
 			return false
 		}
 	}
-	return len(c.Predicates) == 0 && !slices.ContainsFunc(places, func(p analysis.Polynomial) bool {
+	return len(c.Predicates) == 0 && len(c.Widths) == 0 && !c.IsJagged() && !slices.ContainsFunc(places, func(p analysis.Polynomial) bool {
 		long, _ := c.Divide(p, outer.Index)
 		short, _ := c.Divide(p, inner.Index)
 		whole, ok := short.Times(c.Of(inner.End))

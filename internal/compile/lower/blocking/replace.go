@@ -35,7 +35,9 @@ func Replace(u *pass.Unit, planFor func(*Contraction) (plan Plan, whyNot string)
 	for _, loop := range u.Fn.Body.Find(mayContract) {
 		nest, whyNot := analysis.NestOf(loop, aliasing)
 		var p planned
-		if nest != nil {
+		if nest != nil && u.IsGPU() && !nest.IsPlain() {
+			whyNot = "it has guards, a triangle, a fold or slices of slices"
+		} else if nest != nil {
 			if p.Contraction = contractionOf(nest); p.Contraction != nil {
 				p.Plan, whyNot = planFor(p.Contraction)
 			}
@@ -68,7 +70,7 @@ func Replace(u *pass.Unit, planFor func(*Contraction) (plan Plan, whyNot string)
 			c := &Conditions{Scope: Scope{r, p.Contraction, map[*ir.Value]*ir.Value{}}, Extents: map[*ir.Value]*ir.Value{}}
 			holds := c.require(sizes)
 			tiles := p.Emit(c)
-			r.If(r.Op(ir.And, holds, c.met()), ir.Do(tiles), ir.Do(func() { r.Copy(in) }))
+			r.If(c.everywhere(r.Op(ir.And, holds, c.met())), ir.Do(tiles), ir.Do(func() { r.Copy(in) }))
 		case in.Op == ir.Load:
 			r.Copy(in)
 			sizes.Note(r, in)

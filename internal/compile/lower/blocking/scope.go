@@ -47,7 +47,12 @@ func (s Scope) Eval(old *ir.Value) *ir.Value {
 	if in.Op == ir.Load && s.nest.Varies(old) == 0 {
 		like.Flags |= ir.Guarded
 	}
-	s.Known[old] = s.Emit(like, old.Type)
+	emit := func() *ir.Value { return s.Emit(like, old.Type) }
+	if when := s.nest.When(old); when != nil {
+		s.Known[old] = s.If(s.Eval(when), ir.Give(emit), ir.Give(func() *ir.Value { return s.Zero(old.Type) }))[0]
+	} else {
+		s.Known[old] = emit()
+	}
 	return s.Known[old]
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kiln/kiln/internal/compile/analysis"
 	"github.com/kiln/kiln/internal/compile/ir"
 	"github.com/kiln/kiln/internal/compile/lower/blocking"
 	"github.com/kiln/kiln/internal/compile/pass"
@@ -25,11 +26,11 @@ func Block(u *pass.Unit) {
 	blocking.Replace(u, func(found *blocking.Contraction) (plan blocking.Plan, whyNot string) {
 		c := &contraction{Contraction: found, options: u.Options}
 		if whyNot = blocking.NothingShared; len(c.Rows.Axes) > 0 {
-			if whyNot = blocking.TooMuch; c.size(u.Options) {
+			if whyNot = blocking.TooMuch; c.size(u.Options) && (c.Triangle == nil || c.asTriangle()) {
 				return c, ""
 			}
 		}
-		if c.asSweep(c.Last, u.Options) {
+		if c.dots = nil; c.Triangle == nil && c.Fold == nil && c.asSweep(c.Last, u.Options) {
 			return c, ""
 		}
 		return nil, whyNot
@@ -41,8 +42,9 @@ type contraction struct {
 	*blocking.Contraction
 	options pass.Options
 
-	// paired tells that the core adds a product of 16-bit numbers to one of 32, and takes two rounds at once.
-	paired bool
+	dots  *dots  // or nil
+	slide *slide // or nil
+	wide  int64  // the columns that a sweep takes at a time, unless it slides
 
 	height int64 // the rows of a strip
 	lanes  int64 // the columns of a panel
@@ -51,7 +53,21 @@ type contraction struct {
 	depth  int64 // the most rounds in a block
 }
 
-func (c *contraction) String() string { return fmt.Sprintf("%d by %d in registers", c.height, c.lanes) }
+func (c *contraction) String() string {
+	text := fmt.Sprintf("%d by %d in registers", c.height, c.lanes)
+	for _, trait := range []struct {
+		has  bool
+		text string
+	}{
+		{c.Triangle != nil, "a triangle"}, {c.Fold != nil, "its rows folded"}, {len(c.Guards) > 0, "with guards"},
+		{c.IsJagged(), "if its slices' rows are equally long"}, {c.dots != nil, "with dot products"}, {c.slide != nil, "with loads shared between taps"},
+	} {
+		if trait.has {
+			text += ", " + trait.text
+		}
+	}
+	return text
+}
 
 func (c *contraction) Emit(conditions *blocking.Conditions) (tiles func()) {
 	t := &tiler{Conditions: conditions, contraction: c}
@@ -91,31 +107,32 @@ func (c *contraction) size(options pass.Options) bool {
 		}
 		sums, widest = sums+1, max(widest, carry.Value.Type.Size())
 	}
+	if c.Fold != nil && slices.ContainsFunc(c.Fold.Folds, func(f analysis.Carry) bool { return f.Value.Type.IsPtr() || f.Value.Type.IsBool() }) {
+		return false
+	}
 	if work == 0 || len(c.Rows.Operands) == 0 || len(c.Columns.Operands) == 0 {
 		return false
+	}
+	bytes := max(c.Rows.Bytes, c.Columns.Bytes, widest)
+	if c.Triangle == nil {
+		c.dots = dotsOf(c.Contraction, options.ISA)
+	}
+	if c.dots != nil {
+		widest, bytes = 4, 4*int64(max(len(c.Rows.Operands), len(c.Columns.Operands)))
 	}
 	// Each row has two vectors of each sum. Beside them are the columns' operands that are in use, a row's, and a product.
 	const vectors = 2
 	spare := int64(options.ISA.VectorRegisters()) - vectors*min(int64(len(c.Columns.Operands)), sums) - 2
 	c.height = min(spare/(vectors*sums), maxHeight, maxCore/work)
 	c.lanes = min(vectors*int64(options.ISA.VectorBytes())/widest, mostLanes)
-	c.depth = max(1, blockRounds*widest/max(c.Rows.Bytes, c.Columns.Bytes, widest))
-	if c.paired = options.ISA.HasDotPairs() && c.addsShortProduct(); c.paired {
-		c.depth *= 2
-	}
+	c.depth = max(1, blockRounds*widest/bytes)
 	c.panels = int64(options.ISA.SecondCacheBytes()) / 2 / (blockRounds * c.lanes * widest)
 	c.strips = tileHeight / sums / max(c.height, 1)
 	if options.ForceSIMD {
 		c.depth, c.panels, c.strips = 5, 2, 3 // so that small tests cross every edge
 	}
-	return c.height >= 2
-}
-
-func (c *contraction) addsShortProduct() bool {
-	x, y := c.Rows.Operands[0], c.Columns.Operands[0]
-	is := func(v *ir.Value, op ir.Op, a, b *ir.Value) bool {
-		return v.Op() == op && v.Type == ir.I32 && (c.Resolve(v.Arg(0)) == a && c.Resolve(v.Arg(1)) == b || c.Resolve(v.Arg(0)) == b && c.Resolve(v.Arg(1)) == a)
+	if c.dots != nil {
+		c.depth = min(c.depth, c.dots.most/c.dots.group) * c.dots.group
 	}
-	return len(c.Core) == 2 && len(c.Carries) == 1 && is(c.Core[0], ir.Mul, x, y) && is(c.Core[1], ir.Add, c.Core[0], c.Carries[0].Value) &&
-		x.Range.FitsSigned(16) && y.Range.FitsSigned(16)
+	return c.height >= 2
 }

@@ -18,6 +18,8 @@ type tile struct {
 
 	// packed has a line for each round of each panel, and sums one for each row.
 	packed, sums buffer
+	// These have one line: for flipped dots, and for a fold.
+	excess, folded buffer
 	// strip has the rows' operands: a line for each round if byRound, and otherwise for each row. With inPlace there is none.
 	strip            buffer
 	byRound, inPlace bool
@@ -43,17 +45,22 @@ func newTile(t *tiler, s blocking.Scope, columns stretch) *tile {
 	c := &tile{tiler: t, batched: s, across: columns}
 	c.stored, c.places = t.Results()
 	last, lastRound, ends := t.Columns.Axes[len(t.Columns.Axes)-1], t.Rounds[len(t.Rounds)-1], t.Ends()
-	c.fused = len(t.Predicates) == 0 && !slices.ContainsFunc(t.Stores, func(a *analysis.Access) bool { return !t.WalksAlong(a, last) }) &&
+	c.fused = len(t.Predicates) == 0 && t.Fold == nil && !slices.ContainsFunc(t.Stores, func(a *analysis.Access) bool { return !t.WalksAlong(a, last) }) &&
 		t.Effort(ends) <= maxFused && t.Follows(ends, last, 1) && len(t.CourseOf(t.Columns.Axes, ends, c.places...).Indices) == 1
 	c.staged = !c.fused && t.Effort(t.Firsts()) > 0
 
-	c.packed = t.newBuffer(t.Columns.Operands, t.panels*c.linesFor(t.I64(t.depth)).Int(), t.lanes, 0)
+	packed := t.Columns.Operands
+	if t.dots != nil {
+		packed = t.stand(t.dots.word(), packed)
+		c.excess = t.newBuffer([]*ir.Value{t.I32(0)}, 1, t.panels*t.lanes, 0)
+	}
+	c.packed = t.newBuffer(packed, t.panels*c.linesFor(t.I64(t.depth)).Int(), t.lanes, 0)
 	// Padded, the rows fall into different sets of the cache.
 	c.sums = t.newBuffer(t.CarryValues(), t.strips*t.height, t.panels*t.lanes, pass.CacheLine)
 	switch operands := t.Rows.Operands; {
-	case t.paired:
-		c.strip = t.newBuffer([]*ir.Value{t.Zero(ir.I16)}, t.height, t.depth, pass.CacheLine)
-	case t.Effort(operands) == len(operands) && len(t.Sources(operands)) == len(operands) &&
+	case t.dots != nil:
+		c.strip = t.newBuffer(t.stand(t.dots.element, operands), t.height, t.depth, pass.CacheLine)
+	case t.Effort(operands) == len(operands) && !t.IsJagged() && len(t.Sources(operands)) == len(operands) &&
 		t.Follows(operands, lastRound, 2*int64(len(operands))) && len(t.CourseOf(t.Rounds, operands).Indices) == 1:
 		c.inPlace = true
 	case t.Follows(operands, t.Rows.Axes[len(t.Rows.Axes)-1], 1) && !t.Follows(operands, lastRound, 1):
@@ -66,31 +73,23 @@ func newTile(t *tiler, s blocking.Scope, columns stretch) *tile {
 
 // linesFor returns how many lines of packed so many rounds take.
 func (t *tile) linesFor(rounds *ir.Value) *ir.Value {
-	if t.paired {
-		return t.ceilDiv(rounds, t.I64(2))
-	}
-	return rounds
+	return t.ceilDiv(rounds, t.I64(t.group()))
 }
 
-// putColumn puts a column's operands for a round in packed, given the first line of its panel.
-func (t *tile) putColumn(panel, round, lane *ir.Value, values []*ir.Value) {
-	if !t.paired {
-		t.put(t.packed, t.Op(ir.Add, panel, round), lane, values)
-		return
+// group returns how many rounds a line of packed holds.
+func (c *contraction) group() int64 {
+	if c.dots != nil {
+		return c.dots.group
 	}
-	// An even round clears the high half, which an odd one at the end leaves so.
-	line := t.Op(ir.Add, panel, t.Op(ir.LShr, round, t.I64(1)))
-	t.put(t.packed, line, lane, t.If(t.IsZero(t.Op(ir.And, round, t.I64(1))),
-		ir.Give(func() *ir.Value { return t.Op(ir.And, values[0], t.I32(0xffff)) }),
-		ir.Give(func() *ir.Value {
-			return t.Op(ir.Or, t.get(t.packed, 0, line, lane), t.Op(ir.Shl, values[0], t.I32(16)))
-		})))
+	return 1
 }
 
 func (t *tile) run(rows stretch, depth *ir.Value) {
 	t.pieces(stretch{t.I64(0), t.roundCount}, depth, 0, func(done *ir.Value, rounds stretch) {
 		t.rounds, t.isFirst, t.isLast = rounds, t.IsZero(done), t.Op(ir.Eq, t.Op(ir.Add, done, rounds.count), t.roundCount)
-		t.packColumns()
+		if t.packColumns(); t.dots != nil && t.dots.flipped {
+			t.findExcess()
+		}
 		t.pieces(rows, t.I64(t.height), 0, func(row *ir.Value, strip stretch) {
 			// With a single block, all strips use the same lines, which stay in the cache.
 			t.down, t.line = strip, t.Op(ir.Select, t.Op(ir.And, t.isFirst, t.isLast), t.I64(0), row)
@@ -126,7 +125,9 @@ func (t *tile) runStrip() {
 		t.BreakUnless(t.Op(ir.SLt, next[0], t.across.count), self)
 		return next
 	})
-	if !t.fused {
+	if t.Fold != nil {
+		t.If(t.isLast, ir.Do(t.fold), nil)
+	} else if !t.fused {
 		t.If(t.isLast, ir.Do(t.finish), nil)
 	}
 }
@@ -144,24 +145,24 @@ const (
 	gatheredLanes = 8
 )
 
-// packRun computes the operands of some rounds, for a run of at most so many lanes.
+// packer puts the operands of some rounds in their places, for one lane.
+type packer func(rounds []blocking.Scope, first, lane *ir.Value)
+
+// packRun packs some rounds, for a run of at most so many lanes.
 // A whole vector reads so many rounds together, so that each lane can load them at once.
-func (t *tile) packRun(operands []*ir.Value, rounds, across run, lanes, together int64, put func(round, lane *ir.Value, values []*ir.Value)) {
-	pack := func(count *ir.Value, together int64) ir.Body {
+func (t *tile) packRun(rounds, across run, lanes, together int64, put packer) {
+	pack := func(count *ir.Value, together int64, from, to *ir.Value) {
 		steps := func(element *ir.Value) {
-			t.repeat(rounds.count, t.I64(together), ir.Brief, func(i *ir.Value) {
-				var numbers []*ir.Value
-				var values [][]*ir.Value
+			t.repeat(t.Op(ir.Sub, to, from), t.I64(together), ir.Brief, func(i *ir.Value) {
+				i = t.Op(ir.Add, from, i)
+				scopes := make([]blocking.Scope, together)
 				for k := range together {
-					s, round := rounds.step(t.Op(ir.Add, i, t.I64(k)))
-					numbers, values = append(numbers, round), append(values, s.EvalAll(operands))
+					scopes[k], _ = rounds.step(t.Op(ir.Add, i, t.I64(k)))
 				}
-				for k := range together {
-					put(numbers[k], element, values[k])
-				}
+				put(scopes, t.Op(ir.Add, rounds.at, i), element)
 			})
 		}
-		return ir.Do(func() {
+		t.If(t.Op(ir.SLt, from, to), ir.Do(func() {
 			t.oneVector(lanes, func(lane *ir.Value) {
 				t.If(t.below(lane, count), ir.Do(func() {
 					var element *ir.Value
@@ -169,27 +170,44 @@ func (t *tile) packRun(operands []*ir.Value, rounds, across run, lanes, together
 					steps(element)
 				}), nil)
 			})
-		})
+		}), nil)
 	}
-	whole := t.Op(ir.And, t.Op(ir.Eq, across.count, t.I64(lanes)), t.IsZero(t.Op(ir.And, rounds.count, t.I64(together-1))))
-	t.If(whole, pack(t.I64(lanes), together), pack(across.count, 1))
+	isWhole := t.Op(ir.And, t.Op(ir.Eq, across.count, t.I64(lanes)), t.IsZero(t.Op(ir.And, rounds.at, t.I64(t.group()-1))))
+	quick := t.Op(ir.Select, isWhole, t.Op(ir.And, rounds.count, t.I64(-together)), t.I64(0))
+	pack(t.I64(lanes), together, t.I64(0), quick)
+	pack(across.count, 1, quick, rounds.count)
+}
+
+// packPlain puts operands in lines of a buffer as they are, after all have been loaded.
+func (t *tile) packPlain(b buffer, operands []*ir.Value, rounds []blocking.Scope, line, lane *ir.Value) {
+	var values [][]*ir.Value
+	for _, s := range rounds {
+		values = append(values, s.EvalAll(operands))
+	}
+	for k := range values {
+		t.put(b, t.Op(ir.Add, line, t.I64(int64(k))), lane, values[k])
+	}
 }
 
 func (t *tile) packColumns() {
-	operands, lanes, together := t.Columns.Operands, t.lanes, int64(1)
+	operands, lanes, together, unit := t.Columns.Operands, t.lanes, t.group(), int64(packedRounds)
 	if !t.adjoins() {
 		if lanes = min(lanes, gatheredLanes); t.Follows(operands, t.Rounds[len(t.Rounds)-1], 1) {
-			together = min(4, 16/operands[0].Type.Size())
+			together, unit = t.group()*min(4, structBytes/t.packed.types[0].Size()), unit*t.group()
 		}
 	}
 	edge, rest := t.panelOf(t.across.count)
 	t.clear(t.packed, edge, t.Op(ir.Select, t.IsZero(rest), rest, t.linesFor(t.rounds.count)))
-	t.runs(t.batched, t.CourseOf(t.Rounds, operands), t.rounds, packedRounds, func(rounds run) {
+	t.runs(t.batched, t.CourseOf(t.Rounds, operands), t.rounds, unit, func(rounds run) {
 		t.runs(rounds.Scope, t.CourseOf(t.Columns.Axes, operands), t.across, lanes, func(columns run) {
-			var line *ir.Value
-			line, columns.at = t.panelOf(columns.at)
-			t.packRun(operands, rounds, columns, lanes, together, func(round, lane *ir.Value, values []*ir.Value) {
-				t.putColumn(line, round, lane, values)
+			var panel *ir.Value
+			panel, columns.at = t.panelOf(columns.at)
+			t.packRun(rounds, columns, lanes, together, func(rounds []blocking.Scope, first, lane *ir.Value) {
+				if t.dots != nil {
+					t.packWords(rounds, panel, first, lane)
+				} else {
+					t.packPlain(t.packed, operands, rounds, t.Op(ir.Add, panel, first), lane)
+				}
 			})
 		})
 	})
@@ -202,7 +220,7 @@ func (t *tile) packRows() {
 		t.clear(t.strip, t.I64(0), t.Op(ir.Select, t.Op(ir.SLt, t.down.count, t.I64(t.height)), t.rounds.count, t.I64(0)))
 		t.runs(t.batched, rounds, t.rounds, 0, func(rounds run) {
 			t.runs(rounds.Scope, rows, t.down, 0, func(rows run) {
-				t.packRun(operands, rounds, rows, maxHeight, 1, func(round, row *ir.Value, values []*ir.Value) { t.put(t.strip, round, row, values) })
+				t.packRun(rounds, rows, maxHeight, 1, func(s []blocking.Scope, round, row *ir.Value) { t.packPlain(t.strip, operands, s, round, row) })
 			})
 		})
 		return
@@ -210,10 +228,16 @@ func (t *tile) packRows() {
 	t.clear(t.strip, t.down.count, t.Op(ir.Sub, t.I64(t.height), t.down.count))
 	lanes := int64(1)
 	if t.Follows(operands, t.Rounds[len(t.Rounds)-1], 1) {
-		lanes = t.lanes / 2
+		lanes = t.lanes / 2 * t.group()
 	}
 	t.points(t.batched, rows, t.down, 1, func(s blocking.Scope, row *ir.Value) {
-		t.points(s, rounds, t.rounds, lanes, func(s blocking.Scope, round *ir.Value) { t.put(t.strip, row, round, s.EvalAll(operands)) })
+		t.points(s, rounds, t.rounds, lanes, func(s blocking.Scope, round *ir.Value) {
+			values := s.EvalAll(operands)
+			for i := 0; t.dots != nil && i < len(values); i++ {
+				values[i] = t.rowElement(values[i])
+			}
+			t.put(t.strip, row, round, values)
+		})
 	})
 }
 
@@ -232,14 +256,14 @@ func (t *tile) stage() {
 	t.repeat(t.I64(t.height), t.I64(1), ir.Brief, func(row *ir.Value) {
 		first := t.Op(ir.Select, t.Op(ir.SLt, row, t.down.count), edge, t.I64(0))
 		t.Span(first, t.Op(ir.Add, edge, t.I64(t.lanes)), t.lanes, ir.Planned|ir.Brief|ir.Whole, func(_ *ir.Instr, column *ir.Value) {
-			t.put(t.sums, t.Op(ir.Add, t.line, row), column, t.zeros())
+			t.put(t.sums, t.Op(ir.Add, t.line, row), column, t.zeros(t.sums))
 		})
 	})
 	t.outputs(t.Firsts(), nil, func(s blocking.Scope, line, column *ir.Value) { t.put(t.sums, line, column, s.EvalAll(t.Firsts())) })
 }
 
-func (t *tile) zeros() (zeros []*ir.Value) {
-	for _, typ := range t.sums.types {
+func (t *tile) zeros(b buffer) (zeros []*ir.Value) {
+	for _, typ := range b.types {
 		zeros = append(zeros, t.Zero(typ))
 	}
 	return zeros
@@ -269,15 +293,25 @@ func (t *tile) combine(first *ir.Value, lanes int64, count *ir.Value) {
 				return all
 			}
 		}
-		sums := t.If(t.Op(ir.And, t.isFirst, t.Bool(!t.staged)), func(*ir.Instr) []*ir.Value {
-			safe := t.Op(ir.Or, isOn, t.Bool(len(t.Sources(t.Firsts())) == 0))
-			return t.If(safe, rows(func(row int) []*ir.Value { return output(row).EvalAll(t.Firsts()) }), rows(func(int) []*ir.Value { return t.zeros() }))
-		}, rows(func(row int) []*ir.Value { return t.getAll(t.sums, lineOf(row), column) }))
+		before := func() []*ir.Value {
+			return t.If(t.Op(ir.And, t.isFirst, t.Bool(!t.staged)), func(*ir.Instr) []*ir.Value {
+				safe := t.Op(ir.Or, isOn, t.Bool(len(t.Sources(t.Firsts())) == 0))
+				return t.If(safe, rows(func(row int) []*ir.Value { return output(row).EvalAll(t.Firsts()) }), rows(func(int) []*ir.Value { return t.zeros(t.sums) }))
+			}, rows(func(row int) []*ir.Value { return t.getAll(t.sums, lineOf(row), column) }))
+		}
 
 		if lanes == t.lanes {
 			t.If(t.Op(ir.SLt, t.I64(cachedWork), t.work), ir.Do(func() { t.lookAhead(first) }), nil)
 		}
-		sums = t.block(sums, first, lane)
+		var sums []*ir.Value
+		if t.dots == nil {
+			sums = t.block(before(), first, lane)
+		} else {
+			sums = t.sumDots(first, lane)
+			for row, sum := range before() {
+				sums[row] = t.Op(ir.Add, sum, t.Resize(sums[row], sum.Type, true))
+			}
+		}
 
 		t.If(t.Op(ir.And, t.isLast, t.Bool(t.fused)), ir.Do(func() {
 			t.If(isOn, ir.Do(func() {
@@ -321,7 +355,7 @@ func (t *tile) lookAhead(first *ir.Value) {
 	}
 	load := t.Sources(t.Rows.Operands)[:1]
 	rows, rounds := t.CourseOf(t.Rows.Axes, load), t.CourseOf(t.Rounds, load)
-	if load[0].Op() != ir.Load || len(rows.Indices)+len(rounds.Indices) > 2 {
+	if load[0].Op() != ir.Load || t.IsJagged() || len(rows.Indices)+len(rounds.Indices) > 2 {
 		return
 	}
 	share, rowStep, roundStep := max(1, t.depth/t.panels), int64(1), pass.CacheLine/load[0].Type.Size()
@@ -337,39 +371,36 @@ func (t *tile) lookAhead(first *ir.Value) {
 	}
 }
 
+// eachLine emits a loop over the lines of a panel, and returns the sums after it.
+func (t *tile) eachLine(sums []*ir.Value, body func(line *ir.Value, sums []*ir.Value) []*ir.Value) []*ir.Value {
+	return t.carry(t.linesFor(t.rounds.count), sums, body)
+}
+
+func (t *tile) prefetchLine(line *ir.Value) {
+	for at := int64(0); at < t.packed.major && t.packed.major <= 2*pass.CacheLine; at += pass.CacheLine {
+		t.prefetch(t.packed.memory, t.Op(ir.Add, t.times(line, t.packed.major), t.I64(roundsAhead*t.packed.major+at)))
+	}
+}
+
 // block emits the innermost loop, and returns the sums after it.
 func (t *tile) block(sums []*ir.Value, first, lane *ir.Value) []*ir.Value {
 	panel, start := t.panelOf(first)
-	rounds, lines := t.CourseOf(t.Rounds, t.Rows.Operands), t.linesFor(t.rounds.count)
-	return t.Loop(append(sums, t.I64(0)), func(self *ir.Instr, p []*ir.Value) []*ir.Value {
-		self.Flags = ir.Brief
-		round := p[len(sums)]
-		for at := int64(0); at < t.packed.major && t.packed.major <= 2*pass.CacheLine; at += pass.CacheLine {
-			t.prefetch(t.packed.memory, t.Op(ir.Add, t.times(t.Op(ir.Add, panel, round), t.packed.major), t.I64(roundsAhead*t.packed.major+at)))
-		}
+	rounds := t.CourseOf(t.Rounds, t.Rows.Operands)
+	return t.eachLine(sums, func(round *ir.Value, sums []*ir.Value) []*ir.Value {
+		t.prefetchLine(t.Op(ir.Add, panel, round))
 		var rows []blocking.Scope
 		for row, s := range t.each {
 			if t.inPlace {
 				s = t.pointOf(s, rounds, t.Op(ir.Add, t.rounds.first, round))
 			}
-			rows = append(rows, s.Carrying(p[row*len(t.Carries):]))
+			rows = append(rows, s.Carrying(sums[row*len(t.Carries):]))
 		}
-		next, after := t.jam(rows, round, t.Op(ir.Add, panel, round), t.Op(ir.Add, start, lane)), t.Op(ir.Add, round, t.I64(1))
-		t.BreakUnless(t.Op(ir.SLt, after, lines), self, next...)
-		return append(next, after)
+		return t.jam(rows, round, t.Op(ir.Add, panel, round), t.Op(ir.Add, start, lane))
 	})
 }
 
 // jam emits a round of all rows. Each step of a sum is taken in all of them before the next, so that a column's operand is soon done with.
 func (t *tile) jam(rows []blocking.Scope, round, line, lane *ir.Value) (next []*ir.Value) {
-	if t.paired {
-		shared := t.get(t.packed, 0, line, lane)
-		for row, s := range rows {
-			pair := t.Load(ir.I32, t.strip.memory, t.offset(t.strip, 0, t.I64(int64(row)), t.times(round, 2)), 0)
-			next = append(next, t.Op(ir.Add, s.Eval(t.Carries[0].Value), t.Op(ir.DotPairs, pair, shared)))
-		}
-		return next
-	}
 	var compute func(row int, v *ir.Value) *ir.Value
 	compute = func(row int, v *ir.Value) *ir.Value {
 		v = t.Resolve(v)

@@ -36,7 +36,7 @@ func (t *tiler) requireGain() {
 	operands := int64(len(t.Columns.Operands))
 	weight := operands
 	if t.sweeps() {
-		weight *= sweptVectors
+		weight *= sweptVectors * t.lanes / t.wide
 	}
 	t.work = t.Op(ir.Mul, t.ceilDiv(t.columnCount, t.I64(t.lanes)), t.I64(weight))
 	for _, n := range []*ir.Value{t.rowCount, t.roundCount} {
@@ -44,16 +44,22 @@ func (t *tiler) requireGain() {
 	}
 	// The number of tiles must not overflow.
 	t.Fits(t.Op(ir.Mul, t.batchCount, t.rowCount), blocking.GroupBits)
+	if t.Triangle != nil {
+		t.AtLeast(t.I64(t.depth), t.roundCount)
+	}
 	if !t.options.ForceSIMD {
-		rows, columns := int64(fewestRows), max(t.lanes/4, 4)
-		if t.sweeps() {
-			rows, columns = 1, t.lanes
-		} else if !t.adjoins() {
+		rows, columns, rounds := int64(fewestRows), max(t.lanes/4, 4), int64(fewestRounds)
+		switch {
+		case t.sweeps():
+			rows, columns = 1, t.wide
+		case t.Fold != nil: // the For would end a short sum for each pair
+			rounds = 1
+		case !t.adjoins():
 			rows = fewestTransposed
 		}
 		t.AtLeast(t.rowCount, t.I64(rows))
 		t.AtLeast(t.columnCount, t.I64(columns))
-		t.AtLeast(t.Op(ir.Mul, t.roundCount, t.I64(operands)), t.I64(fewestRounds))
+		t.AtLeast(t.Op(ir.Mul, t.roundCount, t.I64(operands)), t.I64(rounds))
 		t.AtLeast(t.work, t.I64(leastWork))
 	}
 }
@@ -88,18 +94,25 @@ func (t *tiler) grid(strips, panels *ir.Value) (down, across *ir.Value) {
 	if !t.options.NoPolls {
 		threads = t.Load(ir.I64, t.Root(ir.Frame, 0), t.I64(abi.ThreadsOffset), 0)
 	}
-	if len(t.Predicates) > 0 {
+	ordered := t.Fold != nil || t.Triangle != nil && len(t.Triangle.InPlace) > 0
+	if len(t.Predicates) > 0 || t.Triangle != nil && !ordered {
 		threads = t.Op(ir.Add, t.times(threads, 4), t.I64(-3)) // their tiles are uneven
 	}
 	worth := t.Op(ir.UDiv, t.Op(ir.Mul, t.Op(ir.SMin, t.work, t.I64(1<<blocking.GroupBits)), t.batchCount), t.I64(threadWork))
 	threads = t.Op(ir.SMax, t.Op(ir.SMin, threads, worth), t.I64(1))
 	first := []*ir.Value{t.ceilDiv(strips, t.I64(t.strips)), t.ceilDiv(panels, t.I64(t.panels))}
+	if ordered || t.Triangle != nil {
+		first[0] = t.I64(1)
+	}
 	counts := t.Loop(first, func(self *ir.Instr, p []*ir.Value) []*ir.Value {
 		self.Flags = ir.Brief
 		const enough = 6 // for each thread, to make one more matter little
 		tiles := t.Op(ir.Mul, t.Op(ir.Mul, p[0], p[1]), t.batchCount)
 		t.BreakUnless(t.Op(ir.And, t.Op(ir.ULt, tiles, t.times(threads, enough)), t.NonZero(t.Op(ir.URem, tiles, threads))), self, p...)
 		wide := t.Op(ir.SLt, t.Op(ir.Mul, t.rowCount, p[1]), t.Op(ir.Mul, t.columnCount, p[0]))
+		if ordered || t.Triangle != nil {
+			wide = t.Bool(ordered)
+		}
 		return []*ir.Value{t.Op(ir.Add, p[0], t.Convert(ir.ZExt, t.Op(ir.Not, wide), ir.I64)), t.Op(ir.Add, p[1], t.Convert(ir.ZExt, wide, ir.I64))}
 	})
 	return t.Op(ir.SMax, t.Op(ir.SMin, counts[0], strips), t.I64(1)), t.Op(ir.UMin, counts[1], panels)
@@ -127,6 +140,23 @@ func (t *tiler) repeat(count, step *ir.Value, flags ir.Flags, body func(at *ir.V
 	})
 }
 
+// carry emits a brief loop from zero up to a positive count, and returns the values that it carries.
+func (t *tiler) carry(count *ir.Value, values []*ir.Value, body func(at *ir.Value, values []*ir.Value) []*ir.Value) []*ir.Value {
+	return t.Loop(append(slices.Clone(values), t.I64(0)), func(self *ir.Instr, p []*ir.Value) []*ir.Value {
+		self.Flags = ir.Brief
+		next, after := body(p[len(values)], p[:len(values)]), t.Op(ir.Add, p[len(values)], t.I64(1))
+		t.BreakUnless(t.Op(ir.SLt, after, count), self, next...)
+		return append(next, after)
+	})
+}
+
+// during is carry for a range that may be empty.
+func (t *tiler) during(lo, hi *ir.Value, values []*ir.Value, body func(at *ir.Value, values []*ir.Value) []*ir.Value) []*ir.Value {
+	return t.If(t.Op(ir.SLt, lo, hi), func(*ir.Instr) []*ir.Value {
+		return t.carry(t.Op(ir.Sub, hi, lo), values, func(at *ir.Value, values []*ir.Value) []*ir.Value { return body(t.Op(ir.Add, lo, at), values) })
+	}, func(*ir.Instr) []*ir.Value { return values })
+}
+
 // pieces emits a loop over the parts of a stretch. at counts from its start.
 func (t *tiler) pieces(whole stretch, step *ir.Value, flags ir.Flags, body func(at *ir.Value, part stretch)) {
 	t.repeat(whole.count, step, flags, func(at *ir.Value) {
@@ -150,9 +180,14 @@ func (t *tiler) tiles() {
 		}
 		at = at[len(t.Batch):]
 		rows, columns := t.share(t.rowCount, t.height, at[1], down), t.share(t.columnCount, t.lanes, at[0], across)
-		if t.sweeps() {
+		switch {
+		case t.sweeps():
 			t.sweep(s, columns)
-		} else {
+		case t.Triangle != nil:
+			t.runTriangle(s, rows, columns)
+		case t.Fold != nil:
+			newTile(t, s, columns).runFold(rows, depth)
+		default:
 			t.ifAny(s, rows, columns, func() { newTile(t, s, columns).run(rows, depth) })
 		}
 	})

@@ -120,7 +120,7 @@ func flexible(in *ir.Instr) bool {
 	switch in.Op {
 	case ir.Select, ir.Splat:
 		return narrowable(in.Result())
-	case ir.Bitcast, ir.Extract, ir.Shuffle, ir.DotPairs, ir.Dot, ir.SAD:
+	case ir.Bitcast, ir.Extract, ir.Shuffle, ir.DotPairs, ir.DotQuads, ir.Dot, ir.SAD:
 		return false
 	}
 	return in.Op.IsPure() && len(in.Args) > 0 && narrowable(in.Args[0])
