@@ -1,6 +1,8 @@
 package opt
 
 import (
+	"slices"
+
 	"github.com/kiln/kiln/internal/compile/analysis"
 	"github.com/kiln/kiln/internal/compile/ir"
 	"github.com/kiln/kiln/internal/compile/pass"
@@ -14,12 +16,26 @@ const (
 	// since its arrays can become values and its addresses constant steps. Any other only saves branches.
 	unrollLimit      = 1500
 	plainUnrollLimit = 96
+	// An array of largeArray bytes that stays in memory gains little from more than arrayUnrollLimit.
+	largeArray       = 512
+	arrayUnrollLimit = 300
 )
 
 // unroll writes out loops that run a few times, known at compile time. It
 // adds about budget instructions at most, and takes those from it.
 func unroll(u *pass.Unit, budget *int) {
-	worthy := func(in *ir.Instr) bool { return in.Op == ir.Loop && unrolledSize(in) > 0 }
+	stuck := arraysInMemory(u.Fn)
+	worthy := func(in *ir.Instr) bool {
+		if in.Op != ir.Loop {
+			return false
+		}
+		size := unrolledSize(in)
+		if size <= arrayUnrollLimit {
+			return size > 0
+		}
+		arrays := in.Regions[0].Find(func(in *ir.Instr) bool { return in.Op.Accesses() && in.Args[0].IsLocal() && !in.Args[1].IsConst() })
+		return len(arrays) == 0 || slices.ContainsFunc(arrays, func(in *ir.Instr) bool { return !stuck[in.Args[0]] })
+	}
 	if *budget <= 0 || !u.Fn.Body.Contains(worthy) {
 		return
 	}
@@ -42,6 +58,25 @@ func unroll(u *pass.Unit, budget *int) {
 		return true
 	}
 	u.Rewrite(r)
+}
+
+// arraysInMemory returns the large variables that are indexed by a loop which stays one.
+func arraysInMemory(f *ir.Func) map[*ir.Value]bool {
+	stuck, stays := map[*ir.Value]bool{}, map[*ir.Instr]bool{}
+	f.Body.Walk(func(in *ir.Instr) {
+		if !in.Op.Accesses() || !in.Args[0].IsLocal() || in.Args[0].Def.Imm < largeArray {
+			return
+		}
+		for _, t := range analysis.AffineOf(in.Args[1]).Terms {
+			if loop := t.Value.Def; t.Value.Param && loop.Op == ir.Loop {
+				if _, known := stays[loop]; !known {
+					stays[loop] = unrolledSize(loop) == 0
+				}
+				stuck[in.Args[0]] = stuck[in.Args[0]] || stays[loop]
+			}
+		}
+	})
+	return stuck
 }
 
 // unrolledSize returns a loop's size when unrolled, or zero if it should stay a loop.
