@@ -31,25 +31,41 @@ func drawn[T any](n int, draw func() T) *kiln.Field1[T] {
 	return f
 }
 
-func newJacobi() workload {
-	const height, width, sweeps = 900, 1200, 32
-	var fields [3]*kiln.Field2[float32]
-	for i := range fields {
-		fields[i] = kiln.NewField2[float32](height, width)
-	}
+func grid(height, width int, lo, hi float32) *kiln.Field2[float32] {
+	f := kiln.NewField2[float32](height, width)
 	for i := range height * width {
-		fields[2].Set(i/width, i%width, between(-1, 1))
+		f.Set(i/width, i%width, between(lo, hi))
 	}
-	return workload{"jacobi", func(t kiln.Target) error {
-		src := fields[2]
-		for sweep := range sweeps {
-			if err := jacobiOn(t, src, fields[sweep%2]); err != nil {
+	return f
+}
+
+const height, width = 900, 1200
+
+// newSweeps takes a grid through 32 steps, between two others.
+func newSweeps(name string, step func(t kiln.Target, src, dst *kiln.Field2[float32]) error) workload {
+	first, fields := grid(height, width, -1, 1), [2]*kiln.Field2[float32]{grid(height, width, 0, 0), grid(height, width, 0, 0)}
+	return workload{name, func(t kiln.Target) error {
+		src := first
+		for sweep := range 32 {
+			if err := step(t, src, fields[sweep%2]); err != nil {
 				return err
 			}
 			src = fields[sweep%2]
 		}
 		return nil
-	}, func() { fields[1].Grad().Fill(1) }, func() { fields[2].Dual().Fill(1) }}
+	}, func() { fields[1].Grad().Fill(1) }, func() { first.Dual().Fill(1) }}
+}
+
+func newHeat() workload {
+	conductivity := grid(height, width, 0.5, 1)
+	return newSweeps("heat", func(t kiln.Target, src, dst *kiln.Field2[float32]) error { return heatOn(t, src, conductivity, dst) })
+}
+
+func newProduct() workload {
+	const n = 768
+	a, b, c := grid(n, n, -1, 1), grid(n, n, -1, 1), grid(n, n, 0, 0)
+	return workload{"product", func(t kiln.Target) error { return productOn(t, a, b, c) },
+		func() { c.Grad().Fill(1) }, func() { a.Dual().Fill(1); b.Dual().Fill(1) }}
 }
 
 func newNbody() workload {
@@ -100,7 +116,7 @@ func timed(b *testing.B, work func() error) float64 {
 func BenchmarkRatios(b *testing.B) {
 	const passes, rounds = 4, 5 // so that a busy moment does not fall on one mode alone
 	p := open(b)
-	workloads := []workload{newJacobi(), newNbody(), newBlackScholes(), newMPM()}
+	workloads := []workload{newSweeps("jacobi", jacobiOn), newHeat(), newProduct(), newNbody(), newBlackScholes(), newMPM()}
 	times := make([]struct{ plain, record, backward, forward []float64 }, len(workloads))
 	for b.Loop() {
 		for pass := range passes * len(workloads) {

@@ -24,6 +24,33 @@ func jacobi(src, dst *kiln.Field2[float32]) {
 	})
 }
 
+// heat lets a temperature flow through each face of a cell, by the mean conductivity of its two sides.
+//
+//kiln:kernel fastmath
+func heat(now, conductivity, next *kiln.Field2[float32]) {
+	height, width := now.Shape()
+	now.For(func(y, x int) {
+		u, k := now.At(y, x), conductivity.At(y, x)
+		flux := func(y, x int) float32 {
+			y, x = min(max(y, 0), height-1), min(max(x, 0), width-1)
+			return 0.5 * (k + conductivity.At(y, x)) * (now.At(y, x) - u)
+		}
+		next.Set(y, x, u+0.2*(flux(y-1, x)+flux(y+1, x)+flux(y, x-1)+flux(y, x+1)))
+	})
+}
+
+//kiln:kernel fastmath
+func product(a, b, c *kiln.Field2[float32]) {
+	_, depth := a.Shape()
+	c.For(func(i, j int) {
+		var sum float32
+		for k := range depth {
+			sum += a.At(i, k) * b.At(k, j)
+		}
+		c.Set(i, j, sum)
+	})
+}
+
 //kiln:kernel fastmath
 func nbody(positions, out *kiln.Field1[vec3]) {
 	positions.For(func(i int) {

@@ -34,6 +34,21 @@ func blackScholesOn(t kiln.Target, spot *kiln.Field1[float32], strike *kiln.Fiel
 
 var kilnTestKernel_blackScholes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "blackScholes"}
 
+// heatOn launches the kernel heat on t.
+func heatOn(t kiln.Target, now *kiln.Field2[float32], conductivity *kiln.Field2[float32], next *kiln.Field2[float32]) error {
+	type args struct {
+		in0 *kiln.Field2[float32]
+		in1 *kiln.Field2[float32]
+		in2 *kiln.Field2[float32]
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_heat, args{in0: now, in1: conductivity, in2: next}, func(a *args) {
+		heat(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_heat = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "heat"}
+
 // jacobiOn launches the kernel jacobi on t.
 func jacobiOn(t kiln.Target, src *kiln.Field2[float32], dst *kiln.Field2[float32]) error {
 	type args struct {
@@ -90,6 +105,21 @@ func nbodyOn(t kiln.Target, positions *kiln.Field1[vec3], out *kiln.Field1[vec3]
 }
 
 var kilnTestKernel_nbody = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "nbody"}
+
+// productOn launches the kernel product on t.
+func productOn(t kiln.Target, a *kiln.Field2[float32], b *kiln.Field2[float32], c *kiln.Field2[float32]) error {
+	type args struct {
+		in0 *kiln.Field2[float32]
+		in1 *kiln.Field2[float32]
+		in2 *kiln.Field2[float32]
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_product, args{in0: a, in1: b, in2: c}, func(a_ *args) {
+		product(a_.in0, a_.in1, a_.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_product = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "product"}
 
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 
