@@ -9,6 +9,7 @@ import (
 	"github.com/kiln/kiln/internal/compile"
 	"github.com/kiln/kiln/internal/compile/frontend"
 	"github.com/kiln/kiln/internal/compile/ir"
+	"github.com/kiln/kiln/internal/compile/load"
 	"github.com/kiln/kiln/internal/compile/load/sourcetest"
 	"github.com/kiln/kiln/internal/compile/pass"
 	"github.com/kiln/kiln/internal/target"
@@ -16,7 +17,7 @@ import (
 	_ "github.com/kiln/kiln/vec"
 )
 
-func lower(t *testing.T, options, signature, body string) *ir.Func {
+func instance(t *testing.T, options, signature, body string) *load.Instance {
 	t.Helper()
 	in, err := sourcetest.Check(fmt.Sprintf(`package p
 
@@ -36,7 +37,12 @@ func f(%s) { %s }
 	if err != nil {
 		t.Fatal(err)
 	}
-	lowered, err := frontend.Lower(in, frontend.Options{})
+	return in
+}
+
+func lower(t *testing.T, options, signature, body string) *ir.Func {
+	t.Helper()
+	lowered, err := frontend.Lower(instance(t, options, signature, body), frontend.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

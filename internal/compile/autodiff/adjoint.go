@@ -125,7 +125,7 @@ func (a *accounts) through(x adjoint, t term) adjoint {
 		x.value = a.Op(ir.FAdd, x.value, x.value)
 	}
 	if t.slope != nil {
-		if !isFinite(t.slope) {
+		if !t.finite && !isFinite(t.slope) {
 			if x.live == nil || t.steep {
 				x.live = a.and(x.live, isNonZero(a.Builder, x.value))
 			}

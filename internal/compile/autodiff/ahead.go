@@ -70,6 +70,11 @@ func (s *aheadSweep) instr(in *ir.Instr) {
 			s.loggedFor(in)
 		}
 	default:
+		if in.ReducesSum() && s.additions[in.Pos] && s.owns(s.accessOf[in.ID], anyAccess) {
+			args := s.Values(in.Args)
+			s.Store(args[0], args[1], s.sum(s.Load(args[2].Type, args[0], args[1], 0), args[2]))
+			return
+		}
 		// The members of a struct must stay together, so only the first has a blame before it.
 		if a := s.accessOf[in.ID]; a != nil && a.writes && a.field != nil && s.trees && !s.continuesRun(a) {
 			s.blame(s.Value(a.field), in)

@@ -27,7 +27,7 @@ func Derive(lowered *frontend.Result, fset *token.FileSet, mode metadata.Mode) (
 	d := &derivation{
 		Result: lowered, fset: fset, trees: mode.Whole() != mode.Base(), aliased: mode.Whole() == mode.Base().For(true, true),
 		inSegments: mode != mode.Whole(),
-		ownSites:   len(lowered.Sites), limitSites: map[int]int64{},
+		ownSites:   len(lowered.Sites), limitSites: map[int]int64{}, additions: map[int]bool{},
 	}
 	err := d.try(func() { d.run(mode) })
 	return d.notes, err
@@ -42,6 +42,8 @@ type derivation struct {
 	notes          metadata.Notes
 	// settled tells that stores see to the derivatives of the atomic minima and maxima that are left.
 	settled bool
+	// additions has the positions of the reductions that the kernel wrote as a load and a store.
+	additions map[int]bool
 	// winnerSites has the sites of the checks that a store has stayed.
 	winnerSites []int64
 	// ownSites counts those of the kernel itself.

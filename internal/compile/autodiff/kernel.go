@@ -88,6 +88,33 @@ func (k *kernel) hasInvariantArgs(in, construct *ir.Instr) bool {
 	return !slices.ContainsFunc(in.Args, func(v *ir.Value) bool { return !k.isInvariant(v, construct) })
 }
 
+// isCertain reports whether an instruction runs whenever the construct around it does, and that is a For or a loop that has passed its test.
+func (k *kernel) isCertain(in *ir.Instr) bool {
+	around := k.Parent[in.ID]
+	if around.Op != ir.For && around.Op != ir.Loop {
+		return false
+	}
+	body := around.Regions[0].Instrs
+	exits := (&ir.Region{Instrs: body[:slices.Index(body, in)]}).Find(func(in *ir.Instr) bool { return in.Op == ir.Break && in.Target == around })
+	return len(exits) == 0 || around.Op == ir.Loop && len(around.Jumps) == 1
+}
+
+// isForeseen reports whether an invariant can be computed before a For that has some iteration. The For's own indices count too.
+func (k *kernel) isForeseen(v *ir.Value, loop *ir.Instr) bool {
+	seen := map[*ir.Value]bool{}
+	var isRisky func(v *ir.Value) bool
+	isRisky = func(v *ir.Value) bool {
+		if seen[v] || v.Def == loop || !k.isInside(v, loop) {
+			return false
+		}
+		seen[v] = true
+		in := v.Def
+		safe := in.Op.IsPure() || in.Op.OnField() && !k.isInside(in.Args[0], loop) || k.Parent[in.ID] == loop && k.isCertain(in)
+		return !safe || slices.ContainsFunc(in.Args, isRisky)
+	}
+	return !isRisky(v)
+}
+
 // operands visits what a value is computed from, other than memory.
 func (k *kernel) operands(v *ir.Value, visit func(*ir.Value)) {
 	switch {

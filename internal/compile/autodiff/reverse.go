@@ -16,6 +16,9 @@ import (
 //
 //	a; if c { break }; b  =>  a; if !c { b; adjoint of b }; adjoint of the if; adjoint of a
 func (k *kernel) reverse() *ir.Func {
+	if f, changed := k.rewriteAdditions(); changed {
+		k = k.analyse(f)
+	}
 	p := k.plan()
 	if f, changed := p.checkWinners(); changed {
 		k = k.analyse(f)
@@ -55,6 +58,12 @@ type reverser struct {
 	// In a For, its stencils, and the tap whose gradient is being gathered.
 	stencils *stencils
 	tap      *tap
+	// middle is set in the middle of such a For, and rim around it.
+	middle, rim *middle
+	// pinned has the loops of a contraction while a load is gathered, and the one round that is gone back through, or nil for all.
+	pinned map[*ir.Instr]*ir.Value
+	// finite has the factors that are known to be so.
+	finite []*ir.Value
 	// search is set while a For is gone through for collisions, and no gradient may change.
 	search *search
 }
@@ -90,19 +99,16 @@ func (r *reverser) declareAll(body *ir.Region) {
 			continue
 		}
 		// Scalars are cleared one by one, so that they can become values or reductions.
-		scalars := offset == 0
-		for _, a := range r.accesses {
-			if a.active && a.Args[0] == in.Result() {
-				if scalars = scalars && a.Args[1].IsConst(); scalars {
-					r.Store(root, r.Value(a.Args[1]), r.Zero(a.AccessType()))
-				}
+		uses := slices.DeleteFunc(slices.Clone(r.accesses), func(a *access) bool { return !a.active || a.Args[0] != in.Result() })
+		if offset == 0 && !slices.ContainsFunc(uses, func(a *access) bool { return !a.Args[1].IsConst() }) {
+			for _, a := range uses {
+				r.Store(root, r.Value(a.Args[1]), r.Zero(a.AccessType()))
 			}
+			continue
 		}
-		if !scalars {
-			r.Count(r.I64(0), r.I64(in.Imm/4), func(i *ir.Value) {
-				r.Store(root, r.Op(ir.Add, r.Op(ir.Mul, i, r.I64(4)), r.I64(offset)), r.Zero(ir.F32))
-			})
-		}
+		r.Count(r.I64(0), r.I64(in.Imm/4), func(i *ir.Value) {
+			r.Store(root, r.Op(ir.Add, r.Op(ir.Mul, i, r.I64(4)), r.I64(offset)), r.Zero(ir.F32))
+		})
 	}
 }
 
@@ -170,6 +176,9 @@ func (r *reverser) recompute(in *ir.Instr) {
 	case logged, !back.Has(in), in.Op == ir.Local, in.Op == ir.For:
 	case in.Op == ir.Check:
 		r.Copy(in)
+	case r.middle != nil && len(in.Results) == 1 && r.middle.edges[in.Result()].Terms != nil:
+		form := r.middle.edges[in.Result()]
+		r.Bind(in.Results, addTerms(r.Builder, r.I64(form.Const), form, r.Value))
 	case in.Op == ir.Break && r.escapes(in):
 		r.escape()
 	case in.Op == ir.Break:
@@ -241,6 +250,7 @@ func (r *reverser) undo(in *ir.Instr) {
 			require(r.Rewriter, in, r.settle(*x))
 		}
 		for _, t := range r.terms(r.Builder, in, r.Value) {
+			t.finite = slices.ContainsFunc(r.finite, func(v *ir.Value) bool { return slices.Contains(in.Args, v) && r.Value(v) == t.slope })
 			r.add(t.operand, r.through(*x, t))
 		}
 	}

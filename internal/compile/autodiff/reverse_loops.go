@@ -10,6 +10,10 @@ import (
 
 // undoLoop goes back through a loop's rounds. What it carries is the row of a linked frame, and the adjoints of the active parameters.
 func (r *reverser) undoLoop(in *ir.Instr) {
+	round, isAxis := r.pinned[in]
+	if r.pinned != nil && !isAxis {
+		return
+	}
 	around, counted, body := r.scope(in), r.plan.counted[in], in.Regions[0].Instrs
 	carried := []*ir.Value{r.I64(0)}
 	if r.plan.frames[in] != nil {
@@ -32,9 +36,14 @@ func (r *reverser) undoLoop(in *ir.Instr) {
 		rounds = counted.rounds(r.Builder, r.Value(in.Args[counted.param]), r.Value(counted.Bound))
 		carried, body = r.undoRound(in, counted.last, rounds, carried), counted.round
 	}
-	if c := r.plan.checkpoints[in]; c != nil {
-		carried = r.undoSegments(c, rounds, carried)
-	} else {
+	switch {
+	case round != nil:
+		r.undoRound(in, body, round, carried) // the sums leave their adjoints as they are
+	case isAxis:
+		r.Count(r.I64(0), rounds, func(round *ir.Value) { r.undoRound(in, body, round, carried) })
+	case r.plan.checkpoints[in] != nil:
+		carried = r.undoSegments(r.plan.checkpoints[in], rounds, carried)
+	default:
 		carried = r.undoRounds(in, body, r.I64(0), rounds, carried)
 	}
 	if !r.Dead() {
@@ -98,13 +107,33 @@ func (k *kernel) capturedBy(in *ir.Instr) []*ir.Value {
 	return slices.DeleteFunc(analysis.LiveIn(in.Regions[0].Instrs), func(v *ir.Value) bool { return !k.isActive(v) || v.Def == in })
 }
 
-// undoFor emits a For for each family of a stencil's taps, and one for all the rest.
 func (r *reverser) undoFor(in *ir.Instr) {
 	if r.plan.watched[in] {
 		r.searchForCollisions(in)
 	}
 	captured := r.capturedBy(in)
-	r.stencils = r.findStencils(in)
+	s := r.findStencils(in)
+	if s.middle == nil {
+		plainly := func() { r.undoTaps(in, s, captured) }
+		if c := r.findContraction(in); c != nil && len(s.families) == 0 {
+			r.undoContraction(c, captured, plainly)
+		} else {
+			plainly()
+		}
+		return
+	}
+	r.If(r.AllPositive(r.Values(in.Args)), ir.Do(func() {
+		r.measure(s.middle)
+		r.undoTaps(in, s, captured)
+		r.rim = s.middle
+		r.undoRim(s.middle, captured)
+		r.rim = nil
+	}), nil)
+}
+
+// undoTaps emits a For for each family of taps, and one for all the rest.
+func (r *reverser) undoTaps(in *ir.Instr, s *stencils, captured []*ir.Value) {
+	r.stencils, r.middle = s, s.middle
 	for _, taps := range r.stencils.families {
 		if len(taps) > 1 {
 			r.gather(in, taps, captured)
@@ -115,14 +144,24 @@ func (r *reverser) undoFor(in *ir.Instr) {
 	}
 	r.tap = nil
 	r.eachIteration(in, func() { r.undoIteration(in, captured) })
-	r.stencils = nil
+	r.stencils, r.middle = nil, nil
 }
 
 // eachIteration emits a For with the iterations that in had, and with their frames.
 func (r *reverser) eachIteration(in *ir.Instr, body func()) {
-	if r.plan.frames[in] == nil || overOf(in) == nil {
+	if overOf(in) == nil {
 		first := r.firstWord(in)
-		r.visitCells(in, func() { r.inFrame(in, first, body) })
+		corner, extents := r.box(in)
+		r.For(extents, func(_ *ir.Instr, indices []*ir.Value) {
+			for i, index := range indices {
+				r.Bind(in.Params[i:], r.Op(ir.Add, index, corner[i]))
+			}
+			r.inFrame(in, first, body)
+		})
+		return
+	}
+	if r.plan.frames[in] == nil {
+		r.visitCells(in, body)
 		return
 	}
 	first, width := r.firstWord(in), r.get(r.scope(in), slot{construct: in, role: listed})

@@ -64,7 +64,7 @@ func (r *reverser) undoLoads(run []*ir.Instr) {
 		a, t := r.accessOf[in.ID], r.stencils.tapOf(in)
 		switch {
 		case r.take(in.Result()) == nil:
-		case r.isPrivate(a):
+		case r.isPrivate(a), r.rim.has(in):
 			plain = append(plain, in)
 		case t != nil && t.isExact(in):
 			if t == r.tap {

@@ -16,6 +16,8 @@ type term struct {
 	when    *ir.Value // nil for always
 	// steep tells that the slope can be infinite where the result is not.
 	steep bool
+	// finite tells that the slope has been tested.
+	finite bool
 }
 
 // terms differentiates an instruction that computes an active value. It emits

@@ -13,7 +13,7 @@ import (
 //	for i { y[i] = f(x[i-1], x[i+1]) }  =>  for c { dx[c] += tap 1 of iteration c+1; dx[c] += tap 2 of iteration c-1 }; for i { dy[i] = 0 }
 //
 // A tap that is not a shift of the For's indices, such as x[2*i+1] or x[(y-1)*w+x], has a For like the original to itself.
-// An index that is clamped or wrapped is gathered wherever that changes nothing, and scattered at the edges.
+// An index with an edge that findMiddle cannot cut off is gathered wherever that changes nothing, and scattered elsewhere.
 
 const (
 	// familyWidth is the span of the offsets that one For gathers, and so the most by which it is longer.
@@ -24,7 +24,9 @@ const (
 
 // tap is the loads at one distance from the iteration.
 type tap struct {
-	slabs []analysis.Slab // one for each index of the For
+	// slabs has one for each index of the For. Those of each load are in own, and may differ by the origins of fields.
+	slabs []analysis.Slab
+	own   map[*ir.Instr][]analysis.Slab
 	// usual has each load's indices, as they are away from the edges.
 	usual map[*ir.Instr][]analysis.Affine
 	// doubtful has the axes along which a load's index may be another.
@@ -35,6 +37,8 @@ type stencils struct {
 	// families are the taps that one For can gather.
 	families [][]*tap
 	taps     map[*ir.Instr]*tap
+	// middle, if there is one, is all that the families cover.
+	middle *middle
 	// sums is set while a family is gathered.
 	sums map[*ir.Instr]*cellSum
 }
@@ -66,26 +70,25 @@ func (r *reverser) findStencils(loop *ir.Instr) *stencils {
 	if !r.readsShadowsFirst(shared) || r.plan.hasSegments(loop) {
 		return s
 	}
+	loads := slices.DeleteFunc(shared, func(a *access) bool { return !isActiveLoad(a) || !a.isCell() || r.owns(a, isActiveLoad) })
+	s.middle = r.findMiddle(loop, loads)
 	count := 0
-	for _, a := range shared {
-		if !isActiveLoad(a) || !a.isCell() || r.owns(a, isActiveLoad) {
-			continue
-		}
-		usual, slabs := r.tapSlabs(a)
-		scattered := func(b *access) bool { _, slabs := r.tapSlabs(b); return slabs == nil }
+	for _, a := range loads {
+		usual, slabs := r.tapSlabs(a, s.middle)
+		scattered := func(b *access) bool { _, slabs := r.tapSlabs(b, s.middle); return slabs == nil }
 		// The gradient of a cell that the iteration goes on to overwrite must be cleared before it is added to.
 		overwrites := func(w *access) bool { return w.active && !r.differs(usual, w) }
 		if slices.ContainsFunc(r.rivals(a, isActiveLoad), scattered) || slices.ContainsFunc(r.rivals(a, isWrite), overwrites) {
 			continue
 		}
-		t := s.tapAt(slabs, overOf(loop) == nil && !slices.ContainsFunc(slabs, func(s analysis.Slab) bool { return !r.space(loop).IsShift(s) }))
+		t := r.tapAt(s, a, slabs)
 		if len(t.usual) == 0 {
 			count++
 		}
-		t.usual[a.Instr], s.taps[a.Instr] = usual, t
+		t.usual[a.Instr], t.own[a.Instr], s.taps[a.Instr] = usual, slabs, t
 		actual, _ := r.coordinates(a)
 		for axis, index := range actual {
-			if !index.Equal(usual[axis]) {
+			if !index.Equal(usual[axis]) && !s.middle.has(a.Instr) {
 				t.doubtful[a.Instr] = append(t.doubtful[a.Instr], axis)
 			}
 		}
@@ -127,8 +130,11 @@ func (r *reverser) differs(indices []analysis.Affine, w *access) bool {
 }
 
 // tapSlabs returns the usual indices of a load, and slabs if no two iterations have the same.
-func (r *reverser) tapSlabs(a *access) (usual []analysis.Affine, slabs []analysis.Slab) {
+func (r *reverser) tapSlabs(a *access, m *middle) (usual []analysis.Affine, slabs []analysis.Slab) {
 	space := r.space(r.parallel[a.ID])
+	if m.has(a.Instr) {
+		return m.loads[a.Instr], space.Slabs(m.loads[a.Instr], 1)
+	}
 	for _, index := range a.Args[0].Def.Args[1:] {
 		for likeliest := range space.Usual(index, 0) {
 			usual = append(usual, likeliest)
@@ -139,13 +145,24 @@ func (r *reverser) tapSlabs(a *access) (usual []analysis.Affine, slabs []analysi
 }
 
 // tapAt returns the tap with those slabs. Unless the For can be shifted, each is a family of its own.
-func (s *stencils) tapAt(slabs []analysis.Slab, shifts bool) *tap {
+func (r *reverser) tapAt(s *stencils, a *access, slabs []analysis.Slab) *tap {
+	loop := r.parallel[a.ID]
+	shifts := overOf(loop) == nil && !slices.ContainsFunc(slabs, func(s analysis.Slab) bool { return !r.space(loop).IsShift(s) })
+	isOrigin := func(v *ir.Value) bool { return v.Op() == ir.Origin }
 	near := func(x, y analysis.Slab) bool {
+		_, x.Base = x.Base.Split(isOrigin)
+		_, y.Base = y.Base.Split(isOrigin)
 		return x.Parallel(y) && x.Hi-x.Lo == y.Hi-y.Lo && (x.Lo == y.Lo || shifts && abs(x.Lo-y.Lo) <= familyWidth/2)
 	}
-	t := &tap{slabs: slabs, usual: map[*ir.Instr][]analysis.Affine{}, doubtful: map[*ir.Instr][]int{}}
+	rivals := r.rivals(a, isActiveLoad)
+	clashes := func(t *tap) bool {
+		return slices.ContainsFunc(rivals, func(b *access) bool {
+			return t.own[b.Instr] != nil && !slices.EqualFunc(t.own[b.Instr], slabs, analysis.Slab.Parallel)
+		})
+	}
+	t := &tap{slabs: slabs, own: map[*ir.Instr][]analysis.Slab{}, usual: map[*ir.Instr][]analysis.Affine{}, doubtful: map[*ir.Instr][]int{}}
 	for i, family := range s.families {
-		if !slices.EqualFunc(family[0].slabs, slabs, near) {
+		if !slices.EqualFunc(family[0].slabs, slabs, near) || slices.ContainsFunc(family, clashes) {
 			continue
 		}
 		for _, known := range family {
@@ -175,7 +192,8 @@ func (t *tap) hits(r *reverser, load *ir.Instr) *ir.Value {
 
 // gather emits a For over the cells that a family's taps load.
 func (r *reverser) gather(loop *ir.Instr, taps []*tap, captured []*ir.Value) {
-	extents, first := r.Values(loop.Args), r.firstWord(loop)
+	corner, extents := r.box(loop)
+	first := r.firstWord(loop)
 	lowest, wider := make([]int64, len(extents)), make([]*ir.Value, len(extents))
 	for i, n := range extents {
 		lo, hi := taps[0].slabs[i].Lo, taps[0].slabs[i].Lo
@@ -193,17 +211,17 @@ func (r *reverser) gather(loop *ir.Instr, taps []*tap, captured []*ir.Value) {
 			for i, n := range extents {
 				index := r.Op(ir.Add, cell[i], r.I64(lowest[i]-t.slabs[i].Lo))
 				exists = r.Op(ir.And, exists, r.Op(ir.And, r.Op(ir.Not, r.Op(ir.SLt, index, r.I64(0))), r.Op(ir.SLt, index, n)))
-				r.Bind(loop.Params[i:], index)
+				r.Bind(loop.Params[i:], r.Op(ir.Add, index, corner[i]))
 			}
 			r.If(exists, ir.Do(func() { r.inFrame(loop, first, func() { r.undoIteration(loop, captured) }) }), nil)
 		}
 		r.stencils.sums = nil
 		past := make([]*ir.Value, len(cell))
 		for i := range cell {
-			past[i] = r.Op(ir.Add, cell[i], r.I64(lowest[i]))
+			past[i] = r.Op(ir.Add, r.Op(ir.Add, cell[i], corner[i]), r.I64(lowest[i]))
 		}
 		for _, s := range sums {
-			r.closeSum(s, loop, taps[0].slabs, past)
+			r.closeSum(s, loop, r.stencils.tapOf(s.load.Instr).own[s.load.Instr], past)
 		}
 	})
 }

@@ -24,7 +24,10 @@ func (r *reverser) openSums(loop *ir.Instr, taps []*tap) (of map[*ir.Instr]*cell
 		if !slices.Contains(taps, t) || len(t.usual[a.Instr]) != len(t.slabs) || !a.Args[1].IsConst() || !r.isInvariant(a.field, loop) {
 			continue
 		}
-		i := slices.IndexFunc(all, func(s *cellSum) bool { return r.numbers.Of(s.load.field) == r.numbers.Of(a.field) })
+		i := slices.IndexFunc(all, func(s *cellSum) bool {
+			own := r.stencils.tapOf(s.load.Instr).own[s.load.Instr]
+			return r.numbers.Of(s.load.field) == r.numbers.Of(a.field) && slices.EqualFunc(own, t.own[a.Instr], analysis.Slab.Parallel)
+		})
 		if i < 0 {
 			i, all = len(all), append(all, &cellSum{a, r.Variable(r.Bool(false)), map[int64]ir.Variable{}})
 		}

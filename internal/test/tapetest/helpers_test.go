@@ -83,6 +83,8 @@ func lineOf(values ...float64) *line {
 
 func zeros(n int) *line { return kiln.NewField1[float64](n) }
 
+func squareOf(side int) *grid { return kiln.NewField2[float64](side, side) }
+
 func cellsOf(f *line) []float64 {
 	cells := make([]float64, f.Shape())
 	for i := range cells {

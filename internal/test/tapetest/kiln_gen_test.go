@@ -225,6 +225,21 @@ func complexesOn(t kiln.Target, y *line, x *line) error {
 
 var kilnTestKernel_complexes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "complexes"}
 
+// conductOn launches the kernel conduct on t.
+func conductOn(t kiln.Target, next *grid, now *grid, conductivity *grid) error {
+	type args struct {
+		in0 *grid
+		in1 *grid
+		in2 *grid
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_conduct, args{in0: next, in1: now, in2: conductivity}, func(a *args) {
+		conduct(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_conduct = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "conduct"}
+
 // constantOrNotOn launches the kernel constantOrNot on t.
 func constantOrNotOn(t kiln.Target, y *line, x *line) error {
 	type args struct {
@@ -648,6 +663,21 @@ func maskOfOn(t kiln.Target, z *line, y *line) error {
 
 var kilnTestKernel_maskOf = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "maskOf"}
 
+// matrixProductOn launches the kernel matrixProduct on t.
+func matrixProductOn(t kiln.Target, c *grid, a *grid, b *grid) error {
+	type args struct {
+		in0 *grid
+		in1 *grid
+		in2 *grid
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_matrixProduct, args{in0: c, in1: a, in2: b}, func(a_ *args) {
+		matrixProduct(a_.in0, a_.in1, a_.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_matrixProduct = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "matrixProduct"}
+
 // maximumOfAnInactiveCellOn launches the kernel maximumOfAnInactiveCell on t.
 func maximumOfAnInactiveCellOn(t kiln.Target, out *line, x *line, in2 *kiln.Node) error {
 	type args struct {
@@ -891,6 +921,20 @@ func relaxOn(t kiln.Target, y *line, x *line) error {
 }
 
 var kilnTestKernel_relax = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "relax"}
+
+// relaxInPlaceOn launches the kernel relaxInPlace on t.
+func relaxInPlaceOn(t kiln.Target, x *line, colour int) error {
+	type args struct {
+		in0 *line
+		in1 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_relaxInPlace, args{in0: x, in1: colour}, func(a *args) {
+		relaxInPlace(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_relaxInPlace = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "relaxInPlace"}
 
 // returnedOn launches the kernel returned on t.
 func returnedOn(t kiln.Target, y *line, x *line, in2 []float64) (float64, error) {
@@ -1538,6 +1582,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed activity_test.go
 //go:embed chains_test.go
 //go:embed collisions_test.go
+//go:embed contractions_test.go
 //go:embed faults_test.go
 //go:embed helpers_test.go
 //go:embed history_test.go

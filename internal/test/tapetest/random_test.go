@@ -3,6 +3,8 @@ package tapetest
 import (
 	"cmp"
 	"flag"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,6 +22,29 @@ func TestRandomKernels(t *testing.T) { checkRandom(t, randkernel.Smooth, randomD
 
 func TestRandomKernelsOnTrees(t *testing.T) {
 	checkRandom(t, randkernel.SmoothTrees, disagreementOnTrees)
+}
+
+func TestRandomStencilsAndContractions(t *testing.T) {
+	generate := func(seed int) (string, error) { return randkernel.SmoothGrids(seed), nil }
+	checkRandom(t, generate, func(p *kiln.Program, text string, seed int) error {
+		launch, err := source.Compile[func(t kiln.Target, a, b, c *grid, h, w, d int) error](p, text)
+		for _, size := range [][3]int{{1, 1, 1}, {2, 1, 2}, {1, 2, 0}, {2, 2, 3}, {3, 0, 1}, {3, 5, 4}, {6, 4, 2}, {19, 21, 17}} {
+			side := slices.Max(size[:])
+			a, b, c := squareOf(side), squareOf(side), squareOf(side)
+			numbers := numbers2(a, c, b)
+			if seed%5 == 0 {
+				b, numbers = a, numbers[:2*side*side]
+			}
+			if err != nil {
+				break
+			}
+			run := func(t kiln.Target) error { return launch(t, a, b, c, size[0], size[1], size[2]) }
+			if err = (trial{numbers: numbers, plain: p, run: run}).disagreement(p, optionsFor(seed)...); err != nil {
+				err = fmt.Errorf("sizes %v: %w", size, err)
+			}
+		}
+		return err
+	})
 }
 
 func checkRandom(t *testing.T, generate func(seed int) (string, error), disagreement func(p *kiln.Program, text string, seed int) error) {

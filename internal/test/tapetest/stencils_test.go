@@ -2,6 +2,7 @@ package tapetest
 
 import (
 	"bytes"
+	"cmp"
 	"regexp"
 	"testing"
 
@@ -65,6 +66,43 @@ func TestStencilHasNoAtomics(t *testing.T) {
 		if found := regexp.MustCompile(`(?m)^.*\b(atomic|reduce|update|cas|atomicrmw|cmpxchg) .*$`).Find(code); found != nil {
 			t.Errorf("%s: the code has %s", name, found)
 		}
+	}
+}
+
+// conduct is clamped from top to bottom, and wraps from side to side.
+//
+//kiln:kernel
+func conduct(next, now, conductivity *grid) {
+	rows, columns := now.Shape()
+	top, left := now.Origin()
+	now.For(func(i, j int) {
+		flux := func(y, x int) float64 {
+			y, x = num.Clamp(y, top, top+rows-1), (x-left+2*columns)%columns+left
+			return (conductivity.At(i, j) + conductivity.At(y, x)) * (now.At(y, x) - now.At(i, j)/2)
+		}
+		next.Set(i, j, flux(i-1, j)+flux(i+1, j+1)+flux(i, j-2))
+	})
+}
+
+//kiln:kernel
+func relaxInPlace(x *line, colour int) {
+	x.For(func(i int) {
+		if i%2 == colour {
+			x.Set(i, x.At(max(i-1, 0))*x.At(min(i+1, x.Shape()-1))+x.At(i))
+		}
+	})
+}
+
+func TestClampedAndWrappedEdges(t *testing.T) {
+	for _, size := range [][2]int{{1, 1}, {2, 2}, {1, 3}, {3, 1}, {4, 5}, {11, 23}} {
+		field := func(options ...kiln.FieldOption) *grid { return kiln.NewField2[float64](size[0], size[1], options...) }
+		next, now, conductivity, x := field(), field(), field(), zeros(size[1])
+		if size[0] == 4 {
+			next, now, conductivity = field(kiln.Offset(-1, 3)), field(kiln.Offset(-1, 3)), field(kiln.Offset(-1, 3))
+		}
+		trial{numbers: append(numbers2(next, now, conductivity), numbers1(x)...), run: func(t kiln.Target) error {
+			return cmp.Or(conductOn(t, next, now, conductivity), relaxInPlaceOn(t, x, 0), relaxInPlaceOn(t, x, 1))
+		}}.check(t, everywhere)
 	}
 }
 

@@ -1,0 +1,227 @@
+package autodiff
+
+import (
+	"slices"
+
+	"github.com/kiln/kiln/internal/compile/analysis"
+	"github.com/kiln/kiln/internal/compile/ir"
+)
+
+// Where indices are clamped, wrapped or mirrored, a For is cut in two. In its middle, a box, they are plain shifts, and are gathered.
+// The iterations of the rim around that add to their cells, in phases in which no two threads meet. Along each axis a thread
+// has either both ends, or a block of the middle that is wider than the stencil, while the blocks beside it wait for another phase.
+
+// middle is the box of a For's iterations in which some loads are taps.
+type middle struct {
+	space analysis.Space
+	// loads has their indices there.
+	loads   map[*ir.Instr][]analysis.Affine
+	edges   map[*ir.Value]analysis.Affine
+	margins [][]analysis.Affine // by axis
+	// reach is, by axis, the most by which the taps on one field lie apart.
+	reach []int64
+
+	// first and size are the box, once it has been emitted.
+	first, size []*ir.Value
+}
+
+func (m *middle) has(load *ir.Instr) bool { return m != nil && m.loads[load] != nil }
+
+// findMiddle returns nil if a For has no edges that it can cut off.
+func (r *reverser) findMiddle(loop *ir.Instr, loads []*access) *middle {
+	if overOf(loop) != nil {
+		return nil
+	}
+	axes := len(loop.Params)
+	m := &middle{
+		space: r.space(loop), loads: map[*ir.Instr][]analysis.Affine{}, edges: map[*ir.Value]analysis.Affine{},
+		margins: make([][]analysis.Affine, axes), reach: make([]int64, axes),
+	}
+	indices, slabs := map[*access][]analysis.Middle{}, map[*access][]analysis.Slab{}
+	for _, a := range loads {
+		indices[a], slabs[a] = r.middleOf(a)
+	}
+	reaches := map[*access][]int64{}
+	for _, a := range loads {
+		reaches[a] = make([]int64, axes)
+		for _, b := range r.rivals(a, isActiveLoad) {
+			if slabs[a] == nil || !slices.EqualFunc(slabs[a], slabs[b], analysis.Slab.Parallel) {
+				reaches[a] = nil
+				break
+			}
+			for axis, s := range slabs[a] {
+				reaches[a][axis] = max(reaches[a][axis], s.Hi-slabs[b][axis].Lo, slabs[b][axis].Hi-s.Lo)
+			}
+		}
+	}
+	// Where the middle may be small, as in x[i%n], the rim would leave all the work to one thread.
+	unfit := func(a *access) bool {
+		return reaches[a] == nil || slices.Max(reaches[a]) > familyWidth || slices.ContainsFunc(indices[a], func(index analysis.Middle) bool {
+			return slices.ContainsFunc(index.Margins, func(margin analysis.Affine) bool {
+				return reaches[a][m.space.IndexOf(margin)] == 0 && !m.isAtAnEnd(margin)
+			})
+		})
+	}
+	for _, a := range loads {
+		if !slices.ContainsFunc(r.rivals(a, isActiveLoad), unfit) {
+			m.add(a, indices[a], reaches[a])
+		}
+	}
+	if len(m.edges) == 0 {
+		return nil
+	}
+	return m
+}
+
+// middleOf returns a load's indices, and its slabs if each depends on its own axis alone.
+func (r *reverser) middleOf(a *access) (indices []analysis.Middle, slabs []analysis.Slab) {
+	loop := r.parallel[a.ID]
+	space := r.space(loop)
+	var forms []analysis.Affine
+	for _, index := range a.Args[0].Def.Args[1:] {
+		m := space.Middle(index)
+		indices, forms = append(indices, m), append(forms, m.Affine)
+		for _, margin := range m.Margins {
+			if slices.ContainsFunc(margin.Terms, func(t analysis.Term) bool { return !r.isForeseen(t.Value, loop) }) {
+				return nil, nil
+			}
+		}
+	}
+	slabs = space.Slabs(forms, 1)
+	for axis, s := range slabs {
+		_, varying := s.Base.Split(space.IsInvariant)
+		if len(varying.Terms) > 0 || slices.ContainsFunc(indices[s.Axis].Margins, func(margin analysis.Affine) bool { return space.IndexOf(margin) != axis }) {
+			return nil, nil
+		}
+	}
+	return indices, slabs
+}
+
+// isAtAnEnd reports whether a margin cuts off only a few of the For's iterations.
+func (m *middle) isAtAnEnd(margin analysis.Affine) bool {
+	axis := m.space.IndexOf(margin)
+	index := m.space.For.Params[axis]
+	_, least := margin.Split(func(v *ir.Value) bool { return v == index || v.Op() == ir.Origin })
+	if step := margin.Coeff(index); step < 0 {
+		least = least.Plus(m.space.Numbers.Affine(m.space.For.Args[axis]), step)
+	}
+	return len(least.Terms) == 0 && least.Const >= -familyWidth
+}
+
+func (m *middle) add(a *access, indices []analysis.Middle, reach []int64) {
+	for _, index := range indices {
+		m.loads[a.Instr] = append(m.loads[a.Instr], index.Affine)
+		for _, edge := range index.Edges {
+			m.edges[edge.Value] = edge.Affine
+		}
+		for _, margin := range index.Margins {
+			if axis := m.space.IndexOf(margin); !slices.ContainsFunc(m.margins[axis], margin.Equal) {
+				m.margins[axis] = append(m.margins[axis], margin)
+			}
+		}
+	}
+	for axis, n := range reach {
+		m.reach[axis] = max(m.reach[axis], n)
+	}
+}
+
+// measure emits the box, in a For that has some iteration.
+func (r *reverser) measure(m *middle) {
+	loop, emitted := m.space.For, map[*ir.Value]bool{}
+	for axis, margins := range m.margins {
+		n, modest := r.Value(loop.Args[axis]), r.Bool(true)
+		first, end := r.I64(0), n
+		for _, margin := range margins {
+			_, rest := margin.Split(func(v *ir.Value) bool { return v == loop.Params[axis] })
+			start := addTerms(r.Builder, r.I64(rest.Const), rest, func(v *ir.Value) *ir.Value {
+				v = r.outside(loop, v, emitted)
+				modest = r.Op(ir.And, modest, r.Op(ir.And, r.Op(ir.SLt, r.I64(-analysis.MaxMarginTerm), v), r.Op(ir.SLt, v, r.I64(analysis.MaxMarginTerm))))
+				return v
+			})
+			if step := margin.Coeff(loop.Params[axis]); step > 0 {
+				first = r.Op(ir.SMax, first, r.Op(ir.SDiv, r.Op(ir.Sub, r.I64(step-1), start), r.I64(step)))
+			} else {
+				end = r.Op(ir.SMin, end, r.Op(ir.SDiv, r.Op(ir.Sub, start, r.I64(step)), r.I64(-step)))
+			}
+		}
+		size := r.Op(ir.SMax, r.Op(ir.Sub, r.Op(ir.SMax, end, r.I64(0)), first), r.I64(0))
+		m.first, m.size = append(m.first, first), append(m.size, r.Op(ir.Select, modest, size, r.I64(0)))
+	}
+}
+
+// box returns the iterations that are being gone back through: all of a For's, or its middle.
+func (r *reverser) box(loop *ir.Instr) (first, size []*ir.Value) {
+	if r.middle != nil {
+		return r.middle.first, r.middle.size
+	}
+	return slices.Repeat([]*ir.Value{r.I64(0)}, len(loop.Args)), r.Values(loop.Args)
+}
+
+// classes returns how many kinds of share a thread can have along an axis. The first, if the axis has margins, is its ends.
+func (m *middle) classes(axis int) (ends, colours int64) {
+	return min(int64(len(m.margins[axis])), 1), min(m.reach[axis], 1) + 1
+}
+
+// undoRim goes back through the iterations that are not in the middle.
+func (r *reverser) undoRim(m *middle, captured []*ir.Value) {
+	loop, phases := m.space.For, int64(1)
+	for axis := range loop.Params {
+		ends, colours := m.classes(axis)
+		phases *= ends + colours
+	}
+	frames := r.firstWord(loop)
+	r.Count(r.I64(0), r.I64(phases), func(phase *ir.Value) {
+		var shares []share
+		threads, onRim := r.I64(1), r.Bool(false)
+		for axis := range loop.Params {
+			var s share
+			s, phase = r.shareOf(m, axis, phase)
+			shares, threads, onRim = append(shares, s), r.Op(ir.Mul, threads, s.count), r.Op(ir.Or, onRim, s.isEnds)
+		}
+		r.For([]*ir.Value{r.Op(ir.Select, onRim, threads, r.I64(0))}, func(_ *ir.Instr, thread []*ir.Value) {
+			// That is always so. A rare arm keeps this code, whose lanes would lie far apart, small and scalar.
+			r.If(r.Op(ir.SLt, thread[0], threads), ir.Do(func() {
+				r.Rare(ir.Seldom)
+				r.eachInShares(m, shares, thread[0], func() { r.inFrame(loop, frames, func() { r.undoIteration(loop, captured) }) })
+			}), nil)
+		})
+	})
+}
+
+// share says what the threads of a phase have along one axis: count of them have a block each, or one has the ends.
+type share struct {
+	isEnds, count, colour *ir.Value
+	width, step           int64
+}
+
+// shareOf takes one digit from the number of a phase.
+func (r *reverser) shareOf(m *middle, axis int, phase *ir.Value) (s share, rest *ir.Value) {
+	ends, colours := m.classes(axis)
+	class := r.Op(ir.URem, phase, r.I64(ends+colours))
+	s.width = max(m.reach[axis], 1)
+	s.isEnds, s.colour, s.step = r.Op(ir.SLt, class, r.I64(ends)), r.Op(ir.Sub, class, r.I64(ends)), colours*s.width
+	blocks := r.Op(ir.SDiv, r.Op(ir.Add, r.Op(ir.Sub, m.size[axis], r.Op(ir.Mul, s.colour, r.I64(s.width))), r.I64(s.step-1)), r.I64(s.step))
+	s.count = r.Op(ir.Select, s.isEnds, r.Op(ir.SMin, r.Op(ir.Sub, r.Value(m.space.For.Args[axis]), m.size[axis]), r.I64(1)), blocks)
+	return s, r.Op(ir.UDiv, phase, r.I64(ends+colours))
+}
+
+// eachInShares binds the For's indices to each iteration of a thread's shares, which are of the first axes.
+func (r *reverser) eachInShares(m *middle, shares []share, thread *ir.Value, body func()) {
+	if len(shares) == 0 {
+		body()
+		return
+	}
+	axis, loop := len(shares)-1, m.space.For
+	s, first, size := shares[axis], m.first[axis], m.size[axis]
+	block, others := thread, thread
+	if axis > 0 {
+		block, others = r.Op(ir.URem, thread, s.count), r.Op(ir.UDiv, thread, s.count)
+	}
+	start := r.Op(ir.Add, r.Op(ir.Mul, block, r.I64(s.step)), r.Op(ir.Mul, s.colour, r.I64(s.width)))
+	length := r.Op(ir.Select, s.isEnds, r.Op(ir.Sub, r.Value(loop.Args[axis]), size), r.Op(ir.SMin, r.Op(ir.Sub, size, start), r.I64(s.width)))
+	r.Count(r.I64(0), length, func(i *ir.Value) {
+		atEnds := r.Op(ir.Select, r.Op(ir.SLt, i, first), i, r.Op(ir.Add, i, size))
+		r.Bind(loop.Params[axis:], r.Op(ir.Select, s.isEnds, atEnds, r.Op(ir.Add, r.Op(ir.Add, first, start), i)))
+		r.eachInShares(m, shares[:axis], others, body)
+	})
+}

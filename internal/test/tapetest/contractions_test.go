@@ -1,0 +1,50 @@
+package tapetest
+
+import (
+	"math"
+	"testing"
+
+	"github.com/kiln/kiln"
+)
+
+//kiln:kernel
+func matrixProduct(c, a, b *grid) {
+	c.For(func(i, j int) {
+		_, depth := a.Shape()
+		sum := 0.0
+		for k := range depth {
+			sum += a.At(i, k) * b.At(k, j)
+		}
+		c.Set(i, j, sum)
+	})
+}
+
+func factors(rows, depth, columns int) (c, a, b *grid) {
+	return kiln.NewField2[float64](rows, columns), kiln.NewField2[float64](rows, depth), kiln.NewField2[float64](depth, columns)
+}
+
+func TestMatrixProduct(t *testing.T) {
+	// The last has sums that are too long for a thread.
+	for _, size := range [][3]int{{1, 1, 1}, {2, 0, 1}, {1, 2, 2}, {19, 17, 21}, {1030, 1, 1}} {
+		c, a, b := factors(size[0], size[1], size[2])
+		trial{numbers: numbers2(c, a, b), run: func(t kiln.Target) error { return matrixProductOn(t, c, a, b) }}.check(t, everywhere)
+	}
+}
+
+func TestAProductThatIsNotSeededSpreadsNoNaN(t *testing.T) {
+	for _, on := range everywhere {
+		c, a, b := factors(2, 2, 2)
+		a.Fill(2)
+		b.Fill(3)
+		b.Set(1, 1, math.Inf(1))
+		tape := kiln.NewTape(on.Program)
+		succeed(t, matrixProductOn(tape, c, a, b))
+		c.Grad().Set(0, 0, 1)
+		c.Grad().Set(1, 1, 1)
+		succeed(t, tape.Backward())
+		got := [...]float64{a.Grad().At(0, 0), a.Grad().At(0, 1), a.Grad().At(1, 1), b.Grad().At(1, 1)}
+		if want := [...]float64{3, 3, math.Inf(1), 2}; got != want {
+			t.Errorf("%s: the gradients are %v, want %v", on.Name, got, want)
+		}
+	}
+}
