@@ -14,6 +14,7 @@ func (k *kernel) forward() *ir.Func {
 	f := &forwarder{
 		shadows:  newShadows(k, fieldspec.Dual),
 		tangents: make([]*ir.Value, k.fn.NumValues()),
+		uses:     usesIn(k.fn.Body),
 	}
 	f.region(k.fn.Body)
 	f.addPlaces(isWrite)
@@ -23,6 +24,7 @@ func (k *kernel) forward() *ir.Func {
 type forwarder struct {
 	*shadows
 	tangents []*ir.Value
+	uses     map[*ir.Value]int
 }
 
 func (f *forwarder) tangent(v *ir.Value) *ir.Value {
@@ -165,7 +167,7 @@ func (f *forwarder) differentiate(in *ir.Instr) *ir.Value {
 			v = f.Op(ir.FNeg, v)
 		}
 		if total != nil {
-			v = f.sumOfTerms(total, v)
+			v = f.sumOfTerms(total, v, !slices.ContainsFunc(in.Args, func(v *ir.Value) bool { return v.Op() == ir.FMul && f.uses[v] > 1 }))
 		}
 		total = v
 	}
@@ -175,12 +177,20 @@ func (f *forwarder) differentiate(in *ir.Instr) *ir.Value {
 	return total
 }
 
-// sumOfTerms doubles once where both terms are doubled, which changes no bit.
-func (f *forwarder) sumOfTerms(x, y *ir.Value) *ir.Value {
+// sumOfTerms doubles once where both terms are doubled, which changes no bit. Products that have no other use
+// are added one by one under fastmath, so that each is fused.
+func (f *forwarder) sumOfTerms(x, y *ir.Value, sole bool) *ir.Value {
 	isDoubled := func(v *ir.Value) bool { return v.Op() == ir.FAdd && v.Arg(0) == v.Arg(1) }
-	if !isDoubled(x) || !isDoubled(y) {
-		return f.sum(x, y)
+	isTwoProducts := func(v *ir.Value) bool { return v.Op() == ir.FAdd && v.Arg(0).Op() == ir.FMul && v.Arg(1).Op() == ir.FMul }
+	if isTwoProducts(x) {
+		x, y = y, x
 	}
-	half := f.sum(x.Arg(0), y.Arg(0))
-	return f.Op(ir.FAdd, half, half)
+	switch {
+	case isDoubled(x) && isDoubled(y):
+		half := f.sum(x.Arg(0), y.Arg(0))
+		return f.Op(ir.FAdd, half, half)
+	case isTwoProducts(y) && !isDoubled(y) && sole && f.liberties == ir.Fuse|ir.Approx:
+		return f.sum(f.sum(x, y.Arg(0)), y.Arg(1))
+	}
+	return f.sum(x, y)
 }

@@ -13,6 +13,9 @@ import (
 type plan struct {
 	*kernel
 	ahead, back *analysis.Liveness // what each sweep runs
+	// again is what the sweep back runs at the start of an iteration, and rebuildable the variables that it can fill.
+	again       *rebuilding
+	rebuildable map[*object]bool
 	// written has the writes that the sweep ahead runs.
 	written map[*access]bool
 	frames  map[*ir.Instr]*frame // of each loop and For that logs, and of the function under nil
@@ -27,6 +30,7 @@ type plan struct {
 
 func (k *kernel) plan() *plan {
 	p := &plan{kernel: k, written: map[*access]bool{}, counted: map[*ir.Instr]*count{}, watched: map[*ir.Instr]bool{}}
+	p.rebuildable = map[*object]bool{}
 	k.fn.Body.Walk(func(in *ir.Instr) {
 		if in.Op == ir.Loop {
 			p.counted[in] = k.countOf(in)
@@ -50,7 +54,7 @@ func (p *plan) solveFully() {
 func (p *plan) solve() {
 	p.ahead = p.NewLiveness(func(in *ir.Instr) { p.enter(p.ahead, in) })
 	p.back = p.NewLiveness(func(in *ir.Instr) { p.enter(p.back, in) })
-	p.frames = map[*ir.Instr]*frame{}
+	p.frames, p.again = map[*ir.Instr]*frame{}, p.newRebuilding()
 	p.fn.Body.Walk(p.seed)
 	for {
 		for v := range p.back.Pending() {
@@ -59,9 +63,10 @@ func (p *plan) solve() {
 		for v := range p.ahead.Pending() {
 			p.traceAhead(v)
 		}
+		p.supplyRebuilding()
 		p.keepChecks(p.back)
 		p.keepChecks(p.ahead)
-		if p.supplySegments(); p.back.Settled() && p.ahead.Settled() {
+		if p.supplySegments(); p.back.Settled() && p.ahead.Settled() && p.again.Settled() {
 			return
 		}
 	}
@@ -193,6 +198,10 @@ func (p *plan) traceBack(v *ir.Value) {
 		} else {
 			p.logValue(in, v)
 		}
+	case a != nil && p.isRebuilt(a):
+		p.back.Keep(in)
+		p.back.Use(in.Args...)
+		p.again.fill(a.targets[0])
 	case in.Op == ir.Loop, a != nil && p.isSpoilt(a):
 		p.back.Keep(p.Parent[in.ID])
 		p.logValue(p.scope(in), v)
@@ -267,6 +276,9 @@ func (p *plan) keepChecks(n *analysis.Liveness) {
 		return free
 	}
 	p.fn.Body.Walk(func(in *ir.Instr) {
+		if n == p.again.Liveness && p.parallel[in.ID] == nil {
+			return
+		}
 		if around := p.Parent[in.ID]; p.uncertain[in.ID] && !n.Has(in) && (around == nil || n.Has(around)) && isFree(in.Args[0]) {
 			n.Keep(in)
 			n.Use(in.Args...)
@@ -291,6 +303,9 @@ func (p *plan) pinBranches() {
 	p.eachValue(func(v *ir.Value) {
 		if !v.Type.IsFloat() {
 			pin(v)
+		}
+		if p.ahead.Uses(v) && p.again.Uses(v) {
+			v.Def.Flags &^= ir.Fuse | ir.Approx // it may reach a branch through a variable
 		}
 	})
 }

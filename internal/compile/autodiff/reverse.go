@@ -74,7 +74,7 @@ func (p *plan) narrowPlaces() {
 	reads, writes := make([]bool, len(places)), make([]bool, len(places))
 	for _, a := range p.accesses {
 		reloaded := p.back.Has(a.Instr) && (a.Op == ir.Over || len(a.Results) > 0 && p.back.Uses(a.Result()))
-		if !p.ahead.Has(a.Instr) && !reloaded {
+		if !p.ahead.Has(a.Instr) && !p.again.Has(a.Instr) && !reloaded {
 			continue
 		}
 		for i, place := range places {

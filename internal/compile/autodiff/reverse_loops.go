@@ -198,6 +198,12 @@ func (r *reverser) undoIteration(in *ir.Instr, captured []*ir.Value) {
 		outer[i] = r.of[v.ID]
 	}
 	r.declareAll(in.Regions[0])
+	if r.plan.again.Has(in) {
+		r.Block(func(self *ir.Instr) []*ir.Value {
+			r.Retarget(in, self)
+			return r.rebuild(in.Regions[0])
+		})
+	}
 	r.open(captured)
 	r.sweep(in.Regions[0].Instrs)
 	for i, v := range captured {

@@ -56,7 +56,7 @@ func (p *plan) checkWinners() (f *ir.Func, changed bool) {
 // isReadBack reports whether a sweep may need the value of a store, which in a tree it may run only to activate a cell.
 func (p *plan) isReadBack(a *access) bool {
 	return slices.ContainsFunc(p.accesses, func(read *access) bool {
-		return read.reads && (p.ahead.Has(read.Instr) || p.back.Has(read.Instr)) && read.follows(a) && p.overlap(a, read)
+		return read.reads && (p.ahead.Has(read.Instr) || p.back.Has(read.Instr) || p.again.Has(read.Instr)) && read.follows(a) && p.overlap(a, read)
 	})
 }
 
