@@ -11,7 +11,7 @@ import (
 	"github.com/kiln/kiln/vec"
 )
 
-// workload has the sizes of its namesake in package bench.
+// workload has the sizes of its namesake in package bench, if there is one.
 type workload struct {
 	name string
 	run  func(kiln.Target) error

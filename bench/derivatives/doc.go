@@ -1,4 +1,4 @@
-// Package derivatives times four of the benchmark kernels, written over fields, with and without derivatives.
+// Package derivatives times four of the benchmark kernels, written over fields, a heat equation and a matrix product, with and without derivatives.
 //
 //	go test ./bench/derivatives -bench .
 package derivatives

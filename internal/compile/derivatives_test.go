@@ -7,6 +7,7 @@ import (
 	"github.com/kiln/kiln/internal/compile"
 	"github.com/kiln/kiln/internal/compile/frontend"
 	"github.com/kiln/kiln/internal/compile/ir"
+	"github.com/kiln/kiln/internal/compile/opt"
 	"github.com/kiln/kiln/internal/compile/pass"
 	"github.com/kiln/kiln/internal/format/metadata"
 	"github.com/kiln/kiln/internal/target"
@@ -81,5 +82,16 @@ func TestTheGradientOfAContractionIsBlocked(t *testing.T) {
 		if err != nil || blocked != 2 || usual.Contains(isAtomic) || lowered.Metadata().Notes.Logs {
 			t.Errorf("%s: error %v, %d Fors blocked, notes %+v:\n%s", name, err, blocked, lowered.Metadata().Notes, lowered.Func)
 		}
+	}
+}
+
+func TestTheGradientOfLocalMatricesIsSmall(t *testing.T) {
+	lowered := gradient(t, `kiln.For(d, func(n int) {
+		var p, q [16][16]float32
+		for i := range 16 { for j := range 16 { p[i][j], q[i][j] = u.At(n, i, j), u.At(n, j, i) } }
+		for i := range 16 { for j := range 16 { var s float32; for k := range 16 { s += p[i][k] * q[k][j] }; v.Set(n, i, j, s) } }
+	})`)
+	if size := opt.Simplify(lowered.Func).Body.Size(); size > 1000 || lowered.Metadata().Notes.Logs {
+		t.Errorf("it has %d instructions, and the notes %+v", size, lowered.Metadata().Notes)
 	}
 }

@@ -179,8 +179,8 @@ func (r *reverser) undoRim(m *middle, captured []*ir.Value) {
 			shares, threads, onRim = append(shares, s), r.Op(ir.Mul, threads, s.count), r.Op(ir.Or, onRim, s.isEnds)
 		}
 		r.For([]*ir.Value{r.Op(ir.Select, onRim, threads, r.I64(0))}, func(_ *ir.Instr, thread []*ir.Value) {
-			// That is always so. A rare arm keeps this code, whose lanes would lie far apart, small and scalar.
-			r.If(r.Op(ir.SLt, thread[0], threads), ir.Do(func() {
+			// That is always so, in a form that no pass sees through. The rare arm keeps this code, whose lanes would lie far apart, scalar.
+			r.If(r.Op(ir.ULt, thread[0], threads), ir.Do(func() {
 				r.Rare(ir.Seldom)
 				r.eachInShares(m, shares, thread[0], func() { r.inFrame(loop, frames, func() { r.undoIteration(loop, captured) }) })
 			}), nil)

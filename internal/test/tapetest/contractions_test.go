@@ -48,3 +48,35 @@ func TestAProductThatIsNotSeededSpreadsNoNaN(t *testing.T) {
 		}
 	}
 }
+
+type block = [9][9]float64
+
+// multiplyBlocks can fill x again on the way back. It cannot do so for y, which it overwrites.
+//
+//kiln:kernel
+func multiplyBlocks(c, a, b *kiln.Field1[block]) {
+	c.For(func(e int) {
+		x, y := a.At(e), b.At(e)
+		var z block
+		for i := range 9 {
+			for j := range 9 {
+				for k := range 9 {
+					z[i][j] += x[i][k] * y[k][j]
+				}
+			}
+		}
+		for i := range 9 {
+			for j := range 9 {
+				if z[j][i] > 0 {
+					y[i][j] *= z[i][j]
+				}
+			}
+		}
+		c.Set(e, y)
+	})
+}
+
+func TestProductsOfAnIterationsArrays(t *testing.T) {
+	a, b, c := kiln.NewField1[block](2), kiln.NewField1[block](2), kiln.NewField1[block](2)
+	trial{numbers: numbers1(a, b, c), run: func(t kiln.Target) error { return multiplyBlocksOn(t, c, a, b) }}.check(t, usual)
+}

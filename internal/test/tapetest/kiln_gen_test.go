@@ -741,6 +741,21 @@ func mixedAtomicsOn(t kiln.Target, y *line, x *line, in2 []float64) (float64, er
 
 var kilnTestKernel_mixedAtomics = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "mixedAtomics"}
 
+// multiplyBlocksOn launches the kernel multiplyBlocks on t.
+func multiplyBlocksOn(t kiln.Target, c *kiln.Field1[block], a *kiln.Field1[block], b *kiln.Field1[block]) error {
+	type args struct {
+		in0 *kiln.Field1[block]
+		in1 *kiln.Field1[block]
+		in2 *kiln.Field1[block]
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_multiplyBlocks, args{in0: c, in1: a, in2: b}, func(a_ *args) {
+		multiplyBlocks(a_.in0, a_.in1, a_.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_multiplyBlocks = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "multiplyBlocks"}
+
 // normaliseUntilOn launches the kernel normaliseUntil on t.
 func normaliseUntilOn(t kiln.Target, u *line, in1 *line, k *line, steps int) error {
 	type args struct {

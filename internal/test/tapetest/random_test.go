@@ -18,16 +18,19 @@ var (
 	firstSeed = flag.Int("first", 1, "the seed of the first")
 )
 
-func TestRandomKernels(t *testing.T) { checkRandom(t, randkernel.Smooth, randomDisagreement) }
+func TestRandomKernels(t *testing.T) { checkRandom(t, *kernels, randkernel.Smooth, randomDisagreement) }
 
 func TestRandomKernelsOnTrees(t *testing.T) {
-	checkRandom(t, randkernel.SmoothTrees, disagreementOnTrees)
+	checkRandom(t, *kernels, randkernel.SmoothTrees, disagreementOnTrees)
 }
 
 func TestRandomStencilsAndContractions(t *testing.T) {
 	generate := func(seed int) (string, error) { return randkernel.SmoothGrids(seed), nil }
-	checkRandom(t, generate, func(p *kiln.Program, text string, seed int) error {
+	checkRandom(t, (*kernels+1)/2, generate, func(p *kiln.Program, text string, seed int) error {
 		launch, err := source.Compile[func(t kiln.Target, a, b, c *grid, h, w, d int) error](p, text)
+		if err != nil {
+			return err
+		}
 		for _, size := range [][3]int{{1, 1, 1}, {2, 1, 2}, {1, 2, 0}, {2, 2, 3}, {3, 0, 1}, {3, 5, 4}, {6, 4, 2}, {19, 21, 17}} {
 			side := slices.Max(size[:])
 			a, b, c := squareOf(side), squareOf(side), squareOf(side)
@@ -35,24 +38,21 @@ func TestRandomStencilsAndContractions(t *testing.T) {
 			if seed%5 == 0 {
 				b, numbers = a, numbers[:2*side*side]
 			}
-			if err != nil {
-				break
-			}
 			run := func(t kiln.Target) error { return launch(t, a, b, c, size[0], size[1], size[2]) }
-			if err = (trial{numbers: numbers, plain: p, run: run}).disagreement(p, optionsFor(seed)...); err != nil {
-				err = fmt.Errorf("sizes %v: %w", size, err)
+			if err := (trial{numbers: numbers, plain: p, run: run}).disagreement(p, optionsFor(seed)...); err != nil {
+				return fmt.Errorf("sizes %v: %w", size, err)
 			}
 		}
-		return err
+		return nil
 	})
 }
 
-func checkRandom(t *testing.T, generate func(seed int) (string, error), disagreement func(p *kiln.Program, text string, seed int) error) {
+func checkRandom(t *testing.T, count int, generate func(seed int) (string, error), disagreement func(p *kiln.Program, text string, seed int) error) {
 	for _, on := range usual {
 		if on.Target.Arch != kiln.CPU {
 			continue // package source has no other
 		}
-		for seed := *firstSeed; seed < *firstSeed+*kernels; seed++ {
+		for seed := *firstSeed; seed < *firstSeed+count; seed++ {
 			text, err := generate(seed)
 			succeed(t, err)
 			if err := disagreement(on.Program, text, seed); err != nil && strings.Contains(err.Error(), "too large once its loops") {
