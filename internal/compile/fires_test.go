@@ -82,6 +82,23 @@ func TestOptimisationsFire(t *testing.T) {
 		},
 		{"row and column from a flat index", "", floats, `kiln.For(w*h, func(i int) { a[i] = b[i%w] * b[i/w] })`, "For vectorised", slow},
 		{"a short last axis", "", floats, `kiln.For2(h, 3, func(i, c int) { a[3*i+c] = 2 * b[3*i+c] })`, `Rank:1 Lanes:\d\d`, slow},
+		{"channels side by side", "", bytes, `kiln.For(w, func(i int) { for c := range 3 { a[3*i+c] = b[6*i+c]/2 + b[6*i+c+3]/2 } })`, "side by side", slow},
+		{"a halved index", "", bytes, `kiln.For(w, func(i int) { a[i] = b[i/2] })`, "divides its index", slow},
+		{"a resized row", "", bytes, `kiln.For2(h, w, func(y, x int) { a[y*w+x] = b[y*w+x*h>>8] })`, "permute %", "^$"},
+		{
+			"a separable filter", "", bytes,
+			`kiln.For2(h, w, func(y, x int) { s := 0; for i := range 4 { for j := range 4 { s += (i+1) * (j+1) * int(b[(y+i)*w+x+j]) } }; a[y*w+x] = uint8(s >> 7) })`,
+			"(?s)separated into columns.*iterations share", slow,
+		},
+		{
+			"a window", "", bytes,
+			`kiln.For(w, func(i int) { s := 0; for y := range h { for x := range 16 { s += int(b[y*w+16*i+x]) } }; a[i] = uint8(s) })`, "window are interchanged", "remark: gather",
+		},
+		{
+			"a load that a loop does not move", "", floats,
+			`kiln.For(w, func(i int) { var s float32; for k := range h { s += a[i] * b[k] }; a[i] = s })`, "fixed loads are made before", "remark: gather",
+		},
+		{"a blend fits 16 bits", "", bytes, `kiln.For(w, func(i int) { k := int(b[i+1]); a[i] = uint8((int(a[i])*k + int(b[i])*(255-k)) >> 9) })`, `i16x\d+ = lshr`, `i32x\d+ = mul`},
 		{"structs", "", "a, b []point", `kiln.For(len(a), func(i int) { a[i].x += b[i].z; a[i].y += b[i].x })`, "shuffle", slow},
 		{
 			"a second store under a condition", "", "a []point",

@@ -117,5 +117,8 @@ func (l Level) HasBytePermutes() bool { return l == V4ICL || l == ARM64 }
 // HasPopCount reports whether one instruction counts the bits of each lane of a vector, whatever their size.
 func (l Level) HasPopCount() bool { return l == V4ICL }
 
+// HasByteShuffles reports whether the level picks any of 16 bytes for each byte, in one instruction.
+func (l Level) HasByteShuffles() bool { return l != V1 }
+
 // HasFMA reports whether the level fuses a multiplication and an addition.
 func (l Level) HasFMA() bool { return l == V3 || l.Base() == V4 || l == ARM64 }

@@ -121,6 +121,14 @@ func (b *Builder) Shuffle(picks []int, from ...*Value) *Value {
 	return b.Emit(Instr{Op: Shuffle, Args: from, Picks: picks}, from[0].Type.Vector(len(picks)))
 }
 
+// Recast returns the bytes of a vector as lanes of t's kind.
+func (b *Builder) Recast(v *Value, t Type) *Value {
+	if t.Kind == v.Type.Kind {
+		return v
+	}
+	return b.Emit(Instr{Op: Recast, Args: []*Value{v}}, t.Vector(int(v.Type.VectorSize()/t.Size())))
+}
+
 // Root emits Args, Local, Frame or Worker.
 func (b *Builder) Root(op Op, size int64) *Value { return b.Emit(Instr{Op: op, Imm: size}, Ptr) }
 

@@ -130,6 +130,8 @@ const (
 	Iota     // each lane's number
 	Extract  // vector, lane
 	Shuffle  // one or two vectors, laid end to end, and Picks from them
+	Permute  // a register of i32, and for each lane the number of the one to take, modulo the lanes
+	Recast   // the bytes of a vector, as one with lanes of another size
 	Any      // of a boolean vector; of a scalar in a span, whether it holds in any of the iterations that run together
 	MaskBits // a boolean vector as the low bits of an i64
 	DotPairs // two i32; the product of their low halves plus that of their high ones, all signed
@@ -223,11 +225,16 @@ const (
 	Ties
 	// Lapped marks a span whose iterations may run twice, if both runs load before either stores.
 	Lapped
+	// Settled marks a UMin whose first operand is known not to be the greater. It only gives that a range.
+	Settled
+	// Near marks a load in a span whose offset has one varying term. All that the term's range reaches can be read.
+	Near
 )
 
 var flagNames = [...]string{
 	"fuse", "approx", "header", "fixed", "length", "elements", "member", "nonnil",
 	"checked", "guarded", "whole", "long", "edge", "ordered", "stream", "relaxed", "volatile", "brief", "planned", "ties", "lapped",
+	"settled", "near",
 }
 
 // MaxLength is more than any address space holds.

@@ -91,6 +91,9 @@ func exactRange(in *Instr, t Type) (Range, bool) {
 	count := y.Within(Range{0, int64(t.Bits() - 1)})
 	switch in.Op {
 	case Add:
+		if r, ok := blendRange(in.Args[0], in.Args[1]); ok {
+			return r, true
+		}
 		return corners(x, y, AddExact), true
 	case Sub:
 		return corners(x, y, subExact), true
@@ -152,6 +155,8 @@ func exactRange(in *Instr, t Type) (Range, bool) {
 		return Range{0, int64(t.Bits())}, true
 	case Select:
 		return y.Union(in.Args[2].Range), true
+	case Shuffle:
+		return x.Union(in.Args[len(in.Args)-1].Range), true
 	case Trunc, SExt, Splat, Extract:
 		return x, true
 	case ZExt:
@@ -169,6 +174,28 @@ func exactRange(in *Instr, t Type) (Range, bool) {
 		return Range{0, MaxLength}, true
 	case Load:
 		return Range{0, MaxLength}, in.Flags&Length != 0
+	}
+	return Range{}, false
+}
+
+// IsComplement reports whether v is a constant less another integer, as the second weight of a blend is.
+func (v *Value) IsComplement() bool { return v.Op() == Sub && v.Arg(0).IsConst() }
+
+// blendRange bounds a*w + b*(c-w), where w is from 0 to c. The two products cannot both be at their greatest.
+func blendRange(x, y *Value) (Range, bool) {
+	if x.Op() != Mul || y.Op() != Mul {
+		return Range{}, false
+	}
+	for i, w := range x.Def.Args {
+		for j, rest := range y.Def.Args {
+			w := w
+			if w.IsComplement() && w.Arg(1) == rest {
+				w, rest = rest, w
+			}
+			if rest.IsComplement() && rest.Arg(1) == w && w.Range.Within(Range{0, rest.Arg(0).Int()}) {
+				return corners(x.Arg(1-i).Range.Union(y.Arg(1-j).Range), rest.Arg(0).Range, MulExact), true
+			}
+		}
 	}
 	return Range{}, false
 }

@@ -140,6 +140,8 @@ var ops = [numOps]definition{
 	Iota:        {"iota", nil, ints | vector, noImm, pure, withVectors},
 	Extract:     {"extract", slots{lanes, i64}, lane, noImm, pure, withVectors},
 	Shuffle:     {"shuffle", slots{lanes, lanes | optional}, kindAny | ownKind | vector, noImm, pure, withVectors},
+	Permute:     {"permute", slots{kindI32 | own | vector, lanes}, lanes, noImm, pure, withVectors},
+	Recast:      {"recast", slots{ints | vector}, kindInt | vector, noImm, pure, withVectors},
 	Any:         {"any", slots{bools}, boolean, noImm, pure, cpuStages},
 	MaskBits:    {"maskbits", slots{bools | vector}, i64, noImm, pure, withVectors},
 	DotPairs:    {"dotpairs", slots{kindI32 | own, kindI32 | own}, ints, noImm, pure | commutes, StageMemory | cpuStages},

@@ -47,6 +47,9 @@ func (op Op) has(t traits) bool { return ops[op].traits&t != 0 }
 // IsPure reports whether op depends on its operands alone, and can run anywhere.
 func (op Op) IsPure() bool { return op.has(pure) }
 
+// Commutes reports whether op's two operands can change places.
+func (op Op) Commutes() bool { return op.has(commutes) }
+
 // Reads reports whether op reads memory at its first argument.
 func (op Op) Reads() bool { return op.has(reads) }
 

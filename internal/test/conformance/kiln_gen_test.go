@@ -153,6 +153,24 @@ func batchedProductsOn(t kiln.Target, a *plainMatrix, b *plainMatrix, c *plainMa
 
 var kilnTestKernel_batchedProducts = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "batchedProducts"}
 
+// bestMatchesOn launches the kernel bestMatches on t.
+func bestMatchesOn(t kiln.Target, frame []uint8, reference []uint8, keys []uint64, best []int, shifts int, stride int) error {
+	type args struct {
+		in0 []uint8
+		in1 []uint8
+		in2 []uint64
+		in3 []int
+		in4 int
+		in5 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_bestMatches, args{in0: frame, in1: reference, in2: keys, in3: best, in4: shifts, in5: stride}, func(a *args) {
+		bestMatches(a.in0, a.in1, a.in2, a.in3, a.in4, a.in5)
+	})
+	return err
+}
+
+var kilnTestKernel_bestMatches = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "bestMatches"}
+
 // bitFunctionsOn launches the kernel bitFunctions on t.
 func bitFunctionsOn(t kiln.Target, a []uint64, b []uint64, out [][12]uint64) error {
 	type args struct {
@@ -1212,6 +1230,24 @@ func integerOperatorsOn[T kiln.Integer](t kiln.Target, a []T, b []T, both []T, o
 
 var kilnTestKernel_integerOperators = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "integerOperators"}
 
+// interleavedBytesOn launches the kernel interleavedBytes on t.
+func interleavedBytesOn(t kiln.Target, rgb []uint8, half []uint8, luma []uint8, rgba []uint8, points []float32, w int) error {
+	type args struct {
+		in0 []uint8
+		in1 []uint8
+		in2 []uint8
+		in3 []uint8
+		in4 []float32
+		in5 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_interleavedBytes, args{in0: rgb, in1: half, in2: luma, in3: rgba, in4: points, in5: w}, func(a *args) {
+		interleavedBytes(a.in0, a.in1, a.in2, a.in3, a.in4, a.in5)
+	})
+	return err
+}
+
+var kilnTestKernel_interleavedBytes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "interleavedBytes"}
+
 // knapsacksOn launches the kernel knapsacks on t.
 func knapsacksOn(t kiln.Target, weights []uint8, values []int, out []int) error {
 	type args struct {
@@ -2085,6 +2121,25 @@ func releasedByMinOn(t kiln.Target, x []int32, total []int32, lock []float32) er
 
 var kilnTestKernel_releasedByMin = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "releasedByMin"}
 
+// resizedOn launches the kernel resized on t.
+func resizedOn(t kiln.Target, src []uint8, dst []uint8, srcW int, start int, step int, w int, h int) error {
+	type args struct {
+		in0 []uint8
+		in1 []uint8
+		in2 int
+		in3 int
+		in4 int
+		in5 int
+		in6 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_resized, args{in0: src, in1: dst, in2: srcW, in3: start, in4: step, in5: w, in6: h}, func(a *args) {
+		resized(a.in0, a.in1, a.in2, a.in3, a.in4, a.in5, a.in6)
+	})
+	return err
+}
+
+var kilnTestKernel_resized = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "resized"}
+
 // reslicingOn launches the kernel reslicing on t.
 func reslicingOn(t kiln.Target, x []int32, out []int32, uniform int) error {
 	type args struct {
@@ -2308,6 +2363,23 @@ func seesItsOwnReductionOn(t kiln.Target, x []int32, out []int32) (int32, error)
 }
 
 var kilnTestKernel_seesItsOwnReduction = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "seesItsOwnReduction"}
+
+// separableFiltersOn launches the kernel separableFilters on t.
+func separableFiltersOn(t kiln.Target, src []uint8, smooth []uint8, slope []int16, w int, h int) error {
+	type args struct {
+		in0 []uint8
+		in1 []uint8
+		in2 []int16
+		in3 int
+		in4 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_separableFilters, args{in0: src, in1: smooth, in2: slope, in3: w, in4: h}, func(a *args) {
+		separableFilters(a.in0, a.in1, a.in2, a.in3, a.in4)
+	})
+	return err
+}
+
+var kilnTestKernel_separableFilters = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "separableFilters"}
 
 // reversedOn launches the kernel series.reversed on t.
 func (s series[T]) reversedOn(t kiln.Target, out []T) error {
@@ -3049,6 +3121,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed fields_test.go
 //go:embed floats_test.go
 //go:embed gathers_test.go
+//go:embed images_test.go
 //go:embed maths_test.go
 //go:embed memory_test.go
 //go:embed operators_test.go

@@ -58,9 +58,12 @@ func (n *nest) file() string {
 			n.parameters = append(n.parameters, parameter{name: fmt.Sprint("n", k), typ: "int", value: fmt.Sprint("in.N", k)})
 		}
 	}
-	if short {
+	switch {
+	case short:
 		n.shortSums()
-	} else {
+	case n.seed%imageSeeds == 2:
+		n.image()
+	default:
 		n.choose(
 			option{8, n.product}, option{2, n.matrixVector}, option{4, n.convolution},
 			option{2, n.triangularRounds}, option{2, n.guardedTaps}, option{2, n.foldedSums},

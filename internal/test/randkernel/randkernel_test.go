@@ -91,11 +91,12 @@ func TestRandomKernelsMatchGo(t *testing.T) {
 // transformations are what the remarks must say of some nest.
 var transformations = []string{
 	"For vectorised", "loop vectorised", "For blocked", "in a group", "transposed in blocks",
+	"side by side", "tabulates",
 	"recurrence over a local array", "bits first", "into a variable in transposed blocks", "stores miss what it loads", "a load for each lane", "peeled", "stores wait",
 }
 
 // ofNests are the operations that only a nest reaches.
-var ofNests = []ir.Op{ir.Scan, ir.Contest, ir.Dot, ir.SAD, ir.DotPairs}
+var ofNests = []ir.Op{ir.Scan, ir.Contest, ir.Dot, ir.SAD, ir.DotPairs, ir.Permute, ir.Recast}
 
 func TestRandomNestsMatchGo(t *testing.T) {
 	t.Parallel()

@@ -32,11 +32,12 @@ var (
 	boolType    = &typ{name: "bool", kind: boolean}
 	intType     = &typ{name: "int", kind: signed, bits: 64}
 	int32Type   = &typ{name: "int32", kind: signed, bits: 32}
+	uint8Type   = &typ{name: "uint8", kind: unsigned, bits: 8}
 	float32Type = &typ{name: "float32", kind: float, bits: 32}
 	float64Type = &typ{name: "float64", kind: float, bits: 64}
 
 	unsignedTypes = []*typ{
-		{name: "uint8", kind: unsigned, bits: 8}, {name: "uint16", kind: unsigned, bits: 16},
+		uint8Type, {name: "uint16", kind: unsigned, bits: 16},
 		{name: "uint32", kind: unsigned, bits: 32}, {name: "uint64", kind: unsigned, bits: 64},
 	}
 	integerTypes = append([]*typ{

@@ -235,7 +235,16 @@ func (f *function) vectorOperation(in *ir.Instr, args []operand) operand {
 		x := f.emit(plainName(f.represent(in.Args[0].Type).Scalar()), "extractelement ", args[0].String(), ", ", lane.String())
 		return f.cast("trunc", x, typ)
 	case ir.Shuffle:
-		return f.shuffle(args[0], args[len(args)-1], typ, numbers(ir.I32.Like(t), func(i int) int { return in.Picks[i] }))
+		// A mask may be held in other lanes once it has more or fewer of them.
+		held, resize := f.represent(in.Args[0].Type).Like(t), "sext"
+		if held.Size() > f.represent(t).Size() {
+			resize = "trunc"
+		}
+		return f.cast(resize, f.shuffle(args[0], args[len(args)-1], plainName(held), numbers(ir.I32.Like(t), func(i int) int { return in.Picks[i] })), typ)
+	case ir.Permute:
+		return f.permute(t, args[0], args[1])
+	case ir.Recast:
+		return f.cast("bitcast", args[0], typ)
 	case ir.Any:
 		return f.any(in.Args[0])
 	case ir.MaskBits:

@@ -48,3 +48,16 @@ func (f *function) dotQuads(t ir.Type, sum, x, y operand) operand {
 	low, high := f.dotQuads(half, lowSum, lowX, lowY), f.dotQuads(half, highSum, highX, highY)
 	return f.shuffle(low, high, plainName(t), numbers(t, func(i int) int { return i }))
 }
+
+// permute goes through a shuffle of bytes where a register has only four lanes.
+func (f *function) permute(t ir.Type, x, indices operand) operand {
+	if name, ok := map[uint8]string{8: "x86.avx2.permd", 16: "x86.avx512.permvar.si.512"}[t.Lanes]; ok {
+		return f.call(x.typ, name, x, indices)
+	}
+	name, bytes := "x86.ssse3.pshuf.b.128", plainName(ir.I8.Vector(16))
+	if f.level == target.ARM64 {
+		name = "aarch64.neon.tbl1.v16i8"
+	}
+	indices = f.binary("add", f.binary("mul", f.binary("and", indices, constant(t, 3)), constant(t, 0x04040404)), constant(t, 0x03020100))
+	return f.cast("bitcast", f.call(bytes, name, f.cast("bitcast", x, bytes), f.cast("bitcast", indices, bytes)), x.typ)
+}

@@ -26,7 +26,7 @@ const (
 // in it and its last index. chained tells that each vector waits long for the one before.
 func lanesFor(level target.Level, body *ir.Region, d *analysis.Divergence, last int64, chained bool) int64 {
 	var memory, size, accesses, widestAccess, values, floats, wide int64
-	loops, waits, pixels, first := false, false, false, map[analysis.Location]int64{}
+	loops, waits, pixels, structs, first := false, false, false, false, map[analysis.Location]int64{}
 	analysis.WalkWeighted(body, 1, func(in *ir.Instr, weight int64) {
 		size += min(weight, 1)
 		switch {
@@ -44,6 +44,7 @@ func lanesFor(level target.Level, body *ir.Region, d *analysis.Divergence, last 
 			} else if in.Op == ir.Load && at != analysis.LocationOf(in).Constant && isScattered(in.Args[1], d) {
 				pixels = true // their channels are gathered as words
 			}
+			structs = structs || d.UsualAddress(in).Stride != in.AccessType().Size()
 			widestAccess = max(widestAccess, in.AccessType().Size())
 		}
 		if len(in.Results) != 1 || !d.Usual(in.Result()).Varying || in.Result().Type.IsBool() {
@@ -65,7 +66,7 @@ func lanesFor(level target.Level, body *ir.Region, d *analysis.Divergence, last 
 	switch narrow := floats == 0 && !loops && 0 < widestAccess && widestAccess <= 2; {
 	case narrow && pixels:
 		lanes = min(lanes, maxUnrolledLanes)
-	case narrow && widestAccess == 1 && !level.HasMasks():
+	case narrow && widestAccess == 1 && (!structs || !level.HasMasks()):
 		lanes *= 2
 	case narrow:
 	case 4*wide > values, size > largeBody, accesses > fewAccesses && !loops,

@@ -74,6 +74,64 @@ func interleave(b *ir.Builder, members []*ir.Value) []*ir.Value {
 	return vectors
 }
 
+// pairBytes makes a short of each two bytes, if those were computed in wider lanes. They then need no packing, and half the shuffles.
+func pairBytes(b *ir.Builder, members []*ir.Value) (pairs []*ir.Value) {
+	if members[0].Type.Size() > 1 || len(members)%2 != 0 || !slices.ContainsFunc(members, func(v *ir.Value) bool { return v.Op() == ir.Trunc }) {
+		return members
+	}
+	for pair := range slices.Chunk(members, 2) {
+		low, high := b.Convert(ir.ZExt, pair[0], ir.I16), b.Convert(ir.ZExt, pair[1], ir.I16)
+		pairs = append(pairs, b.Op(ir.Or, low, b.Op(ir.Shl, high, b.Int(high.Type, 8))))
+	}
+	return pairs
+}
+
+// interleaveWhole is interleave for vectors that are only stored, so it may give any lanes.
+// Small members are zipped within each piece of a register, into ever larger ones, and the pieces are put in order last.
+func (s *spmd) interleaveWhole(members []*ir.Value) (whole []*ir.Value) {
+	k, t := len(members), members[0].Type
+	if t.Size() >= 4 || k&(k-1) != 0 || k == 1 || t.VectorSize() < pieceBytes {
+		return interleave(s.Builder, members)
+	}
+	lanes := min(int(t.Lanes), s.ISA.VectorBytes()/int(t.Size()))
+	pieces := lanes * int(t.Size()) / pieceBytes
+	for start := 0; start < int(t.Lanes); start += lanes {
+		var registers []*ir.Value
+		for _, member := range members {
+			registers = append(registers, s.Shuffle(sequence(start, 1, lanes), member))
+		}
+		zipped := zipPieces(s.Builder, registers)
+		for first := 0; first < k*pieces; first += pieces {
+			var parts []*ir.Value
+			for q := first; q < first+pieces; q++ {
+				parts = append(parts, s.Shuffle(sequence(q/k*2, 1, 2), s.Recast(zipped[q%k], ir.I64)))
+			}
+			whole = append(whole, concatenate(s.Builder, parts))
+		}
+	}
+	return whole
+}
+
+// zipPieces interleaves each piece of the members by itself.
+func zipPieces(b *ir.Builder, members []*ir.Value) []*ir.Value {
+	if len(members) == 1 {
+		return members
+	}
+	t := members[0].Type
+	lanes, side := int(t.Lanes), pieceBytes/int(t.Size())
+	var halves [2][]*ir.Value
+	for half := range halves {
+		picks := make([]int, lanes)
+		for lane := range picks {
+			picks[lane] = lane/side*side + (half*side+lane%side)/2 + lane%2*lanes
+		}
+		for pair := range slices.Chunk(members, 2) {
+			halves[half] = append(halves[half], b.Recast(b.Shuffle(picks, pair...), ir.IntType(2*t.Bits())))
+		}
+	}
+	return append(zipPieces(b, halves[0]), zipPieces(b, halves[1])...)
+}
+
 // blend takes each lane from the source that gives it.
 func blend(b *ir.Builder, sources []*ir.Value, gives func(source, lane int) bool) *ir.Value {
 	result := sources[0]

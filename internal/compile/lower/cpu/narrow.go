@@ -17,6 +17,8 @@ import (
 // A value needs only the low bits that its users look at, and no more than its range takes.
 func Narrow(u *pass.Unit) {
 	n := narrower{Rewriter: ir.NewRewriter(u.Fn), nesting: analysis.NestingOf(u.Fn), demand: make([]int, u.Fn.NumValues())}
+	n.hasDotPairs = u.ISA.HasDotPairs()
+	n.findBytes(u.Fn, u.ISA.VectorBytes())
 	// Demands only grow, in at most four steps each.
 	n.survey(u.Fn.Body)
 	for len(n.work) > 0 {
@@ -35,6 +37,9 @@ type narrower struct {
 	nesting *analysis.Nesting
 	demand  []int // by value: how many low bits are used
 	work    []*ir.Value
+	// bytes has the values that may be as narrow as 8 bits.
+	bytes       []bool
+	hasDotPairs bool
 }
 
 func narrowable(v *ir.Value) bool { return v.Type.IsVector() && v.Type.IsInt() }
@@ -42,11 +47,66 @@ func narrowable(v *ir.Value) bool { return v.Type.IsVector() && v.Type.IsInt() }
 // minWidth is 16, since x86 neither multiplies nor shifts bytes.
 const minWidth = 16
 
-func roundWidth(width int) int { return max(minWidth, 1<<bits.Len(uint(max(width, 1)-1))) }
+// findBytes finds the whole registers that are made from bytes by sums, logic and choices alone. Any other would have to be packed first.
+func (n *narrower) findBytes(f *ir.Func, registerBytes int) {
+	n.bytes = make([]bool, f.NumValues())
+	var candidates []*ir.Value
+	f.Body.Walk(func(in *ir.Instr) {
+		for _, v := range slices.Concat(in.Results, in.Params) {
+			if narrowable(v) && int(v.Type.Lanes) >= registerBytes && (v.Type.Size() == 1 || len(in.Regions) > 0 || worksOnBytes(in.Op)) {
+				n.bytes[v.ID], candidates = true, append(candidates, v)
+			}
+		}
+	})
+	for changed := true; changed; {
+		changed = false
+		for _, v := range candidates {
+			look := func(from *ir.Value) {
+				if n.bytes[v.ID] && v.Type.Size() > 1 && narrowable(from) && n.least(from) > 8 {
+					n.bytes[v.ID], changed = false, true
+				}
+			}
+			if len(v.Def.Regions) > 0 {
+				n.nesting.Sources(v, look)
+				continue
+			}
+			for _, arg := range v.Def.Args {
+				look(arg)
+			}
+		}
+	}
+}
+
+func worksOnBytes(op ir.Op) bool {
+	switch op {
+	case ir.Add, ir.Sub, ir.And, ir.Or, ir.Xor, ir.SMin, ir.SMax, ir.UMin, ir.UMax, ir.Select, ir.Splat, ir.Shuffle:
+		return true
+	}
+	return op.IsResize()
+}
+
+// least returns the fewest bits that v may be kept in.
+func (n *narrower) least(v *ir.Value) int {
+	if v.IsConst() || n.bytes[v.ID] {
+		return 8
+	}
+	return minWidth
+}
+
+func roundWidth(width, least int) int { return max(least, 1<<bits.Len(uint(max(width, 1)-1))) }
+
+// comparesBytes reports whether the operands of a comparison, or of a minimum or maximum, are all bytes with a sign or all without.
+func (n *narrower) comparesBytes(in *ir.Instr) (ok, signed bool) {
+	all := in.Args[0].Range.Union(in.Args[1].Range)
+	ok = n.least(in.Args[0]) == 8 && n.least(in.Args[1]) == 8 && (all.FitsSigned(8) || all.FitsUnsigned(8))
+	return ok, all.FitsSigned(8)
+}
+
+var unsignedOps = map[ir.Op]ir.Op{ir.SLt: ir.ULt, ir.SMin: ir.UMin, ir.SMax: ir.UMax}
 
 // rangeWidth returns the bits from which v can be restored, and whether by sign extension.
-func rangeWidth(v *ir.Value) (width int, signed bool) {
-	for width = min(minWidth, v.Type.Bits()); width < v.Type.Bits(); width *= 2 {
+func rangeWidth(v *ir.Value, least int) (width int, signed bool) {
+	for width = min(least, v.Type.Bits()); width < v.Type.Bits(); width *= 2 {
 		if v.Range.FitsSigned(width) || v.Range.FitsUnsigned(width) {
 			return width, v.Range.FitsSigned(width)
 		}
@@ -70,8 +130,8 @@ func (n *narrower) kept(v *ir.Value) int {
 	if countsBits(v, 8) {
 		return v.Type.Bits()
 	}
-	width, _ := rangeWidth(v)
-	return min(width, roundWidth(n.demand[v.ID]))
+	width, _ := rangeWidth(v, n.least(v))
+	return min(width, roundWidth(n.demand[v.ID], n.least(v)))
 }
 
 // countsBits reports whether v is a sum of population counts. They are made in full width, so only their total is worth packing.
@@ -83,21 +143,27 @@ func countsBits(v *ir.Value, depth int) bool {
 func (n *narrower) working(in *ir.Instr) int {
 	x, result := in.Args[0], in.Result()
 	full := x.Type.Bits()
+	if in.Flags&ir.Settled != 0 {
+		return n.kept(result)
+	}
 	switch in.Op {
-	case ir.Add, ir.Sub, ir.Mul, ir.And, ir.Or, ir.Xor, ir.Select, ir.Splat:
+	case ir.Add, ir.Sub, ir.Mul, ir.And, ir.Or, ir.Xor, ir.Select, ir.Splat, ir.Shuffle:
 		return n.kept(result)
 	case ir.Trunc, ir.SExt, ir.ZExt:
 		return min(full, n.kept(result))
 	case ir.LShr, ir.AShr:
 		if count := in.Args[1]; count.IsConst() && count.Uint() < uint64(full) {
-			width := roundWidth(n.kept(result) + int(count.Int()))
-			fits, signed := rangeWidth(x)
+			width := roundWidth(n.kept(result)+int(count.Int()), minWidth)
+			fits, signed := rangeWidth(x, minWidth)
 			if int(count.Int()) < fits && (x.Range.Min >= 0 && in.Op == ir.LShr || signed && in.Op == ir.AShr) {
 				width = min(width, fits)
 			}
 			return min(full, width)
 		}
 	case ir.Eq, ir.SLt, ir.ULt, ir.SMin, ir.SMax, ir.UMin, ir.UMax:
+		if bytes, _ := n.comparesBytes(in); bytes {
+			return 8
+		}
 		return min(full, signedWidth(in.Args...))
 	case ir.SDiv, ir.SRem:
 		return min(full, signedWidth(x, in.Args[1], result))
@@ -120,7 +186,7 @@ func flexible(in *ir.Instr) bool {
 	switch in.Op {
 	case ir.Select, ir.Splat:
 		return narrowable(in.Result())
-	case ir.Bitcast, ir.Extract, ir.Shuffle, ir.DotPairs, ir.DotQuads, ir.Dot, ir.SAD:
+	case ir.Bitcast, ir.Recast, ir.Permute, ir.Extract, ir.DotPairs, ir.DotQuads, ir.Dot, ir.SAD:
 		return false
 	}
 	return in.Op.IsPure() && len(in.Args) > 0 && narrowable(in.Args[0])
@@ -170,7 +236,7 @@ func (n *narrower) as(old *ir.Value, width int) *ir.Value {
 	if !old.Type.IsInt() {
 		return n.Value(old)
 	}
-	_, signed := rangeWidth(old)
+	_, signed := rangeWidth(old, n.least(old))
 	return n.Resize(n.Value(old), ir.IntType(width), signed)
 }
 
@@ -193,6 +259,9 @@ func (n *narrower) visit(in *ir.Instr) bool {
 		n.loop(in)
 	case in.Op == ir.Continue, len(in.Regions) > 0:
 		return false
+	case n.addsShortProducts(in):
+		x, y := splatLast(in.Args[0].Def), splatLast(in.Args[1].Def)
+		n.keep(in, n.Op(ir.DotPairs, n.pair(x[0], y[0]), n.pair(x[1], y[1])))
 	case flexible(in):
 		n.compute(in)
 	default:
@@ -207,6 +276,28 @@ func (n *narrower) visit(in *ir.Instr) bool {
 		}
 	}
 	return true
+}
+
+// addsShortProducts reports whether an instruction adds, in 32 bits, two products of numbers that fit 16.
+func (n *narrower) addsShortProducts(in *ir.Instr) bool {
+	isLong := func(v *ir.Value) bool { return !v.Range.FitsSigned(16) || n.kept(v) > 16 && !v.IsConst() }
+	if !n.hasDotPairs || in.Op != ir.Add || in.Result().Type.Lanes < 4 || in.Result().Type.Lanes > 64 || n.working(in) != 32 {
+		return false
+	}
+	return !slices.ContainsFunc(in.Args, func(v *ir.Value) bool { return v.Op() != ir.Mul || slices.ContainsFunc(v.Def.Args, isLong) })
+}
+
+// splatLast orders a product's factors so that those which a loop does not change are paired with each other.
+func splatLast(product *ir.Instr) [2]*ir.Value {
+	if product.Args[0].Op() == ir.Splat {
+		return [2]*ir.Value{product.Args[1], product.Args[0]}
+	}
+	return [2]*ir.Value(product.Args)
+}
+
+// pair returns words whose halves are two old integers.
+func (n *narrower) pair(low, high *ir.Value) *ir.Value {
+	return n.Recast(concatenate(n.Builder, interleave(n.Builder, []*ir.Value{n.as(low, 16), n.as(high, 16)})), ir.I32)
 }
 
 // operandWidth returns the bits that an instruction which is not flexible needs of an operand.
@@ -241,13 +332,21 @@ func (n *narrower) compute(in *ir.Instr) {
 	switch {
 	case in.Op.IsResize():
 		n.Bind(in.Results, n.Resize(args[0], ir.IntType(n.kept(in.Result())), in.Op == ir.SExt))
+	case in.Flags&ir.Settled != 0:
+		n.Bind(in.Results, args[0])
 	case in.Op == ir.UToF && in.Args[0].Range.Min >= 0:
 		n.Bind(in.Results, n.Convert(ir.SToF, args[0], t))
 	default:
 		if t.IsInt() {
 			t = ir.IntType(width).Like(t)
 		}
-		n.keep(in, n.Emit(ir.Instr{Op: in.Op, Args: args}, t))
+		op := in.Op
+		if unsigned, ok := unsignedOps[op]; ok {
+			if bytes, signed := n.comparesBytes(in); bytes && !signed {
+				op = unsigned
+			}
+		}
+		n.keep(in, n.Emit(ir.Instr{Op: op, Picks: in.Picks, Args: args}, t))
 	}
 }
 

@@ -154,7 +154,9 @@ func (v *vectoriser) span(span *ir.Instr) {
 	s.sparse = task == nil && span.Flags&^ir.Brief == 0 && isSparseRow(span, d, v.ISA)
 	s.packed, s.totals = map[*ir.Instr]*packedSum{}, map[*ir.Value]*laneTotal{}
 	span.Regions[0].Walk(func(in *ir.Instr) {
-		if p := packedSumOf(in, lanes); p != nil {
+		if p := packedSumOf(in, lanes); p != nil && s.joinsPacked(in, p) {
+			s.packed[in] = p
+		} else if p != nil {
 			v.remark(in, "sum made with "+p.op.String()+" instructions")
 			p.start(&s, in.Args[1].Type)
 			s.packed[in], finishes = p, append(finishes, func() {

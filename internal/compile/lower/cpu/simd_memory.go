@@ -42,6 +42,10 @@ func (s *spmd) accessMemory(instrs []*ir.Instr) {
 	if slices.Contains(s.inputs, in) {
 		s.prefetch(in)
 	}
+	if s.isNear(in) {
+		s.loadNear(instrs)
+		return
+	}
 	if s.Interleaved[in.Args[0]] {
 		s.accessInterleaved(in)
 		return

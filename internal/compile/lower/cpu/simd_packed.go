@@ -85,6 +85,17 @@ func (p *packedSum) start(s *spmd, sum ir.Type) {
 	p.total = s.Variable(s.Zero(result))
 }
 
+// joinsPacked lets a sum use the total of an earlier one of its kind, if there is one.
+func (s *spmd) joinsPacked(in *ir.Instr, p *packedSum) bool {
+	for earlier, q := range s.packed {
+		if earlier.Args[0] == in.Args[0] && q.op == p.op {
+			p.total = q.total
+			return true
+		}
+	}
+	return false
+}
+
 func (p *packedSum) add(s *spmd) {
 	operand, result := p.shape(s.width())
 	x, y := s.Resize(s.vector(p.x), operand, true), s.Zero(operand.Vector(s.width()))

@@ -74,6 +74,10 @@ func (s *spmd) loadStructs(instrs []*ir.Instr, stride int64, mask *ir.Value) boo
 	first, t := instrs[0], s.stored(instrs[0].AccessType())
 	size, lowest := t.Size(), slices.Min(offsets)
 	members := int(stride / size)
+	if mask.IsTrue() && s.picksBytes(size) {
+		s.pickMembers(group, offsets, stride)
+		return true
+	}
 	if members > 4 && 2*len(group) < members {
 		return false
 	}
@@ -117,22 +121,29 @@ func (s *spmd) storeStructs(instrs []*ir.Instr, stride int64) bool {
 	if stored < members && (!hasMaskedAccess(s.ISA, size) || 3*stored < members) {
 		return false
 	}
-	vectors := make([]*ir.Value, members)
+	vectors, values := make([]*ir.Value, members), make([]*ir.Value, members)
 	s.catchUp(instrs, group, func(in *ir.Instr) {
-		vectors[(offsets[slices.Index(group, in)]-lowest)/size] = s.Convert(ir.Bitcast, s.toStore(in), t)
+		member := (offsets[slices.Index(group, in)] - lowest) / size
+		vectors[member], values[member] = s.Convert(ir.Bitcast, s.toStore(in), t), in.Args[2]
 	})
+	start := s.Op(ir.Add, s.Value(first.Args[1]), s.I64(lowest))
+	if stored == members && s.mask.IsTrue() {
+		whole := s.reroll(values)
+		if whole != nil {
+			s.remark(first, "a struct's members are computed side by side")
+		} else {
+			whole = s.interleaveWhole(pairBytes(s.Builder, vectors))
+		}
+		s.storeWhole(first, start, whole...)
+		return true
+	}
 	filled := slices.Clone(vectors)
 	for i, v := range filled {
 		if v == nil {
 			filled[i] = vectors[0] // masked off
 		}
 	}
-	whole, start := interleave(s.Builder, filled), s.Op(ir.Add, s.Value(first.Args[1]), s.I64(lowest))
-	if stored == members && s.mask.IsTrue() {
-		s.storeWhole(first, start, whole...)
-		return true
-	}
-	for i, value := range whole {
+	for i, value := range interleave(s.Builder, filled) {
 		mask := s.spread(s.mask, i*s.width(), members, func(member int) bool { return vectors[member] != nil })
 		storeMasked(s.Builder, s.Value(first.Args[0]), s.Op(ir.Add, start, s.I64(int64(i)*t.VectorSize())), value, mask)
 	}

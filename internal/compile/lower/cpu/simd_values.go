@@ -38,6 +38,8 @@ type spmd struct {
 	done     map[*ir.Instr]bool // emitted with an earlier instruction
 	// read has the places that have been loaded as vectors.
 	read map[analysis.Location]bool
+	// fresh has the loads that were made for all lanes, with no write since, and widened those that are only extended with zeros.
+	fresh, widened map[*ir.Instr]bool
 	// owners has, for each variable, the mask of the lanes that declared it.
 	owners map[*ir.Value]*ir.Value
 }
@@ -46,6 +48,7 @@ func (s *spmd) run(span *ir.Instr, index, mask *ir.Value, readable bool) {
 	s.Bind(span.Params, index)
 	s.mask, s.maskVariable, s.readable = mask, s.Variable(mask), readable
 	s.done, s.read, s.owners = map[*ir.Instr]bool{}, map[analysis.Location]bool{}, map[*ir.Value]*ir.Value{}
+	s.fresh, s.widened = map[*ir.Instr]bool{}, widenedLoads(span.Regions[0])
 	s.construct(span)
 }
 
@@ -133,6 +136,7 @@ func (s *spmd) region(r *ir.Region) {
 		default:
 			s.compute(in)
 		}
+		s.noteFresh(in)
 	}
 }
 
