@@ -1,6 +1,7 @@
 package kiln
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -24,7 +25,7 @@ type Program struct {
 type handle = engine.Handle
 
 // Open returns a Program. The environment fills in what cfg leaves zero.
-// Nothing is read from the cache or compiled before a kernel's first launch.
+// Nothing is read from the cache or compiled before a kernel's first launch, or [Program.Precompile].
 func Open(cfg Config) (*Program, error) {
 	toolchain.NoteCaller()
 	config, err := cfg.resolve()
@@ -42,6 +43,27 @@ func Open(cfg Config) (*Program, error) {
 // Arch returns where the Program runs kernels. If Config.Arch was zero it is
 // [CPU] on platforms that run machine code, even if some kernels then run as Go for want of LLVM.
 func (p *Program) Arch() Arch { return p.arch }
+
+// Precompile makes kernels ready for their first launch, on as many threads as GOMAXPROCS allows. It
+// loads what a bundle or the cache has, compiles and caches the rest, and runs nothing.
+//
+// With no launches it takes every kernel in the binary that has no type parameters: the variant for dense fields,
+// unless it has const= parameters, and the variants that were recorded for a bundle. Otherwise it calls each function,
+// and takes just what those launch on the Target that they are given. Such a launch returns zeros at once, and
+// what its arguments refer to must be left alone until Precompile returns.
+//
+// The error joins those of the functions and of all the kernels. If ctx ends it is ctx.Err(), and the compiles
+// that have begun go on in the background.
+func (p *Program) Precompile(ctx context.Context, launches ...func(Target) error) error {
+	if ctx == nil {
+		panic("kiln: Precompile needs a context, not nil")
+	}
+	var each []func(engine.Target) error
+	for _, launch := range launches {
+		each = append(each, func(t engine.Target) error { return launch(t) })
+	}
+	return p.engine.Precompile(ctx, each...)
+}
 
 // Stats counts the variants of kernels that a [Program] has made ready.
 type Stats struct {

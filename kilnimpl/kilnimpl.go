@@ -26,6 +26,9 @@ func Register(p *Package) { lean.Register(p) }
 // RegisterBundle is [lean.RegisterBundle].
 func RegisterBundle(p *Package) struct{} { return lean.RegisterBundle(p) }
 
+// List is [lean.List].
+func List(l interface{ KilnLaunchers() []any }) { lean.List(l) }
+
 // Launch is [lean.Launch].
 func Launch[A any](t kiln.Target, k *Kernel, args A, asGo func(*A)) (A, error) {
 	return lean.Launch(t, k, args, asGo)

@@ -51,3 +51,17 @@ func TestLaterFormatIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestPrecompileWithoutLists(t *testing.T) {
+	p := open(t, kiln.CPU)
+	if err := p.Precompile(t.Context()); err == nil || !strings.HasSuffix(err.Error(), "run go generate") {
+		t.Errorf("with no launches: %v", err)
+	}
+	err := p.Precompile(t.Context(), func(on kiln.Target) error {
+		_, _, err := format1.EverythingOn(on, nil, nil)
+		return err
+	})
+	if err != nil || p.Stats().Compiled != 1 {
+		t.Errorf("%+v, %v", p.Stats(), err)
+	}
+}

@@ -64,6 +64,9 @@ func RegisterBundle(p *Package) struct{} {
 	return struct{}{}
 }
 
+// List offers kernels to [kiln.Program.Precompile]. The method returns the launchers of those that have no type parameters.
+func List(l interface{ KilnLaunchers() []any }) { engine.List(l) }
+
 // Launch runs k on t, and returns args with its results filled in.
 //
 // A is a struct. It has a [0]*T for each type parameter, and then the receiver,

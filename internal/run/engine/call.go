@@ -29,6 +29,8 @@ type Call struct {
 	// admitted is set on a kept call that runs while its Target holds the Program open.
 	admitted bool
 	trace    *device.Trace // on a Graph
+	// recorded, on a call that is only to be compiled, gives the layouts in place of the arguments.
+	recorded *variant.Recorded
 
 	shortcut shortcut
 

@@ -65,10 +65,14 @@ func (c *Call) findFields(m *variant.Metadata) error {
 			return c.mixedLayouts(f)
 		}
 	}
+	c.keyLayouts()
+	return nil
+}
+
+func (c *Call) keyLayouts() {
 	for _, d := range c.layouts {
 		c.key = binary.LittleEndian.AppendUint32(c.key, d.ID())
 	}
-	return nil
 }
 
 // runInTrees runs the call's code on the CPU, where no other launch or sweep can disturb its trees.

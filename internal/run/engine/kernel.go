@@ -126,3 +126,10 @@ func (in *instance) writeConstKey(key []byte, args unsafe.Pointer) {
 		copy(key[r.to:], unsafe.Slice((*byte)(unsafe.Add(args, r.from)), r.size))
 	}
 }
+
+// readConstKey is the inverse of writeConstKey.
+func (in *instance) readConstKey(key string, args unsafe.Pointer) {
+	for _, r := range in.constRuns {
+		copy(unsafe.Slice((*byte)(unsafe.Add(args, r.from)), r.size), key[r.to:])
+	}
+}

@@ -112,7 +112,10 @@ func (p *Program) ready(c *Call) error {
 // findCode fills in the call's launch, fields and code for its metadata.
 func (p *Program) findCode(c *Call, m *variant.Metadata) error {
 	c.describeLaunch(m)
-	if m.Footprint.Classes > 0 {
+	if c.recorded != nil {
+		c.layouts = c.recorded.Layouts(m)
+		c.keyLayouts()
+	} else if m.Footprint.Classes > 0 {
 		if err := c.findFields(m); err != nil {
 			return err
 		}

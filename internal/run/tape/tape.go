@@ -211,7 +211,7 @@ func admit(c *engine.Call) error {
 	case c.RunsAsGo():
 		return fmt.Errorf("kiln: kernel %s: derivatives need machine code, and the Program runs kernels as Go: %w", c.Name(), errors.ErrUnsupported)
 	case c.Deferred():
-		return fmt.Errorf("kiln: kernel %s: a Tape or ForwardMode must see what each launch leaves, so it cannot wrap a Stream or a Graph; let that wrap it instead", c.Name())
+		return fmt.Errorf("kiln: kernel %s: a Tape or ForwardMode must see what each launch leaves, so it cannot wrap a Stream, a Graph or the Target of Precompile; let a Stream or a Graph wrap it instead", c.Name())
 	case slices.ContainsFunc(c.Interceptors(), derives):
 		return fmt.Errorf("kiln: kernel %s: there are no derivatives of derivatives, so a Tape or ForwardMode cannot wrap another: %w", c.Name(), errors.ErrUnsupported)
 	}

@@ -205,7 +205,8 @@ func (v variable) ifVariadic(text string) string {
 	return ""
 }
 
-func (o *output) writeLauncher(l launcher, packageVar string) {
+// writeLauncher returns an expression for the launcher as a function, or nothing if it is generic.
+func (o *output) writeLauncher(l launcher, packageVar string) (function string) {
 	impl, kernelVar := o.kilnimpl(), o.private("Kernel_"+strings.ReplaceAll(l.Name, ".", "_"))
 	targetType := o.use(embedded.KilnPath, "kiln") + ".Target"
 	s := o.newSignature(l, impl, kernelVar)
@@ -252,6 +253,30 @@ func (o *output) writeLauncher(l launcher, packageVar string) {
 		constants = fmt.Sprintf(", Const: %#v", indices)
 	}
 	o.line("var ", kernelVar, " = ", impl, ".Kernel{Package: &", packageVar, ", Name: ", strconv.Quote(l.Name), constants, "}\n")
+	switch {
+	case s.typeParams != nil:
+		return ""
+	case s.receiver != nil:
+		return "(" + s.receiver[0].typ + ")." + name + load.LauncherSuffix
+	}
+	return name + load.LauncherSuffix
+}
+
+// writeLaunchers writes them all, and lists them for Precompile.
+func (o *output) writeLaunchers(packageVar string) {
+	var functions []string
+	for _, l := range o.launchers {
+		if function := o.writeLauncher(l, packageVar); function != "" {
+			functions = append(functions, function+",\n")
+		}
+	}
+	if o.launchers != nil {
+		lister := o.private("Lister")
+		o.line("type ", lister, " struct{}\n")
+		o.line("func init() { ", o.kilnimpl(), ".List(", lister, "{}) }\n")
+		// The package may have an "any" of its own.
+		o.line("func (", lister, ") KilnLaunchers() []interface{} {\nreturn []interface{}{\n", strings.Join(functions, ""), "}\n}\n")
+	}
 }
 
 // reference names a kernel in a doc comment, as a link where it can be one.

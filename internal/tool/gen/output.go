@@ -109,9 +109,7 @@ func (o *output) render() ([]byte, error) {
 		}
 	}
 	packageVar := o.private("Package")
-	for _, l := range o.launchers {
-		o.writeLauncher(l, packageVar)
-	}
+	o.writeLaunchers(packageVar)
 	if err := o.writeDescription(packageVar); err != nil {
 		return nil, err
 	}

@@ -144,6 +144,10 @@ func TestVulkan(t *testing.T) {
 	offer(t)
 	p := open(t, kiln.Config{Arch: kiln.Vulkan})
 	p.want(t, 0, recordedRun(t, p), 0)
+	must(t, p.Precompile(t.Context()))
+	before := p.Stats()
+	must(t, waveOn(p, nil, nil))
+	p.want(t, 0, before.Loaded, 0)
 }
 
 func TestOtherVariantsAreCompiled(t *testing.T) {

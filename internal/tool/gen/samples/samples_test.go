@@ -2,6 +2,7 @@ package samples
 
 import (
 	"bytes"
+	"errors"
 	"image"
 	"image/color"
 	"reflect"
@@ -133,5 +134,28 @@ func TestLaunchesDoNotAllocate(t *testing.T) {
 	})
 	if allocations != 0 && !raceEnabled {
 		t.Errorf("%v allocations for four launches", allocations)
+	}
+}
+
+// The list has methods, variadic functions, and the kernels of tests and of other packages.
+func TestEveryListedKernelIsChecked(t *testing.T) {
+	p, err := kiln.Open(kiln.Config{Arch: kiln.Go})
+	if err == nil {
+		err = errors.Join(p.Precompile(t.Context()), p.Close())
+	}
+	if err != nil {
+		t.Error(err)
+	}
+}
+
+func TestLaunchersPrecompile(t *testing.T) {
+	p, err := kiln.Open(kiln.Config{Arch: kiln.CPU, Cache: kiln.CacheConfig{Mode: kiln.CacheOff}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = p.Precompile(t.Context(), nothingOn, func(on kiln.Target) error { return fillOn(on, []int16(nil), 0) })
+	before := p.Stats()
+	if err = errors.Join(err, fillOn(p, []int16{1}, 2), p.Close()); err != nil || before.Compiled != 2 || p.Stats() != before {
+		t.Errorf("%+v, and then %+v: %v", before, p.Stats(), err)
 	}
 }
