@@ -61,7 +61,7 @@ func (cfg *Config) resolve() (engine.Config, error) {
 	if err != nil {
 		return engine.Config{}, fmt.Errorf("opening Arch %v: %w", cfg.Arch, err)
 	}
-	settings := toolchain.Settings{LLVM: os.Getenv(toolchain.LLVMVariable), KeepIR: cfg.Cache.KeepIR}
+	settings := toolchain.Settings{LLVM: os.Getenv(sys.LLVMVariable), KeepIR: cfg.Cache.KeepIR}
 	return engine.Config{
 		Config: variant.Config{
 			Options:  variant.Options{AsGo: cfg.Arch == Go || unusable != nil, Debug: cfg.Debug},

@@ -9,13 +9,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kiln/kiln/internal/backend"
-	"github.com/kiln/kiln/internal/compile/libllvm"
+	"github.com/kiln/kiln/internal/sys"
 	"github.com/kiln/kiln/internal/target"
 	"github.com/kiln/kiln/internal/tool/bundler"
 )
 
 func newBuildCommand() *cobra.Command {
-	options := bundler.Options{LLVM: os.Getenv(libllvm.Variable)}
+	options := bundler.Options{LLVM: os.Getenv(sys.LLVMVariable)}
 	var list bool
 	var export exportFlags
 	cmd := &cobra.Command{

@@ -36,3 +36,6 @@ type Entry struct {
 	keeps    bool   // the stack is no other Entry's
 	once     bool   // it is not worth a stack to keep
 }
+
+// LLVMVariable names the environment variable that holds the path of libLLVM, or "off".
+const LLVMVariable = "KILN_LLVM"

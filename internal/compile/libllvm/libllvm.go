@@ -9,10 +9,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
-)
 
-// Variable names the environment variable that holds the path of libLLVM, or "off".
-const Variable = "KILN_LLVM"
+	"github.com/kiln/kiln/internal/sys"
+)
 
 // The conformance suite has passed on each major version from oldest, the first that reads the IR which kiln writes, to newest.
 const (
@@ -46,7 +45,7 @@ type Object struct {
 }
 
 // Load is Open with the setting in the environment.
-func Load() (*Library, error) { return Open(os.Getenv(Variable)) }
+func Load() (*Library, error) { return Open(os.Getenv(sys.LLVMVariable)) }
 
 var libraries sync.Map // setting -> func() (*Library, error)
 
@@ -58,11 +57,11 @@ func Open(setting string) (*Library, error) {
 		case "":
 			return search()
 		case "off":
-			return nil, fmt.Errorf("%w: %s is off; unset it and, if there is none, %s", ErrUnavailable, Variable, advice())
+			return nil, fmt.Errorf("%w: %s is off; unset it and, if there is none, %s", ErrUnavailable, sys.LLVMVariable, advice())
 		}
 		l, err := open(setting)
 		if err != nil {
-			return nil, fmt.Errorf("%s must be off or the path of libLLVM %d or later: %w", Variable, oldest, err)
+			return nil, fmt.Errorf("%s must be off or the path of libLLVM %d or later: %w", sys.LLVMVariable, oldest, err)
 		}
 		return l, nil
 	}))

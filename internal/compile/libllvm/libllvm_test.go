@@ -144,7 +144,7 @@ func TestSettings(t *testing.T) {
 		otherLibrary:                             "it lacks LLVM",
 	} {
 		_, err := Open(setting)
-		if err == nil || errors.Is(err, ErrUnavailable) || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), Variable) {
+		if err == nil || errors.Is(err, ErrUnavailable) || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), sys.LLVMVariable) {
 			t.Errorf("%s: %v", setting, err)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kiln/kiln/internal/sys"
 	"github.com/kiln/kiln/internal/sys/clib"
 )
 
@@ -40,7 +41,7 @@ func search() (*Library, error) {
 			}
 		}
 	}
-	return nil, fmt.Errorf("%w%s: %s, or set %s to the library of a version from %d to %d", ErrUnavailable, &failures, advice(), Variable, oldest, newest)
+	return nil, fmt.Errorf("%w%s: %s, or set %s to the library of a version from %d to %d", ErrUnavailable, &failures, advice(), sys.LLVMVariable, oldest, newest)
 }
 
 // multiarch holds Debian's folder of libraries for each architecture.

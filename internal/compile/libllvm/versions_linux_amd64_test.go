@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kiln/kiln/internal/sys"
 	"github.com/kiln/kiln/internal/sys/clib"
 	"github.com/kiln/kiln/internal/target"
 	"github.com/kiln/kiln/internal/test/testtools"
@@ -29,7 +30,7 @@ func TestEveryVersion(t *testing.T) {
 				t.Fatalf("libLLVM %d is not installed", major)
 			}
 			cmd := exec.Command(os.Args[0], "-test.run=^TestLibrary", "-test.v")
-			cmd.Env = append(os.Environ(), Variable+"="+found[i].path)
+			cmd.Env = append(os.Environ(), sys.LLVMVariable+"="+found[i].path)
 			out, err := cmd.CombinedOutput()
 			if err != nil || !bytes.Contains(out, fmt.Appendf(nil, "version %d", major)) {
 				t.Fatalf("%v\n%s", err, out)

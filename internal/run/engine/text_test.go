@@ -13,7 +13,6 @@ import (
 	"testing"
 
 	"github.com/kiln/kiln/internal/backend"
-	"github.com/kiln/kiln/internal/compile/libllvm"
 	"github.com/kiln/kiln/internal/compile/load"
 	"github.com/kiln/kiln/internal/format/metadata"
 	"github.com/kiln/kiln/internal/run/device"
@@ -50,7 +49,7 @@ func openForTexts(t *testing.T, config Config) *Handle {
 		t.Skip(sys.ErrUnsupported)
 	}
 	config.Device, config.Logger = cpu.Open(1, false, nil), slog.Default()
-	config.Compiler = func() variant.Compiler { return backend.Compiler{LLVM: os.Getenv(libllvm.Variable)} }
+	config.Compiler = func() variant.Compiler { return backend.Compiler{LLVM: os.Getenv(sys.LLVMVariable)} }
 	h := NewHandle(Open(config))
 	t.Cleanup(func() {
 		if err := h.program.Close(); err != nil {

@@ -80,15 +80,6 @@ const (
 // sentinels are what a compiler's error may match.
 var sentinels = []error{errors.ErrUnsupported, target.ErrMissingCapability}
 
-// relayed is a compiler's error from another process.
-type relayed struct {
-	text    string
-	matches []error
-}
-
-func (e *relayed) Error() string   { return e.text }
-func (e *relayed) Unwrap() []error { return e.matches }
-
 func writeError(w *wire.Writer, err error) {
 	if err == nil {
 		w.Int(noError)
@@ -109,31 +100,21 @@ func writeError(w *wire.Writer, err error) {
 	} else {
 		w.Int(compilerError)
 	}
-	w.Text(err.Error())
-	for _, sentinel := range sentinels {
-		w.Bool(errors.Is(err, sentinel))
-	}
+	w.Relay(err, sentinels)
 }
 
 func (c *command) readError(r *wire.Reader) error {
-	switch kind := r.Int(); kind {
+	switch r.Int() {
 	case noError:
 		return nil
 	case commandError:
 		return c.failed(errors.New(r.Text()))
 	case refusal:
 		return &embedded.Error{Pos: token.Position{Filename: r.Text(), Line: int(r.Int()), Column: int(r.Int())}, Problem: r.Text(), Advice: r.Text()}
-	case compilerError, noCode:
-		err := &relayed{text: r.Text()}
-		for _, sentinel := range sentinels {
-			if r.Bool() {
-				err.matches = append(err.matches, sentinel)
-			}
-		}
-		if kind == noCode {
-			return &variant.NoCodeError{Cause: err}
-		}
-		return err
+	case compilerError:
+		return r.Relayed(sentinels)
+	case noCode:
+		return &variant.NoCodeError{Cause: r.Relayed(sentinels)}
 	}
 	return c.failed(errors.New("it does not answer as kiln does"))
 }

@@ -12,12 +12,9 @@ import (
 
 // Settings are a Program's for its compiler.
 type Settings struct {
-	LLVM   string // the value of LLVMVariable
+	LLVM   string // the value of sys.LLVMVariable
 	KeepIR bool
 }
-
-// LLVMVariable names the environment variable that holds the path of libLLVM, or "off".
-const LLVMVariable = "KILN_LLVM"
 
 // Tools is the part of kiln that a binary can do without.
 type Tools struct {

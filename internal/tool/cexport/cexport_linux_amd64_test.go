@@ -13,7 +13,6 @@ import (
 	"unsafe"
 
 	"github.com/kiln/kiln"
-	"github.com/kiln/kiln/internal/compile/libllvm"
 	"github.com/kiln/kiln/internal/sys"
 	"github.com/kiln/kiln/internal/target"
 	"github.com/kiln/kiln/internal/tool/cexport"
@@ -72,7 +71,7 @@ func fromGo(t *testing.T) string {
 
 func export(t *testing.T, levels []target.Level, output string, kernels ...string) (object string) {
 	t.Helper()
-	_, object, err := cexport.Run("./samples", cexport.Options{Levels: levels, Kernels: kernels, Output: output, LLVM: os.Getenv(libllvm.Variable)})
+	_, object, err := cexport.Run("./samples", cexport.Options{Levels: levels, Kernels: kernels, Output: output, LLVM: os.Getenv(sys.LLVMVariable)})
 	must(t, err)
 	return object
 }

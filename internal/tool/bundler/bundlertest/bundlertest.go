@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/kiln/kiln/internal/bundle"
-	"github.com/kiln/kiln/internal/compile/libllvm"
+	"github.com/kiln/kiln/internal/sys"
 	"github.com/kiln/kiln/internal/target"
 	"github.com/kiln/kiln/internal/tool/bundler"
 )
@@ -21,7 +21,7 @@ type Bundle struct {
 // Build compiles the package in the current directory, with the variants in a recorded run unless that is "".
 func Build(t testing.TB, record string, targets ...target.Level) (b Bundle) {
 	t.Helper()
-	options := bundler.Options{Targets: targets, LLVM: os.Getenv(libllvm.Variable), Output: func(path string, file []byte) { b = Bundle{path, file} }}
+	options := bundler.Options{Targets: targets, LLVM: os.Getenv(sys.LLVMVariable), Output: func(path string, file []byte) { b = Bundle{path, file} }}
 	if record != "" {
 		options.Records = []string{record}
 	}

@@ -44,7 +44,7 @@ func Open(conn io.ReadWriteCloser) (gpu.Driver, error) {
 	if err == nil {
 		return c, nil
 	}
-	if _, reported := err.(*failure); !reported {
+	if _, reported := err.(*wire.Relayed); !reported {
 		err = fmt.Errorf("%w: %w", gpu.ErrNoDriver, err)
 	}
 	return nil, errors.Join(err, conn.Close())

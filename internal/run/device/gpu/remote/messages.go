@@ -36,26 +36,13 @@ func writeRegion(w *wire.Writer, r region) {
 func readRegion(r *wire.Reader) region { return region{r.Int(), r.Int(), r.Int()} }
 
 // kinds are the errors that errors.Is still finds at the other end.
-var kinds = [...]error{
+var kinds = []error{
 	gpu.ErrNoDriver, gpu.ErrNoDevice, gpu.ErrMissingCapability, gpu.ErrOutOfMemory, gpu.ErrDeviceLost, errors.ErrUnsupported,
 }
 
-// failure is an error whose text does not follow from its kinds.
-type failure struct {
-	text  string
-	kinds []error
-}
-
-func (f *failure) Error() string   { return f.text }
-func (f *failure) Unwrap() []error { return f.kinds }
-
 func writeError(w *wire.Writer, err error) {
-	if w.Bool(err != nil); err == nil {
-		return
-	}
-	w.Text(err.Error())
-	for _, kind := range kinds {
-		w.Bool(errors.Is(err, kind))
+	if w.Bool(err != nil); err != nil {
+		w.Relay(err, kinds)
 	}
 }
 
@@ -63,13 +50,7 @@ func readError(r *wire.Reader) error {
 	if !r.Bool() {
 		return nil
 	}
-	f := &failure{text: r.Text()}
-	for _, kind := range kinds {
-		if r.Bool() {
-			f.kinds = append(f.kinds, kind)
-		}
-	}
-	return f
+	return r.Relayed(kinds)
 }
 
 func writeInfo(w *wire.Writer, info gpu.Info) {
