@@ -75,6 +75,19 @@ func weighOn(t kiln.Target, x *kiln.Field1[float32], weights []float32) error {
 
 var kilnTestKernel_weigh = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "weigh"}
 
+type kilnTestLister struct{}
+
+func init() { kilnimpl.List(kilnTestLister{}) }
+
+func (kilnTestLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		brightenOn,
+		sumOfCubesOn,
+		transposeOn,
+		weighOn,
+	}
+}
+
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 
 //go:embed derivatives_example_test.go

@@ -164,6 +164,25 @@ func saxpyOn(t kiln.Target, a float32, x []float32, y []float32, out []float32) 
 
 var kilnKernel_saxpy = kilnimpl.Kernel{Package: &kilnPackage, Name: "saxpy"}
 
+type kilnLister struct{}
+
+func init() { kilnimpl.List(kilnLister{}) }
+
+func (kilnLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		blackScholesOn,
+		blurOn,
+		dotOn,
+		histogramOn,
+		jacobiOn,
+		mandelbrotOn,
+		mpmOn,
+		nbodyOn,
+		raymarchOn,
+		saxpyOn,
+	}
+}
+
 var kilnPackage = kilnimpl.Package{Format: 1, Describer: kilnDescriber{}}
 
 //go:embed kernels.go

@@ -195,6 +195,27 @@ func untiledResidentOn(t kiln.Target, a *plane, b *plane, c *plane, n int) error
 
 var kilnTestKernel_untiledResident = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "untiledResident"}
 
+type kilnTestLister struct{}
+
+func init() { kilnimpl.List(kilnTestLister{}) }
+
+func (kilnTestLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		blackScholesResidentOn,
+		blurResidentOn,
+		dotResidentOn,
+		histogramResidentOn,
+		jacobiResidentOn,
+		mandelbrotResidentOn,
+		mpmResidentOn,
+		nbodyResidentOn,
+		productResidentOn,
+		raymarchResidentOn,
+		saxpyResidentOn,
+		untiledResidentOn,
+	}
+}
+
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 
 //go:embed gpukernels_test.go

@@ -121,6 +121,22 @@ func productOn(t kiln.Target, a *kiln.Field2[float32], b *kiln.Field2[float32], 
 
 var kilnTestKernel_product = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "product"}
 
+type kilnTestLister struct{}
+
+func init() { kilnimpl.List(kilnTestLister{}) }
+
+func (kilnTestLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		blackScholesOn,
+		heatOn,
+		jacobiOn,
+		logisticOn,
+		mpmOn,
+		nbodyOn,
+		productOn,
+	}
+}
+
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 
 //go:embed kernels_test.go

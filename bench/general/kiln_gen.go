@@ -435,6 +435,42 @@ func xteaOn(t kiln.Target, src []uint32, dst []uint32, key [4]uint32) error {
 
 var kilnKernel_xtea = kilnimpl.Kernel{Package: &kilnPackage, Name: "xtea"}
 
+type kilnLister struct{}
+
+func init() { kilnimpl.List(kilnLister{}) }
+
+func (kilnLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		advanceOn,
+		assignOn,
+		balanceOn,
+		boxOn,
+		brightenOn,
+		collatzOn,
+		columnSumsOn,
+		dctOn,
+		diffuseOn,
+		gatherOn,
+		greyOn,
+		heat3dOn,
+		keplerOn,
+		lifeOn,
+		lookupOn,
+		matmulOn,
+		matvecOn,
+		mixOn,
+		momentsOn,
+		nearestOn,
+		rotateOn,
+		scatterOn,
+		sobelOn,
+		spmvOn,
+		transposeOn,
+		vignetteOn,
+		xteaOn,
+	}
+}
+
 var kilnPackage = kilnimpl.Package{Format: 1, Describer: kilnDescriber{}}
 
 //go:embed matrices.go

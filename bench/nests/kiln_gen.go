@@ -607,6 +607,50 @@ func waveOn(t kiln.Target, before *kiln.Field3[float32], now *kiln.Field3[float3
 
 var kilnKernel_wave = kilnimpl.Kernel{Package: &kilnPackage, Name: "wave"}
 
+type kilnLister struct{}
+
+func init() { kilnimpl.List(kilnLister{}) }
+
+func (kilnLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		alignOn,
+		allpairsOn,
+		argmaxOn,
+		bicgOn,
+		biquadOn,
+		convlayerOn,
+		covarianceOn,
+		cumsumOn,
+		dgemmOn,
+		doitgenOn,
+		enlargeOn,
+		fdtdOn,
+		firOn,
+		floydOn,
+		halveOn,
+		hammingOn,
+		integralOn,
+		latticeOn,
+		layernormOn,
+		lennardjonesOn,
+		levenshteinOn,
+		luOn,
+		medianOn,
+		motionOn,
+		nv12On,
+		quantisedOn,
+		redblackOn,
+		sgemmOn,
+		softmaxOn,
+		sphOn,
+		spmvOn,
+		timewarpOn,
+		tridiagonalOn,
+		trisolveOn,
+		waveOn,
+	}
+}
+
 var kilnPackage = kilnimpl.Package{Format: 1, Describer: kilnDescriber{}}
 
 //go:embed contractions.go

@@ -35,6 +35,16 @@ func cartoonOn(t kiln.Target, dst *image.NRGBA, src *image.NRGBA, radius int, in
 
 var kilnKernel_cartoon = kilnimpl.Kernel{Package: &kilnPackage, Name: "cartoon", Const: []int{2}}
 
+type kilnLister struct{}
+
+func init() { kilnimpl.List(kilnLister{}) }
+
+func (kilnLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		cartoonOn,
+	}
+}
+
 var kilnPackage = kilnimpl.Package{Format: 1, Describer: kilnDescriber{}}
 
 //go:embed filter.go

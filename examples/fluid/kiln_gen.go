@@ -33,6 +33,16 @@ func (t *tank) stepOn(t_ kiln.Target, jets []jet, fade float32) error {
 
 var kilnKernel_tank_step = kilnimpl.Kernel{Package: &kilnPackage, Name: "tank.step"}
 
+type kilnLister struct{}
+
+func init() { kilnimpl.List(kilnLister{}) }
+
+func (kilnLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		(*tank).stepOn,
+	}
+}
+
 var kilnPackage = kilnimpl.Package{Format: 1, Describer: kilnDescriber{}}
 
 //go:embed fluid.go

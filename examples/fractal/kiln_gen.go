@@ -34,6 +34,16 @@ func renderOn(t kiln.Target, img *image.RGBA, cx float32, cy float32) error {
 
 var kilnKernel_render = lean.Kernel{Package: &kilnPackage, Name: "render"}
 
+type kilnLister struct{}
+
+func init() { lean.List(kilnLister{}) }
+
+func (kilnLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		renderOn,
+	}
+}
+
 var kilnPackage = lean.Package{Format: 1, Describer: kilnDescriber{}}
 
 //go:embed fractal.go

@@ -48,6 +48,17 @@ func overlapsOn(t kiln.Target, m *kiln.Field2[float64], sites []point) error {
 
 var kilnKernel_overlaps = kilnimpl.Kernel{Package: &kilnPackage, Name: "overlaps"}
 
+type kilnLister struct{}
+
+func init() { kilnimpl.List(kilnLister{}) }
+
+func (kilnLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		evaluateOn,
+		overlapsOn,
+	}
+}
+
 var kilnPackage = kilnimpl.Package{Format: 1, Describer: kilnDescriber{}}
 
 //go:embed gonum.go

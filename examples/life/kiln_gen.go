@@ -47,6 +47,17 @@ func generationOn(t kiln.Target, next *kiln.Field2[bool], now *kiln.Field2[bool]
 
 var kilnKernel_generation = kilnimpl.Kernel{Package: &kilnPackage, Name: "generation"}
 
+type kilnLister struct{}
+
+func init() { kilnimpl.List(kilnLister{}) }
+
+func (kilnLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		(*board).sowOn,
+		generationOn,
+	}
+}
+
 var kilnPackage = kilnimpl.Package{Format: 1, Describer: kilnDescriber{}}
 
 //go:embed life.go

@@ -32,6 +32,16 @@ func (w *world) advanceOn(t kiln.Target, steps int) error {
 
 var kilnKernel_world_advance = kilnimpl.Kernel{Package: &kilnPackage, Name: "world.advance"}
 
+type kilnLister struct{}
+
+func init() { kilnimpl.List(kilnLister{}) }
+
+func (kilnLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		(*world).advanceOn,
+	}
+}
+
 var kilnPackage = kilnimpl.Package{Format: 1, Describer: kilnDescriber{}}
 
 //go:embed mpm.go

@@ -33,6 +33,16 @@ func renderOn(t kiln.Target, img *kiln.Field2[colour], s scene, samples int) err
 
 var kilnKernel_render = kilnimpl.Kernel{Package: &kilnPackage, Name: "render"}
 
+type kilnLister struct{}
+
+func init() { kilnimpl.List(kilnLister{}) }
+
+func (kilnLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		renderOn,
+	}
+}
+
 var kilnPackage = kilnimpl.Package{Format: 1, Describer: kilnDescriber{}}
 
 //go:embed pathtracer.go

@@ -48,6 +48,17 @@ func searchOn(t kiln.Target, matches [][]match, queries []embedding, items []emb
 
 var kilnKernel_search = kilnimpl.Kernel{Package: &kilnPackage, Name: "search"}
 
+type kilnLister struct{}
+
+func init() { kilnimpl.List(kilnLister{}) }
+
+func (kilnLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		inventOn,
+		searchOn,
+	}
+}
+
 var kilnPackage = kilnimpl.Package{Format: 1, Describer: kilnDescriber{}}
 
 //go:embed search.go

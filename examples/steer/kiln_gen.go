@@ -49,6 +49,17 @@ func scoreOn(t kiln.Target, loss *numbers, r *rope, target vec2) error {
 
 var kilnKernel_score = kilnimpl.Kernel{Package: &kilnPackage, Name: "score"}
 
+type kilnLister struct{}
+
+func init() { kilnimpl.List(kilnLister{}) }
+
+func (kilnLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		advanceOn,
+		scoreOn,
+	}
+}
+
 var kilnPackage = kilnimpl.Package{Format: 1, Describer: kilnDescriber{}}
 
 //go:embed steer.go

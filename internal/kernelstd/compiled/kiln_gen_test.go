@@ -170,6 +170,19 @@ func vec4FunctionsOn[T kiln.Float](t kiln.Target, ms []vec.Mat4[T], vs [][14]vec
 
 var kilnTestKernel_vec4Functions = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "vec4Functions"}
 
+type kilnTestLister struct{}
+
+func init() { kilnimpl.List(kilnTestLister{}) }
+
+func (kilnTestLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		bitFunctionsOn,
+		divideWideOn,
+		mathCommonOn,
+		mathSpecialOn,
+	}
+}
+
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 
 //go:embed kernels_test.go

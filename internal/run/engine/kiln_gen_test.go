@@ -170,6 +170,24 @@ func uncheckedAtOn(t kiln.Target, x []int, i int) (int, error) {
 
 var kilnTestKernel_uncheckedAt = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "uncheckedAt"}
 
+type kilnTestLister struct{}
+
+func init() { kilnimpl.List(kilnTestLister{}) }
+
+func (kilnTestLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		addOffsetOn,
+		endlessOn,
+		failOn,
+		histogramOn,
+		holdOn,
+		(*padded).mixOn,
+		saxpyOn,
+		scaleOn,
+		uncheckedAtOn,
+	}
+}
+
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 
 //go:embed kernels_test.go

@@ -91,6 +91,19 @@ func tripleOn(t kiln.Target, x int) (int, error) {
 
 var kilnTestKernel_triple = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "triple"}
 
+type kilnTestLister struct{}
+
+func init() { kilnimpl.List(kilnTestLister{}) }
+
+func (kilnTestLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		rampOn,
+		shiftOn,
+		sumOn,
+		tripleOn,
+	}
+}
+
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 
 //go:embed kernels_test.go

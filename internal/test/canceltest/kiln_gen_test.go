@@ -353,6 +353,37 @@ func wrappingOn(t kiln.Target, x []float32, n int) error {
 
 var kilnTestKernel_wrapping = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "wrapping"}
 
+type kilnTestLister struct{}
+
+func init() { kilnimpl.List(kilnTestLister{}) }
+
+func (kilnTestLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		afterAForOn,
+		aroundAForOn,
+		aroundNothingOn,
+		decayOn,
+		heavyOn,
+		hugeForOn,
+		inclusiveOn,
+		lockOn,
+		longProductOn,
+		nestedForsOn,
+		occupyOn,
+		oneLaneOn,
+		recycleOn,
+		serialOn,
+		shortLoopsOn,
+		slowIterationsOn,
+		smallForOn,
+		studyOn,
+		tallyOn,
+		uncountedOn,
+		unknownLoopsOn,
+		wrappingOn,
+	}
+}
+
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 
 //go:embed cancel_test.go

@@ -425,6 +425,43 @@ func totalOn(t kiln.Target, f *kiln.Field1[int32]) (int, error) {
 
 var kilnTestKernel_total = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "total"}
 
+type kilnTestLister struct{}
+
+func init() { kilnimpl.List(kilnTestLister{}) }
+
+func (kilnTestLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		addUpOn,
+		axpyOn,
+		bumpOn,
+		chatterOn,
+		chooseOn,
+		churnOn,
+		collatzOn,
+		foreverOn,
+		(*ledger).tallyOn,
+		markEvenOn,
+		markRowOn,
+		meetsOn,
+		mixInOn,
+		mumbleOn,
+		needleOn,
+		numberOn,
+		pokeOn,
+		reapOn,
+		reapAndFailOn,
+		reapEachOn,
+		sowOn,
+		squareOn,
+		stirOn,
+		sumEvenOn,
+		sumOddOn,
+		sweepOn,
+		throughBothOn,
+		totalOn,
+	}
+}
+
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 
 //go:embed derivatives_test.go

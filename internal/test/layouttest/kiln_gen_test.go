@@ -530,6 +530,48 @@ func writeSomeOn(t kiln.Target, f *kiln.Field1[int], from int, to int) error {
 
 var kilnTestKernel_writeSome = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "writeSome"}
 
+type kilnTestLister struct{}
+
+func init() { kilnimpl.List(kilnTestLister{}) }
+
+func (kilnTestLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		advanceRangeOn,
+		appendManyOn,
+		appendToEachOn,
+		countBothOn,
+		countVisitsOn,
+		creepOn,
+		cutEverywhereOn,
+		deepenOn,
+		dropOneOn,
+		dropSomeOn,
+		dropWhileVisitingOn,
+		eitherOn,
+		fillRampOn,
+		laplaceOn,
+		markOn,
+		markBlocksOn,
+		onField1On,
+		onField2On,
+		onField3On,
+		onField4On,
+		onNodeOn,
+		ownCellOn,
+		(*pairs).blendOn,
+		refillOn,
+		relayOn,
+		scatterOn,
+		shiftOn,
+		spreadOn,
+		squareMarksOn,
+		sumOfOn,
+		thinOn,
+		writeAndReadOn,
+		writeSomeOn,
+	}
+}
+
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 
 //go:embed activity_test.go

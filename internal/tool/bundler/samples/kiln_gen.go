@@ -77,6 +77,19 @@ func waveOn(t kiln.Target, y []float32, x []float32) error {
 
 var kilnKernel_wave = kilnimpl.Kernel{Package: &kilnPackage, Name: "wave"}
 
+type kilnLister struct{}
+
+func init() { kilnimpl.List(kilnLister{}) }
+
+func (kilnLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		pickOn,
+		squaresOn,
+		timesOn,
+		waveOn,
+	}
+}
+
 var kilnPackage = kilnimpl.Package{Format: 1, Describer: kilnDescriber{}}
 
 //go:embed samples.go

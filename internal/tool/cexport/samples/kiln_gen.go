@@ -179,6 +179,25 @@ func SlabsOn(t kiln.Target, x []float32, rows int, once int) (float32, error) {
 
 var kilnKernel_Slabs = kilnimpl.Kernel{Package: &kilnPackage, Name: "Slabs"}
 
+type kilnLister struct{}
+
+func init() { kilnimpl.List(kilnLister{}) }
+
+func (kilnLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		(*Body).StepOn,
+		Body_StepOn,
+		CountOn,
+		FailOn,
+		FillOn,
+		FusedOn,
+		GrößeOn,
+		ReduceOn,
+		RelaxOn,
+		SlabsOn,
+	}
+}
+
 var kilnPackage = kilnimpl.Package{Format: 1, Describer: kilnDescriber{}}
 
 //go:embed samples.go

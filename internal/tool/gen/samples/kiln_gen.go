@@ -338,6 +338,29 @@ func unnamedOn(t kiln.Target, in0 int, in1 []bool) (int, error) {
 
 var kilnKernel_unnamed = kilnimpl.Kernel{Package: &kilnPackage, Name: "unnamed"}
 
+type kilnLister struct{}
+
+func init() { kilnimpl.List(kilnLister{}) }
+
+func (kilnLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		SumOn,
+		areaOn,
+		clashingOn,
+		dottedOn,
+		(*grid).shiftedOn,
+		invertOn,
+		nothingOn,
+		readConstantsOn,
+		readVariablesOn,
+		readWorldOn,
+		(*server).totalOn,
+		squareOn,
+		tracedOn,
+		unnamedOn,
+	}
+}
+
 var kilnPackage = kilnimpl.Package{Format: 1, Describer: kilnDescriber{}}
 
 //go:embed foreign.go

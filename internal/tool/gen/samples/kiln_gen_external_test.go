@@ -33,6 +33,16 @@ func timesLanesOn(t kiln.Target, x int) (int, error) {
 
 var kilnTestKernel_timesLanes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "timesLanes"}
 
+type kilnTestLister struct{}
+
+func init() { kilnimpl.List(kilnTestLister{}) }
+
+func (kilnTestLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		timesLanesOn,
+	}
+}
+
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 
 //go:embed external_test.go

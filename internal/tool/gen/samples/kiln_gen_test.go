@@ -32,6 +32,16 @@ func squareTwiceOn(t kiln.Target, x int) (int, error) {
 
 var kilnTestKernel_squareTwice = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "squareTwice"}
 
+type kilnTestLister struct{}
+
+func init() { kilnimpl.List(kilnTestLister{}) }
+
+func (kilnTestLister) KilnLaunchers() []interface{} {
+	return []interface{}{
+		squareTwiceOn,
+	}
+}
+
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 
 //go:embed samples_test.go
