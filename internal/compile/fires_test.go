@@ -227,6 +227,7 @@ func TestOptimisationsFire(t *testing.T) {
 				row[j+1] = num.Abs(a[p*w+i]-b[p*w+j]) + min(row[j], up[j], up[j+1]) }; up, row = row, up }; a[p] = up[w] })`,
 			`(?s)tried without NaN.*in transposed blocks.*in transposed blocks`, `remark: gather|slt %\d+, i64:999\n`,
 		},
+		{"down the columns", "", floats, `kiln.For(w, func(x int) { for y := 1; y < h; y++ { a[y*w+x] += a[(y-1)*w+x] } })`, "For vectorised, 32", "remark: gather"},
 		{
 			"a maximum along a row", "", floats,
 			`kiln.For(h, func(y int) { m := b[0]; for _, v := range b[y*w:][:w] { m = max(m, v) }; a[y] = m })`, "loop vectorised", `x\d+ = fmax %\d+, %`,

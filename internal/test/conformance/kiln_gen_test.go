@@ -2230,6 +2230,22 @@ func rowExtremesOn(t kiln.Target, cells []float32, best []int, sums []float32, c
 
 var kilnTestKernel_rowExtremes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "rowExtremes"}
 
+// rowLimitsOn launches the kernel rowLimits on t.
+func rowLimitsOn(t kiln.Target, x []float32, low []float32, high []float32, n int) error {
+	type args struct {
+		in0 []float32
+		in1 []float32
+		in2 []float32
+		in3 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_rowLimits, args{in0: x, in1: low, in2: high, in3: n}, func(a *args) {
+		rowLimits(a.in0, a.in1, a.in2, a.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_rowLimits = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "rowLimits"}
+
 // rowReductionsOn launches the kernel rowReductions on t.
 func rowReductionsOn(t kiln.Target, x []int32, y []float32, first int32, last int32) (int32, int32, int32, int32, int32, int32, float32, int32, int, error) {
 	type args struct {

@@ -263,3 +263,32 @@ func TestSearches(t *testing.T) {
 	})
 	t.Run("uint16", func(t *testing.T) { testSearches[uint16](t, 0, 1, 40000, 9, math.MaxUint16) })
 }
+
+//kiln:kernel
+func rowLimits(x, low, high []float32, n int) {
+	kiln.For(len(low), func(row int) {
+		least, most := x[row*n], x[row*n]
+		for _, v := range x[row*n:][:n] {
+			least = min(least, v)
+		}
+		for _, v := range x[row*n:][:n] {
+			most = max(most, v)
+		}
+		low[row], high[row] = least, most
+	})
+}
+
+// One element of each row decides its results, and is in another place in each.
+func TestExtremesOfRowsKeepNaNAndSigns(t *testing.T) {
+	t.Parallel()
+	negativeZero := math.Copysign(0, -1)
+	kinds := [][2]float64{{0, negativeZero}, {negativeZero, 0}, {-1, negativeZero}, {1, math.NaN()}, {-1, -math.NaN()}, {math.Inf(-1), 2}, {3, -2}}
+	compare(t, "extremes", rowLimits, rowLimitsOn, func(d *data) args {
+		rows := len(kinds) * d.n
+		x := indexed(d, rows*d.n, func(i int) float32 {
+			row := i / d.n
+			return float32(kinds[row/d.n][bit[int](i%d.n == row%d.n)])
+		})
+		return args{x, zeros[float32](d, rows), zeros[float32](d, rows), d.n}
+	}, at(1, 5, 32, 101))
+}

@@ -148,6 +148,8 @@ func (c *rowChooser) weigh(span, task *ir.Instr) {
 			c.fewRows[task] = min(2*lanes*cost.vector/max(along, 1), lanes/2)
 			c.few.along(span, rows)
 		}
+	case !outerLoses && span.Flags == 0 && columnLanes(span, across) > lanes:
+		c.usual.lanes[span] = columnLanes(span, across)
 	}
 }
 

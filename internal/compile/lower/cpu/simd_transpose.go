@@ -26,19 +26,24 @@ func blockOf(level target.Level, lanes, size int64) block {
 
 // transpose swaps the rows and columns of each square that lies across the vectors.
 func transpose(b *ir.Builder, vectors []*ir.Value) []*ir.Value {
-	side, lanes := len(vectors), int(vectors[0].Type.Lanes)
+	side := len(vectors)
 	for span := side; span > 1; span /= 2 {
 		zipped := make([]*ir.Value, side)
 		for i := range zipped {
-			picks := make([]int, lanes)
-			for lane := range picks {
-				picks[lane] = lane/side*side + (i%2*side+lane%side)/2 + lane%2*lanes
-			}
-			zipped[i] = b.Shuffle(picks, vectors[i/2], vectors[i/2+side/2])
+			zipped[i] = zip(b, vectors[i/2], vectors[i/2+side/2], side, i%2)
 		}
 		vectors = zipped
 	}
 	return vectors
+}
+
+// zip alternates the lanes of two vectors, from one half of each run of so many.
+func zip(b *ir.Builder, x, y *ir.Value, side, half int) *ir.Value {
+	picks := make([]int, x.Type.Lanes)
+	for lane := range picks {
+		picks[lane] = lane/side*side + (half*side+lane%side)/2 + lane%2*len(picks)
+	}
+	return b.Shuffle(picks, x, y)
 }
 
 // concatenate joins a power of two of vectors.

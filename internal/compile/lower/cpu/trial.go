@@ -201,7 +201,7 @@ func fitting(span *ir.Instr, lanes int64) int64 {
 	for _, local := range span.Regions[0].Find(func(in *ir.Instr) bool { return in.Op == ir.Local }) {
 		memory += local.Imm
 	}
-	for lanes > span.Imm && (lanes/2 > span.Params[0].Range.Max || lanes*memory > 2*maxLaneMemory) {
+	for lanes > span.Imm && (lanes/2 > span.Params[0].Range.Max || lanes*memory > maxLaneMemory) {
 		lanes /= 2
 	}
 	return lanes
@@ -321,5 +321,15 @@ func (t *trier) inSpans(span *ir.Instr, a *trial) {
 		})
 		flags = ir.Edge
 	}
-	t.span(span, next.Get(), span.Imm, ir.Edge, func(*ir.Instr) { t.Region(span.Regions[0]) })
+	lanes := span.Imm
+	if len(a.forms) > 1 && !a.code.Contains(func(in *ir.Instr) bool { return in.Op == ir.Loop && a.Masked[in] }) {
+		// What suits bytes hardly ever outgrows 16 bits. Only a fault is left, which needs no lanes and no fast version.
+		lanes, t.Visit = 1, func(in *ir.Instr) bool {
+			if isVersioned(in) {
+				t.Bind(in.Results, t.Block(t.Arm(in, 0))...)
+			}
+			return isVersioned(in) || in.Op == ir.Rare
+		}
+	}
+	t.span(span, next.Get(), lanes, ir.Edge, func(*ir.Instr) { t.Region(span.Regions[0]) })
 }

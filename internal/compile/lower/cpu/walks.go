@@ -329,16 +329,19 @@ func (w *walk) cost(in *ir.Instr, d *analysis.Divergence, level target.Level) in
 }
 
 // walkLanes returns the lanes that suit a span with walks: two registers, which hide each other's latency.
-// More rows than maxWalkLanes would evict one another from the cache, and leave threads idle.
+// More than 16 rows evict one another from the cache, and leave threads idle, so only a long chain gets them.
 func walkLanes(walks map[*ir.Instr]*walk, level target.Level) int64 {
-	const maxWalkLanes = 16
-	size := int64(4)
+	const longChain = 8
+	size, most := int64(4), int64(16)
 	for _, w := range walks {
+		if analysis.ChainsOf(&ir.Region{Instrs: []*ir.Instr{w.loop}}).Latency(w.loop) > longChain {
+			most = 32
+		}
 		for _, t := range w.trails {
 			if t.tiled {
 				size = max(size, t.element().Size())
 			}
 		}
 	}
-	return min(maxWalkLanes, 2*int64(level.VectorBytes())/size)
+	return min(most, 2*int64(level.VectorBytes())/size)
 }
