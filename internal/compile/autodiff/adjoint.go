@@ -12,12 +12,14 @@ import (
 // was not seeded would spread NaN. A test at every product would double the work. So an adjoint
 // keeps the condition that it is not zero apart from its value, until it meets one with another condition.
 type adjoint struct {
-	value *ir.Value
+	scaled
 	// live is nil, or else false only where the adjoint is zero.
 	live *ir.Value
 	// rough tells that value may be anything where live is false.
 	rough bool
 }
+
+func adjointOf(value *ir.Value) adjoint { return adjoint{scaled: scaled{value: value}} }
 
 // account gathers the adjoint of one value.
 type account struct {
@@ -79,7 +81,7 @@ func (a *accounts) take(v *ir.Value) *adjoint {
 	if !from.stored {
 		return from.direct
 	}
-	total := adjoint{value: from.memory.Get()}
+	total := adjointOf(from.memory.Get())
 	if from.direct != nil {
 		total = a.both(total, *from.direct)
 	}
@@ -95,7 +97,7 @@ func (a *accounts) total(v *ir.Value) *ir.Value {
 }
 
 func (a *accounts) settle(x adjoint) *ir.Value {
-	if x.rough {
+	if x.scaled = a.unscaled(x.scaled); x.rough {
 		return a.Op(ir.Select, x.live, x.value, a.Zero(x.value.Type))
 	}
 	return x.value
@@ -103,17 +105,17 @@ func (a *accounts) settle(x adjoint) *ir.Value {
 
 func (a *accounts) both(x, y adjoint) adjoint {
 	if x.live == y.live {
-		return adjoint{a.sum(x.value, y.value), x.live, x.rough || y.rough}
+		return adjoint{a.sumOf(x.scaled, y.scaled), x.live, x.rough || y.rough}
 	}
 	if !y.rough {
 		x, y = y, x
 	}
-	return adjoint{value: a.plus(a.settle(x), y)}
+	return adjointOf(a.plus(a.settle(x), y))
 }
 
 // plus adds an adjoint to a number. With the select last, a product, the sum and the select can be one instruction.
 func (a *accounts) plus(total *ir.Value, x adjoint) *ir.Value {
-	if x.rough {
+	if x.scaled = a.unscaled(x.scaled); x.rough {
 		return a.Op(ir.Select, x.live, a.sum(total, x.value), total)
 	}
 	return a.sum(total, x.value)
@@ -121,8 +123,9 @@ func (a *accounts) plus(total *ir.Value, x adjoint) *ir.Value {
 
 // through returns what a term passes on to its operand.
 func (a *accounts) through(x adjoint, t term) adjoint {
-	if t.doubled {
-		x.value = a.Op(ir.FAdd, x.value, x.value)
+	// Before a product the factor is applied once for all the operands that share the adjoint.
+	if x.scaled = a.times(x.scaled, t.scale); t.square || t.slope != nil && t.scale == 0 {
+		x.scaled = a.unscaled(x.scaled)
 	}
 	if t.slope != nil {
 		if !t.finite && !isFinite(t.slope) {

@@ -134,7 +134,9 @@ func (r *reverser) onlySums(param *ir.Value, uses map[*ir.Value]int) bool {
 }
 
 // depthOf returns how many of the loops lie around an instruction.
-func (r *reverser) depthOf(c *contraction, in *ir.Instr) int { return slices.Index(c.loops, r.scope(in)) + 1 }
+func (r *reverser) depthOf(c *contraction, in *ir.Instr) int {
+	return slices.Index(c.loops, r.scope(in)) + 1
+}
 
 // keepsShadow reports whether the adjoint of a write can read its shadow as that is before the For, any number of times.
 func (r *reverser) keepsShadow(c *contraction, w *access) bool {

@@ -13,7 +13,7 @@ import (
 func (k *kernel) forward() *ir.Func {
 	f := &forwarder{
 		shadows:  newShadows(k, fieldspec.Dual),
-		tangents: make([]*ir.Value, k.fn.NumValues()),
+		tangents: make([]scaled, k.fn.NumValues()),
 		uses:     usesIn(k.fn.Body),
 	}
 	f.region(k.fn.Body)
@@ -23,7 +23,7 @@ func (k *kernel) forward() *ir.Func {
 
 type forwarder struct {
 	*shadows
-	tangents []*ir.Value
+	tangents []scaled
 	uses     map[*ir.Value]int
 }
 
@@ -31,7 +31,7 @@ func (f *forwarder) tangent(v *ir.Value) *ir.Value {
 	if !f.isActive(v) || f.Dead() {
 		return f.Zero(v.Type)
 	}
-	return f.tangents[v.ID]
+	return f.unscaled(f.tangents[v.ID]).value
 }
 
 // paired returns values that are passed to receivers, and then the tangents that the active receivers take.
@@ -54,7 +54,7 @@ func (f *forwarder) receive(receivers, all []*ir.Value) {
 	all = all[len(receivers):]
 	for _, v := range receivers {
 		if f.isActive(v) {
-			f.tangents[v.ID], all = all[0], all[1:]
+			f.tangents[v.ID], all = scaled{value: all[0]}, all[1:]
 		}
 	}
 }
@@ -109,7 +109,7 @@ func (f *forwarder) instr(in *ir.Instr) {
 		f.Copy(in)
 		f.Effect(f.onShadow(in))
 	default:
-		if f.emitPrimal(in); len(in.Results) > 0 && f.isActive(in.Result()) {
+		if f.emitPrimal(in); len(in.Results) > 0 && f.isActive(in.Result()) && !f.Dead() {
 			f.tangents[in.Result().ID] = f.differentiate(in)
 		}
 	}
@@ -128,7 +128,7 @@ func (f *forwarder) access(run []*ir.Instr) {
 		switch {
 		case !f.accessOf[in.ID].active:
 		case in.Op == ir.Load:
-			f.tangents[in.Result().ID] = f.load(in)
+			f.tangents[in.Result().ID] = scaled{value: f.load(in)}
 		default:
 			if !blamed {
 				f.blameShadow(in)
@@ -142,55 +142,53 @@ func (f *forwarder) access(run []*ir.Instr) {
 	}
 }
 
-func (f *forwarder) differentiate(in *ir.Instr) *ir.Value {
+func (f *forwarder) differentiate(in *ir.Instr) scaled {
 	if in.Op == ir.Select {
-		return f.Op(ir.Select, f.Value(in.Args[0]), f.tangent(in.Args[1]), f.tangent(in.Args[2]))
+		return scaled{value: f.Op(ir.Select, f.Value(in.Args[0]), f.tangent(in.Args[1]), f.tangent(in.Args[2]))}
 	}
 	t := in.Result().Type
-	var total *ir.Value
+	var total scaled
 	for _, term := range f.terms(f.Builder, in, f.Value) {
-		v, when := f.Convert(ir.FConv, f.tangent(term.operand), t), term.when
+		x, when := f.tangents[term.operand.ID], term.when
+		if term.slope != nil && term.scale == 0 {
+			x = f.unscaled(x) // once for all the products that share it
+		}
+		x.value = f.Convert(ir.FConv, x.value, t)
 		if term.steep && !isFinite(term.slope) {
 			// What does not move stays still, however steep the slope, and nothing moves what is flat.
-			when = f.Op(ir.And, isNonZero(f.Builder, v), isNonZero(f.Builder, term.slope))
+			when = f.Op(ir.And, isNonZero(f.Builder, x.value), isNonZero(f.Builder, term.slope))
 		}
 		if term.slope != nil {
-			v = f.product(v, term.slope)
+			x.value = f.product(x.value, term.slope)
 		}
 		if when != nil {
-			v = f.Op(ir.Select, when, v, f.Zero(t))
-		}
-		if term.doubled {
-			v = f.Op(ir.FAdd, v, v)
+			x.value = f.Op(ir.Select, when, x.value, f.Zero(t))
 		}
 		if term.negated {
-			v = f.Op(ir.FNeg, v)
+			x.value = f.Op(ir.FNeg, x.value)
 		}
-		if total != nil {
-			v = f.sumOfTerms(total, v, !slices.ContainsFunc(in.Args, func(v *ir.Value) bool { return v.Op() == ir.FMul && f.uses[v] > 1 }))
+		if x = f.times(x, term.scale); total.value != nil {
+			x = f.sumOfTerms(in, total, x)
 		}
-		total = v
+		total = x
 	}
 	if in.Op == ir.Require {
-		require(f.Rewriter, in, total)
+		require(f.Rewriter, in, total.value)
 	}
 	return total
 }
 
-// sumOfTerms doubles once where both terms are doubled, which changes no bit. Products that have no other use
-// are added one by one under fastmath, so that each is fused.
-func (f *forwarder) sumOfTerms(x, y *ir.Value, sole bool) *ir.Value {
-	isDoubled := func(v *ir.Value) bool { return v.Op() == ir.FAdd && v.Arg(0) == v.Arg(1) }
-	isTwoProducts := func(v *ir.Value) bool { return v.Op() == ir.FAdd && v.Arg(0).Op() == ir.FMul && v.Arg(1).Op() == ir.FMul }
+// sumOfTerms adds two products that have no other use one by one under fastmath, so that each is fused.
+func (f *forwarder) sumOfTerms(in *ir.Instr, x, y scaled) scaled {
+	isTwoProducts := func(x scaled) bool {
+		return x.scale == 0 && x.value.Op() == ir.FAdd && x.value.Arg(0).Op() == ir.FMul && x.value.Arg(1).Op() == ir.FMul
+	}
 	if isTwoProducts(x) {
 		x, y = y, x
 	}
-	switch {
-	case isDoubled(x) && isDoubled(y):
-		half := f.sum(x.Arg(0), y.Arg(0))
-		return f.Op(ir.FAdd, half, half)
-	case isTwoProducts(y) && !isDoubled(y) && sole && f.liberties == ir.Fuse|ir.Approx:
-		return f.sum(f.sum(x, y.Arg(0)), y.Arg(1))
+	isShared := func(v *ir.Value) bool { return v.Op() == ir.FMul && f.uses[v] > 1 }
+	if !isTwoProducts(y) || f.liberties != ir.Fuse|ir.Approx || slices.ContainsFunc(in.Args, isShared) {
+		return f.sumOf(x, y)
 	}
-	return f.sum(x, y)
+	return scaled{value: f.sum(f.sum(f.unscaled(x).value, y.value.Arg(0)), y.value.Arg(1))}
 }

@@ -67,7 +67,7 @@ func (r *reverser) adjointsOf(values, numbers []*ir.Value) []*adjoint {
 	adjoints := make([]*adjoint, len(values))
 	for i, v := range values {
 		if r.isActive(v) {
-			adjoints[i], numbers = &adjoint{value: numbers[0]}, numbers[1:]
+			adjoints[i], numbers = &adjoint{scaled: scaled{value: numbers[0]}}, numbers[1:]
 		}
 	}
 	return adjoints

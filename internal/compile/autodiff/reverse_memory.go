@@ -24,7 +24,7 @@ func (r *reverser) undoAccesses(run []*ir.Instr) {
 		r.undoStores(run)
 	default:
 		for _, in := range run {
-			r.add(in.Args[2], adjoint{value: r.load(in)})
+			r.add(in.Args[2], adjointOf(r.load(in)))
 		}
 	}
 }
@@ -43,11 +43,11 @@ func (r *reverser) undoStores(run []*ir.Instr) {
 			root, offset := r.address(in)
 			none := r.Zero(ir.IntType(a.AccessType().Bits()))
 			bits := r.Atomic(abi.And, 0, root, offset, none)
-			r.add(in.Args[2], adjoint{value: r.Convert(ir.Bitcast, bits, a.AccessType())})
+			r.add(in.Args[2], adjointOf(r.Convert(ir.Bitcast, bits, a.AccessType())))
 			continue
 		}
 		if unclaimed = append(unclaimed, in); r.isActive(in.Args[2]) {
-			r.add(in.Args[2], adjoint{value: r.load(in)})
+			r.add(in.Args[2], adjointOf(r.load(in)))
 		}
 	}
 	for _, in := range unclaimed {

@@ -11,9 +11,11 @@ type term struct {
 	operand *ir.Value
 	slope   *ir.Value // nil for 1
 	negated bool
-	// doubled keeps the 2 of a square apart from its slope, so that a sum of squares shares it.
-	doubled bool
-	when    *ir.Value // nil for always
+	// scale, unless zero, is a rule's constant factor. It is kept apart from the slope, so that those in a row make one, and a sum of squares shares its 2.
+	scale float64
+	// square tells that the result is likely to be one term of a sum.
+	square bool
+	when   *ir.Value // nil for always
 	// steep tells that the slope can be infinite where the result is not.
 	steep bool
 	// finite tells that the slope has been tested.
@@ -51,7 +53,11 @@ func (k *kernel) terms(b *ir.Builder, in *ir.Instr, primal func(*ir.Value) *ir.V
 		add(0, same)
 	case ir.FMul, ir.FMA:
 		if in.Op == ir.FMul && in.Args[0] == in.Args[1] {
-			add(0, func() term { return term{slope: arg(0), doubled: true} })
+			add(0, func() term { return term{slope: arg(0), scale: 2, square: true} })
+			break
+		}
+		if base := cubed(in); base >= 0 {
+			add(base, func() term { return term{slope: arg(1 - base), scale: 3} })
 			break
 		}
 		add(0, func() term { return term{slope: arg(1)} })
@@ -67,10 +73,10 @@ func (k *kernel) terms(b *ir.Builder, in *ir.Instr, primal func(*ir.Value) *ir.V
 				return term{slope: slope, negated: true, steep: true}
 			}
 			// Going straight through the root takes one steep slope instead of two.
-			return term{operand: root.Arg(0), slope: times(times(slope, inverse(arg(1))), number(-0.5)), steep: true}
+			return term{operand: root.Arg(0), slope: times(slope, inverse(arg(1))), scale: -0.5, steep: true}
 		})
 	case ir.Sqrt:
-		add(0, func() term { return term{slope: times(inverse(primal(in.Result())), number(0.5)), steep: true} })
+		add(0, func() term { return term{slope: inverse(primal(in.Result())), scale: 0.5, steep: true} })
 	case ir.FAbs:
 		add(0, func() term {
 			sign := b.Op(ir.Select, b.Op(ir.FLt, arg(0), number(0)), number(-1), number(1))
@@ -94,6 +100,16 @@ func (k *kernel) terms(b *ir.Builder, in *ir.Instr, primal func(*ir.Value) *ir.V
 		panic("no derivative of " + in.Op.String())
 	}
 	return terms
+}
+
+// cubed returns which operand of a product the other is the square of, or -1.
+func cubed(in *ir.Instr) int {
+	for i, v := range in.Args {
+		if in.Op == ir.FMul && v.Op() == ir.FMul && v.Arg(0) == in.Args[1-i] && v.Arg(1) == v.Arg(0) {
+			return 1 - i
+		}
+	}
+	return -1
 }
 
 func isNonZero(b *ir.Builder, x *ir.Value) *ir.Value {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/num"
 )
 
 //kiln:kernel
@@ -79,4 +80,28 @@ func multiplyBlocks(c, a, b *kiln.Field1[block]) {
 func TestProductsOfAnIterationsArrays(t *testing.T) {
 	a, b, c := kiln.NewField1[block](2), kiln.NewField1[block](2), kiln.NewField1[block](2)
 	trial{numbers: numbers1(a, b, c), run: func(t kiln.Target) error { return multiplyBlocksOn(t, c, a, b) }}.check(t, usual)
+}
+
+// The constant factors of these rules meet in a row, in sums, and at a branch.
+//
+//kiln:kernel fastmath
+func attract(y, x *line) {
+	x.For(func(i int) {
+		sum := 0.0
+		for j := range x.Shape() {
+			d := x.At(j) - x.At(i)
+			r := 1 / num.Sqrt(d*d+x.At(j)*x.At(j)+0.5)
+			cube := r * r * r
+			if j%2 == 0 {
+				cube = cube * (cube * cube) * num.Sqrt(cube)
+			}
+			sum += d*cube + (r*r - num.Sqrt(r))
+		}
+		y.Set(i, sum)
+	})
+}
+
+func TestAllPairs(t *testing.T) {
+	x, y := zeros(19), zeros(19)
+	trial{numbers: numbers1(x, y), run: func(t kiln.Target) error { return attractOn(t, y, x) }}.check(t, usual)
 }

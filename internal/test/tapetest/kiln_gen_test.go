@@ -106,6 +106,20 @@ func arctangentsOn(t kiln.Target, y *kiln.Field1[float32], x *kiln.Field1[float3
 
 var kilnTestKernel_arctangents = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "arctangents"}
 
+// attractOn launches the kernel attract on t.
+func attractOn(t kiln.Target, y *line, x *line) error {
+	type args struct {
+		in0 *line
+		in1 *line
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_attract, args{in0: y, in1: x}, func(a *args) {
+		attract(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_attract = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "attract"}
+
 // cycleOn launches the kernel buffers.cycle on t.
 func (b *buffers) cycleOn(t kiln.Target, k *line, steps int) error {
 	type args struct {
