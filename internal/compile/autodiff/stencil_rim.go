@@ -62,8 +62,13 @@ func (r *reverser) findMiddle(loop *ir.Instr, loads []*access) *middle {
 			})
 		})
 	}
+	// What an unfit load adds may land on any thread's cells, so its rivals are unfit too.
+	left := slices.DeleteFunc(slices.Clone(loads), func(a *access) bool { return !unfit(a) })
+	for i := 0; i < len(left); i++ {
+		left = append(left, r.rivals(left[i], func(b *access) bool { return isActiveLoad(b) && !slices.Contains(left, b) })...)
+	}
 	for _, a := range loads {
-		if !slices.ContainsFunc(r.rivals(a, isActiveLoad), unfit) {
+		if !slices.Contains(left, a) {
 			m.add(a, indices[a], reaches[a])
 		}
 	}

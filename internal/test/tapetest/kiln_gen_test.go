@@ -707,6 +707,20 @@ func maximumOfAnInactiveCellOn(t kiln.Target, out *line, x *line, in2 *kiln.Node
 
 var kilnTestKernel_maximumOfAnInactiveCell = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "maximumOfAnInactiveCell"}
 
+// mirrorVolumeOn launches the kernel mirrorVolume on t.
+func mirrorVolumeOn(t kiln.Target, y *kiln.Field3[float64], x *kiln.Field3[float64]) error {
+	type args struct {
+		in0 *kiln.Field3[float64]
+		in1 *kiln.Field3[float64]
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_mirrorVolume, args{in0: y, in1: x}, func(a *args) {
+		mirrorVolume(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_mirrorVolume = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "mirrorVolume"}
+
 // mirroredOn launches the kernel mirrored on t.
 func mirroredOn(t kiln.Target, y *line, a *line, b *line) error {
 	type args struct {

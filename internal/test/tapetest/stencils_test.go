@@ -107,6 +107,27 @@ func TestClampedAndWrappedEdges(t *testing.T) {
 }
 
 //kiln:kernel
+func mirrorVolume(y, x *kiln.Field3[float64]) {
+	layers, rows, columns := x.Shape()
+	x.For(func(i, j, k int) {
+		y.Set(i, j, k, x.At(min(num.Abs(i-1), layers-1), j, (k+1)%columns)*x.At(min(i+1, layers-1), min(j+2, rows-1), k))
+	})
+}
+
+func TestEdgesOfThreeAxes(t *testing.T) {
+	for _, size := range [][3]int{{1, 1, 1}, {2, 3, 2}, {7, 8, 5}} {
+		x, y := kiln.NewField3[float64](size[0], size[1], size[2]), kiln.NewField3[float64](size[0], size[1], size[2])
+		var numbers []number
+		for n := range 2 * size[0] * size[1] * size[2] {
+			i, j, k := n/2/size[2]/size[1], n/2/size[2]%size[1], n/2%size[2]
+			at, set := func(f *kiln.Field3[float64]) float64 { return f.At(i, j, k) }, func(f *kiln.Field3[float64], v float64) { f.Set(i, j, k, v) }
+			numbers = append(numbers, numbersIn([]*kiln.Field3[float64]{x, y}[n%2], at, set)...)
+		}
+		trial{numbers: numbers, run: func(t kiln.Target) error { return mirrorVolumeOn(t, y, x) }}.check(t, usual)
+	}
+}
+
+//kiln:kernel
 func overlappingRows(y, x *line, rows, columns int) {
 	kiln.For2(rows, columns+1, func(i, j int) { y.AtomicAdd(0, x.At(i*columns+j)) })
 }
