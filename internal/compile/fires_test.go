@@ -222,6 +222,11 @@ func TestOptimisationsFire(t *testing.T) {
 			`(?s)leave a recurrence.*tried in 8 bits.*tried in 16 bits.*For vectorised, 64.*in transposed blocks.*i8x64 = smax`, "scatter|not vectorised",
 		},
 		{
+			"a table after a return", "", bytes,
+			`kiln.For(h, func(p int) { if a[p] == 0 { return }; var r [99]int; for i := range w { for j := range w {
+				r[j+1] = min(r[j]+1, r[j+1]+int(b[i*w+j]&1)) } }; a[p] = uint8(r[w]) })`, `(?s)tried in 8 bits.*For vectorised, 64`, "scatter",
+		},
+		{
 			"a table of floats", "", floats,
 			`kiln.For(h, func(p int) { var up, row [999]float32; for i := range w { for j := range w {
 				row[j+1] = num.Abs(a[p*w+i]-b[p*w+j]) + min(row[j], up[j], up[j+1]) }; up, row = row, up }; a[p] = up[w] })`,

@@ -784,6 +784,22 @@ func evaluationOrderOn(t kiln.Target, x []int32, out []int32, mode int) error {
 
 var kilnTestKernel_evaluationOrder = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "evaluationOrder"}
 
+// evenEditsOn launches the kernel evenEdits on t.
+func evenEditsOn(t kiln.Target, texts []uint8, word []uint8, out []int, m int) error {
+	type args struct {
+		in0 []uint8
+		in1 []uint8
+		in2 []int
+		in3 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_evenEdits, args{in0: texts, in1: word, in2: out, in3: m}, func(a *args) {
+		evenEdits(a.in0, a.in1, a.in2, a.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_evenEdits = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "evenEdits"}
+
 // exactMathOn launches the kernel exactMath on t.
 func exactMathOn(t kiln.Target, a []float64, b []float64, out [][17]float64) error {
 	type args struct {
@@ -3121,175 +3137,6 @@ func wrappingIndicesOn(t kiln.Target, table []int32, out []int32, start int) err
 }
 
 var kilnTestKernel_wrappingIndices = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "wrappingIndices"}
-
-type kilnTestLister struct{}
-
-func init() { kilnimpl.List(kilnTestLister{}) }
-
-func (kilnTestLister) KilnLaunchers() []interface{} {
-	return []interface{}{
-		addOnceOn,
-		addThenLookOn,
-		addToCellOn,
-		alignmentsOn,
-		assignmentOperatorsOn,
-		bandedProductOn,
-		batchedProductsOn,
-		bitFunctionsOn,
-		blendPixelsOn,
-		booleanOperatorsOn,
-		boxFilterOn,
-		branchesOn,
-		callsComeFirstOn,
-		causalFilterOn,
-		cellAtomicsOn,
-		channelsOn,
-		chessboardOn,
-		claimOn,
-		clampedOn,
-		closuresOn,
-		collatzOn,
-		columnSumsOn,
-		compactOn,
-		complexPartsOn,
-		conditionalSwapOn,
-		constantsOn,
-		convergeOn,
-		convolutionLayerOn,
-		copyAndClearOn,
-		covarianceMatrixOn,
-		delayLineOn,
-		dotProductOn,
-		earlyReturnsOn,
-		echoOn,
-		echoRowsOn,
-		edgeTestsOn,
-		editDistancesOn,
-		eliminateOn,
-		emptyValuesOn,
-		evaluationOrderOn,
-		exactMathOn,
-		fallingCasesOn,
-		farCountersOn,
-		fastIndexOn,
-		faultInForOn,
-		faultInSerialCodeOn,
-		flatGridOn,
-		foldedBitsOn,
-		foldedConversionsOn,
-		forwardSolveOn,
-		gatherChargesOn,
-		gatheredCellsOn,
-		guardedLanesOn,
-		guardedTailOn,
-		hotBinsOn,
-		hotVectorsOn,
-		indexComparisonsOn,
-		insertionSortOn,
-		knapsacksOn,
-		labelledExitsOn,
-		largeOutputsOn,
-		largeValuesOn,
-		lastMarkedOn,
-		layerWithBordersOn,
-		leapfrogOn,
-		leftBehindOn,
-		localArraysOn,
-		lookUpBytesOn,
-		lookUpRowOn,
-		loopCornersOn,
-		loopVariablesOn,
-		looseExtremesOn,
-		machineIntegersOn,
-		maskedWrapOn,
-		matricesOn,
-		matrixProductOn,
-		methodsOn,
-		mixedArgumentsOn,
-		movingWindowOn,
-		narrowingOn,
-		nearestOtherOn,
-		neighboursOn,
-		nestedForsOn,
-		nestedSlicesOn,
-		neverTwiceOn,
-		nothingOn,
-		offByOneOn,
-		optionalBinsOn,
-		overflowingIndexOn,
-		overlappingRowsOn,
-		overlappingSerialOn,
-		packageVariablesOn,
-		packedSumsOn,
-		pathsOn,
-		pointersOn,
-		printValuesOn,
-		productByRowsOn,
-		productOfFieldsOn,
-		productOfRowsOn,
-		promotionsOn,
-		quantisedProductOn,
-		raggedRowsOn,
-		rangeFormsOn,
-		rank1On,
-		rank2On,
-		rank3On,
-		rank4On,
-		relaxInPlaceOn,
-		releasedByAddOn,
-		releasedByMinOn,
-		reslicingOn,
-		resolvedPointerOn,
-		restrideOn,
-		resultVariablesOn,
-		retryProductOn,
-		rowExtremesOn,
-		rowReductionsOn,
-		runningSharesOn,
-		runningTotalsOn,
-		sameSliceTwiceOn,
-		scatterAddOn,
-		seesItsOwnReductionOn,
-		sharedLocalOn,
-		sharedWeightsOn,
-		shiftedCellsOn,
-		shortOutputOn,
-		shortestPathsOn,
-		(*simulation).advanceOn,
-		skippedStoresOn,
-		slicesInStructsOn,
-		smoothPixelsOn,
-		solveRowsOn,
-		sparseProductOn,
-		spinLockOn,
-		splatOn,
-		stagedRowsOn,
-		storeThenLoadOn,
-		stridedProductOn,
-		structsOn,
-		sumsBesideTheirTermsOn,
-		sumsEverywhereOn,
-		swapBuffersOn,
-		sweepsOn,
-		switchesOn,
-		tintOn,
-		transcendentalMathOn,
-		triangularInPlaceOn,
-		tuplesOn,
-		uncheckedGatherOn,
-		uniformFaultOn,
-		unitEditsOn,
-		unreachedPointersOn,
-		usuallyZeroOn,
-		variadicOn,
-		varyingLengthOn,
-		visitsOn,
-		warpsOn,
-		windowOn,
-		wrappedOn,
-		wrappingIndicesOn,
-	}
-}
 
 var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}}
 

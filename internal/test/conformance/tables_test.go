@@ -128,6 +128,26 @@ func unitEdits(texts, words []uint8, sizes, out []int32, m, n int) (total int32)
 	return total
 }
 
+// evenEdits has rows of one length, and outgrows bytes and then 16 bits as its texts get longer.
+//
+//kiln:kernel
+func evenEdits(texts, word []uint8, out []int, m int) {
+	kiln.For(len(out), func(p int) {
+		var row [70]int
+		for i := range m {
+			diagonal := row[0]
+			row[0]++
+			for j, letter := range word {
+				if texts[p*m+i] != letter { // fault: short even text
+					diagonal++
+				}
+				diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+			}
+		}
+		out[p] += row[len(word)]
+	})
+}
+
 // paths has minima and maxima for which NaN and the sign of zero matter, and one choice for which their order does too.
 //
 //kiln:kernel
@@ -165,6 +185,14 @@ func TestTablesOnTrial(t *testing.T) {
 	compare(t, "edits", unitEdits, unitEditsOn, edits(0, 0), at(0, 1, 2, 3, 70, 71, 72, 73, 74, 75, 76, 137, 200))
 	compare(t, "a short text", unitEdits, unitEditsOn, edits(1, 0), at(1, 70), faultsAt("short text"))
 	compare(t, "a wide row", unitEdits, unitEditsOn, edits(0, 1), at(2, 72), faultsAt("wide"))
+	even := func(short int) func(*data) args {
+		return func(d *data) args {
+			m := []int{40, 150, 33000}[d.n%3]
+			return args{integers[uint8](d, d.n*m-short, 0, 3), integers[uint8](d, 3, 0, 3), zeros[int](d, d.n), m}
+		}
+	}
+	compare(t, "even edits", evenEdits, evenEditsOn, even(0), at(2, 69, 70))
+	compare(t, "a short even text", evenEdits, evenEditsOn, even(1), at(69), faultsAt("short even text"))
 	compare(t, "paths", paths, pathsOn, func(d *data) args {
 		n := []int{69, 3, 17}[d.n%3]
 		query, series := reals[float32](d, 5, -1, 1), reals[float32](d, d.n*n, -1, 1)

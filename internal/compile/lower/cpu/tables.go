@@ -214,6 +214,11 @@ func (t *tightener) passes(p *tableLoop) (ok, last *ir.Value) {
 			}
 		}
 	}
+	if first := p.loop.Args[p.counter]; p.ragged && len(p.hoisted) == 0 && first.Range.FitsSigned(32) {
+		// A lane whose row is empty reads nothing, and must not hold the others back.
+		bound := p.inRound(t.Rewriter, t.I64(0))(p.Bound)
+		ok = t.Op(ir.Or, ok, t.Op(ir.And, t.Op(ir.SLt, last, t.I64(0)), t.Op(ir.ULt, t.Op(ir.Add, bound, t.I64(maxLinear)), t.I64(2*maxLinear))))
+	}
 	return ok, last
 }
 

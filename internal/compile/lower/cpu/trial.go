@@ -132,15 +132,23 @@ func trialAt(instrs []*ir.Instr) *trial {
 	return nil
 }
 
+// iteration returns the construct that holds all of an iteration: a span, or the block that a return leaves.
+func iteration(span *ir.Instr) *ir.Instr {
+	if body := span.Regions[0].Instrs; len(body) == 2 && body[0].Op == ir.Block && len(body[0].Results) == 0 && body[1].Op == ir.Break {
+		return body[0]
+	}
+	return span
+}
+
 func (a *trial) isAlone(span *ir.Instr) bool {
-	body := span.Regions[0]
+	body := iteration(span).Regions[0]
 	start := slices.Index(body.Instrs, a.code.Instrs[0])
 	if start < 0 || span.Flags != 0 || body.Size()-a.code.Size() > maxAround {
 		return false
 	}
 	before, after := &ir.Region{Instrs: body.Instrs[:start]}, &ir.Region{Instrs: body.Instrs[start+len(a.code.Instrs):]}
 	// A sum of floats depends on the lanes, which must not depend on another thread's failure.
-	return canRepeat(before, span) && !before.Has(ir.Loop) && !after.Contains(func(in *ir.Instr) bool {
+	return canRepeat(before, iteration(span)) && !before.Has(ir.Loop) && !after.Contains(func(in *ir.Instr) bool {
 		return in.Op == ir.Loop || (in.Op == ir.Accumulate || in.Op == ir.Update || in.Op == ir.Reduce) && in.Args[len(in.Args)-1].Type.IsFloat()
 	})
 }
@@ -284,7 +292,7 @@ func (t *trier) inPlace(a *trial) {
 func (t *trier) inSpans(span *ir.Instr, a *trial) {
 	defer func() { t.Visit = t.visit }()
 	t.Visit = nil
-	body, hi := span.Regions[0].Instrs, t.Value(span.Args[1])
+	body, hi := iteration(span).Regions[0].Instrs, t.Value(span.Args[1])
 	start := slices.Index(body, a.code.Instrs[0])
 	next, flags := t.Variable(t.Value(span.Args[0])), ir.Planned
 	for number, form := range a.forms {
@@ -293,6 +301,7 @@ func (t *trier) inSpans(span *ir.Instr, a *trial) {
 			next.Set(hi)
 			t.span(span, lo, fitting(span, a.lanes(span, form, t.ISA)), flags, func(self *ir.Instr) {
 				t.BreakUnless(t.Op(ir.Eq, next.Get(), hi), self)
+				t.Retarget(iteration(span), self)
 				t.Region(&ir.Region{Instrs: body[:start]})
 				outcome := t.Block(func(whole *ir.Instr) []*ir.Value {
 					t.Block(func(exit *ir.Instr) []*ir.Value {
