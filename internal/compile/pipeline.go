@@ -37,6 +37,7 @@ var (
 		{Name: "apart", Leaves: ir.StageTasks, Run: cpu.KeepApart}, // before those that look for linear addresses
 		{Name: "delinearise", Leaves: ir.StageTasks, Run: cpu.Delinearise},
 		{Name: "trim", Leaves: ir.StageTasks, Run: opt.TrimArrays}, // before merge, while each array starts at zero
+		{Name: "open", Leaves: ir.StageTasks, Run: cpu.OpenRows},
 		{Name: "unfold", Leaves: ir.StageTasks, Run: cpu.Unfold},
 		{Name: "resample", Leaves: ir.StageTasks, Run: cpu.Resample}, // after unfold, whose addresses are linear
 		{Name: "merge", Leaves: ir.StageTasks, Run: opt.MergeVariables},

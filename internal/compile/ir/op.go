@@ -229,12 +229,14 @@ const (
 	Settled
 	// Near marks a load in a span whose offset has one varying term. All that the term's range reaches can be read.
 	Near
+	// Loose marks the middle of an ordered span that has been found to write nothing that it reads.
+	Loose
 )
 
 var flagNames = [...]string{
 	"fuse", "approx", "header", "fixed", "length", "elements", "member", "nonnil",
 	"checked", "guarded", "whole", "long", "edge", "ordered", "stream", "relaxed", "volatile", "brief", "planned", "ties", "lapped",
-	"settled", "near",
+	"settled", "near", "loose",
 }
 
 // MaxLength is more than any address space holds.

@@ -99,7 +99,7 @@ type Task struct {
 	// Lanes is the number of iterations along the last axis that run together.
 	// Chunks should start at multiples of it.
 	Lanes int
-	// Rows is how many steps along the axis before the last a chunk should have, since they share cache lines.
+	// Rows is how many steps along the axis before the last, or the only one, a chunk should have, since they share cache lines or tables.
 	Rows int
 	// Cost is a rough time for one iteration, in picoseconds.
 	Cost int64

@@ -25,6 +25,15 @@ func interleavedBytes(rgb, half, luma, rgba []uint8, points []float32, w int) {
 		rgba[4*x+3] = uint8(x)
 	})
 	kiln.For(w, func(x int) {
+		var mirrored uint8
+		if x%100 != 70 {
+			mirrored = half[3*(w-1-x)] - half[3*(w-1-x)+2]
+		}
+		for c := range 3 {
+			rgba[4*x+c] ^= mirrored
+		}
+	})
+	kiln.For(w, func(x int) {
 		pull := [3]float32{1, -2, 0.5}
 		for c := range 3 {
 			points[3*x+c] = max(points[3*x+c]*pull[c], float32(luma[x]))

@@ -44,6 +44,9 @@ func (n *nest) eachPixel(channels int, before func(), value func(channel int) st
 	n.independent([]axis{{"i", "n0"}, {"j", "n1"}}, func() {
 		before()
 		store := func(c int) { n.store(out.matrix, "=", fmt.Sprintf("%s(v%d)", t.name, c), "i", out.column("j", c)) }
+		if channels == 4 && n.chance(20) {
+			channels-- // alpha stays as it is
+		}
 		for c := range channels {
 			if c == 3 && n.chance(40) {
 				n.line("v%d := beta", c)
@@ -63,8 +66,8 @@ func (n *nest) eachPixel(channels int, before func(), value func(channel int) st
 // channelWise mixes pixels with one that is a multiple or a fraction of their column away.
 func (n *nest) channelWise() {
 	channels := pick(n.generator, 1, 2, 3, 3, 4, 4)
-	a, b := n.pixels(n.pixelType(), "n0", "2*n1+3", channels), n.pixels(n.pixelType(), "n0", "n1+3", pick(n.generator, 1, 2, channels))
-	first, second, turn := n.one("j", "2*j", "j/2", "(j+1)/2", "j/3", "j>>2", "j&^1", "j/2+j%2"), n.one("j", "j/2"), n.random.IntN(2)
+	a, b := n.pixels(n.pixelType(), "n0", "4*n1+3", channels), n.pixels(n.pixelType(), "n0", "n1+3", pick(n.generator, 1, 2, channels))
+	first, second, turn := n.one("j", "2*j", "4*j", "n1-j", "j/2", "j/2", "(j+1)/2", "j/3", "j>>2", "j&^1", "j/2+j%2"), n.one("j", "j/2"), n.random.IntN(2)
 	form := n.one("%s + %s + %s", "max(%s, %s) - %s", "%s*3 + %s*%s", "(%[1]s*%[3]s + %[2]s*(100-%[3]s))")
 	n.eachPixel(channels, func() {}, func(c int) string {
 		return fmt.Sprintf(form, n.sample(a, "i", first, c), n.sample(a, "i", first+"+1", c+turn), n.sample(b, "i", second, c))

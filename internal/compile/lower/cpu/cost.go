@@ -178,6 +178,8 @@ func accessCost(in *ir.Instr, d *analysis.Divergence, level target.Level, masked
 		return 4 * registers
 	case members == 1:
 		return 2 * registers
+	case in.Op == ir.Load && size < 4 && isPickable(address.Stride, size) && level.HasByteShuffles():
+		return (2*members + 4) * registers
 	case members <= analysis.MaxInterleave && !masked:
 		return 2 * members * registers
 	case members <= analysis.MaxInterleave && hasMaskedAccess(level, size):

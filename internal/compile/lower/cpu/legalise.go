@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"math/bits"
+
 	"github.com/kiln/kiln/internal/compile/ir"
 	"github.com/kiln/kiln/internal/compile/pass"
 	"github.com/kiln/kiln/internal/format/abi"
@@ -209,6 +211,10 @@ func (l *legaliser) access(in *ir.Instr, args []*ir.Value) bool {
 		if hasMaskedAccess(l.ISA, t.Size()) {
 			return false
 		}
+		if in.Op == ir.MaskedStore && mask.Op() == ir.Shuffle && mask.Arg(0).IsTrue() && mask.Arg(len(mask.Def.Args)-1).IsFalse() {
+			l.storeRuns(args[0], args[1], args[2], mask.Def.Picks)
+			return true
+		}
 		place = func(lane *ir.Value) (pointer, offset *ir.Value) {
 			return args[0], l.Op(ir.Add, args[1], l.Op(ir.Mul, lane, l.I64(t.Size())))
 		}
@@ -238,6 +244,25 @@ func (l *legaliser) access(in *ir.Instr, args []*ir.Value) bool {
 		return true
 	}
 	return false
+}
+
+// storeRuns stores the lanes for which a shuffle picks its first vector, neighbours together.
+func (l *legaliser) storeRuns(pointer, offset, v *ir.Value, picks []int) {
+	memory, size := l.Variable(v).Address, v.Type.Size()
+	for lane := 0; lane < len(picks); {
+		run := 0
+		for lane+run < len(picks) && picks[lane+run] < len(picks) && int64(run)*size < 8 {
+			run++
+		}
+		if run == 0 {
+			lane++
+			continue
+		}
+		run = 1 << (bits.Len(uint(run)) - 1)
+		at := l.I64(int64(lane) * size)
+		l.Store(pointer, l.Op(ir.Add, offset, at), l.Load(ir.IntType(run*v.Type.Bits()), memory, at, 0))
+		lane += run
+	}
 }
 
 func (l *legaliser) accessLanes(in *ir.Instr, args []*ir.Value, place func(lane *ir.Value) (pointer, offset *ir.Value)) []*ir.Value {

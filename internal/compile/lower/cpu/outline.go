@@ -56,7 +56,7 @@ type outliner struct {
 
 	current *openPiece
 	loaded  bool // the current loop has all its values from outside
-	moved   int // how many of the next instructions are already in a piece
+	moved   int  // how many of the next instructions are already in a piece
 }
 
 type openPiece struct {

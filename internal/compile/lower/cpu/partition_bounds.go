@@ -86,6 +86,9 @@ func (p *partitioner) findMiddle(block *ir.Instr) (first, end *ir.Value, flags i
 		// The edges' code is as good for the last few iterations as a masked copy of the middle's.
 		length, flags = p.Op(ir.And, length, p.I64(-p.span.Imm)), ir.Whole
 	}
+	if p.isFilter() {
+		flags |= ir.Loose
+	}
 	if p.lapped {
 		flags |= ir.Lapped
 	}

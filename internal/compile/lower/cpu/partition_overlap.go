@@ -169,8 +169,20 @@ func (p *partitioner) resume(split func() []*ir.Value, edge func(lo, hi *ir.Valu
 	})
 }
 
+// isFilter reports whether an ordered span reads neighbours in several rows, and writes elsewhere. Its iterations may be able to share work.
+func (p *partitioner) isFilter() bool {
+	reads := map[*ir.Value]int{}
+	for _, in := range p.accesses {
+		if in.Op == ir.Load {
+			reads[in.Args[0]]++
+		}
+	}
+	return p.ordered && !updatesInPlace(p.span.Regions[0]) && slices.ContainsFunc(p.accesses, func(in *ir.Instr) bool { return reads[in.Args[0]] >= fewestTaps })
+}
+
 // boundOverlaps keeps the middle to where no pair meets.
 func (p *partitioner) boundOverlaps() {
+	loose := p.isFilter()
 	for _, pair := range p.pairs {
 		gap := p.Op(ir.Sub, p.start(pair.other), p.start(pair.stored))
 		size, otherSize := pair.stored.Size, pair.other.Size
@@ -197,9 +209,12 @@ func (p *partitioner) boundOverlaps() {
 			if p.lapped {
 				together = p.Op(ir.SMin, p.end, p.I64(2*p.span.Imm))
 			}
+			if loose {
+				together = p.end
+			}
 			travel := p.Op(ir.Mul, p.Op(ir.Add, together, p.I64(-1)), p.I64(step))
 			meets = between(p.Op(ir.Sub, p.I64(-otherSize), travel), p.Op(ir.Add, travel, p.I64(size)))
-			if size+otherSize <= 2*step {
+			if size+otherSize <= 2*step && !loose {
 				// Both may stay within their own iteration's struct.
 				meets = p.Op(ir.And, meets, p.Op(ir.Not, between(p.I64(size-step-1), p.I64(step-otherSize+1))))
 			}

@@ -52,13 +52,13 @@ func SeparateFilters(u *pass.Unit) {
 // fewestTaps is the least number of loads that can gain by sharing.
 const fewestTaps = 6
 
-// isStencilMiddle reports whether a span has independent iterations, enough for a vector, and several loads.
+// isStencilMiddle reports whether a span has independent iterations and several loads.
 func isStencilMiddle(in *ir.Instr) bool {
-	if !isSpan(in) || in.Flags&(ir.Long|ir.Whole) == 0 || in.Flags&(ir.Planned|ir.Edge|ir.Ordered) != 0 || in.Imm == 1 {
+	if !isSpan(in) || in.Flags&(ir.Long|ir.Whole|ir.Loose) == 0 || in.Flags&(ir.Planned|ir.Edge|ir.Ordered) != 0 || in.Imm == 1 {
 		return false
 	}
 	loads := in.Regions[0].Find(func(in *ir.Instr) bool { return in.Op == ir.Load })
-	return len(loads) >= fewestTaps && !in.Regions[0].Contains(analysis.Synchronises)
+	return len(loads) >= fewestTaps && !in.Regions[0].Contains(analysis.Synchronises) && !in.Regions[0].Has(ir.Scan) && !in.Regions[0].Has(ir.Contest)
 }
 
 func isSum(in *ir.Instr) bool {

@@ -50,7 +50,7 @@ func SettleChecks(u *pass.Unit) {
 
 const (
 	maxSettledBody   = 600
-	maxSettledChecks = 32
+	maxSettledChecks = 96
 	// maxSettledLoads is about what the registers hold.
 	maxSettledLoads = 16
 )
@@ -105,14 +105,10 @@ func (s *settlement) survey(side *analysis.Side) {
 
 // ordered returns the i64 that a check needs to be the lesser, and by how much.
 func ordered(cond *ir.Value) (low, high *ir.Value, margin int64, ok bool) {
-	if cond.Op() == ir.Not {
-		high, low, _, ok = ordered(cond.Arg(0))
-		return low, high, 0, ok
+	if low, high = boundsOf(cond); cond.Op() == ir.ULt {
+		margin = 1
 	}
-	if cond.Op() != ir.ULt || cond.Arg(0).Type != ir.I64 {
-		return nil, nil, 0, false
-	}
-	return cond.Arg(0), cond.Arg(1), 1, true
+	return low, high, margin, low != nil
 }
 
 func (s *settlement) settles(cond *ir.Value) bool {
@@ -139,10 +135,26 @@ func (s *settlement) canRehearse() bool {
 	})
 }
 
+// isBetween reports whether two other checks of a side pass only if one does, as its index lies between theirs.
+func (s *settlement) isBetween(check *ir.Instr) bool {
+	var below, above bool
+	for _, other := range s.checks {
+		if x, y := check.Args[0], other.Args[0]; x.Op() == ir.ULt && y.Op() == ir.ULt && x.Arg(1) == y.Arg(1) && s.sideOf[check] == s.sideOf[other] {
+			gap, beside := analysis.AffineOf(x.Arg(0)).Gap(analysis.AffineOf(y.Arg(0)))
+			beside = beside && s.Form(x) != analysis.Fixed && x.Arg(0).Type == ir.I64
+			below, above = below || beside && gap < 0, above || beside && gap > 0
+		}
+	}
+	return below && above
+}
+
 func (s *settlement) emit(r *ir.Rewriter) {
 	t := cornerTest{Rewriter: r, Corner: s.Corner(r)}
 	mayFail := r.Bool(false)
 	for _, check := range s.checks {
+		if s.isBetween(check) {
+			continue
+		}
 		side := s.sideOf[check]
 		mayFail = r.Op(ir.Or, mayFail, r.Op(ir.And, t.runs(side), r.Op(ir.Not, t.passes(check.Args[0], s.Box, side))))
 	}

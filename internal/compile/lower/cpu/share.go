@@ -145,24 +145,21 @@ func (s *sharing) emit(r *ir.Rewriter, tiny bool) {
 	})
 }
 
-// fill computes so many elements of some strips. The last vector ends with them, and so may repeat a few.
+// fill computes so many elements of some strips.
 func (s *sharing) fill(r *ir.Rewriter, strips []*strip, start, count *ir.Value) {
 	span, inside := s.span, s.span.Inside()
 	var firsts []*ir.Value
 	for _, strip := range strips {
 		firsts = append(firsts, strip.first)
 	}
-	last := r.Op(ir.Sub, count, r.I64(span.Imm))
-	r.Loop([]*ir.Value{r.I64(0)}, func(self *ir.Instr, params []*ir.Value) []*ir.Value {
-		self.Flags = ir.Brief
-		r.Span(r.I64(0), r.I64(span.Imm), span.Imm, ir.Planned|ir.Brief|ir.Whole, func(_ *ir.Instr, lane *ir.Value) {
-			place := r.Op(ir.Add, params[0], lane)
-			r.Bind(span.Params, r.Op(ir.Add, start, place))
-			for i, v := range r.Recompute(func(v *ir.Value) bool { return inside(v) && !v.Param }, firsts) {
-				strips[i].put(r.Builder, place, v)
-			}
-		})
-		r.BreakUnless(r.Op(ir.SLt, params[0], last), self)
-		return []*ir.Value{r.Op(ir.SMin, r.Op(ir.Add, params[0], r.I64(span.Imm)), last)}
+	flags := ir.Planned | ir.Brief | ir.Lapped
+	if span.Flags&ir.Loose == 0 {
+		flags |= ir.Long
+	}
+	r.Span(r.I64(0), count, span.Imm, flags, func(_ *ir.Instr, place *ir.Value) {
+		r.Bind(span.Params, r.Op(ir.Add, start, place))
+		for i, v := range r.Recompute(func(v *ir.Value) bool { return inside(v) && !v.Param }, firsts) {
+			strips[i].put(r.Builder, place, v)
+		}
 	})
 }

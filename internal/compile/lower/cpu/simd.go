@@ -132,7 +132,7 @@ func (v *vectoriser) span(span *ir.Instr) {
 	if v.quiet = quiet || span.Flags&ir.Edge != 0; task != nil && !v.quiet {
 		task.Lanes, task.Uneven = int(lanes), cost.uneven
 		task.Cost = max(1, cost.vector*picosecondsPerCost/lanes)
-		if span.Regions[0].Contains(func(in *ir.Instr) bool { return in.Flags&ir.Planned != 0 }) {
+		if task.Rows <= 1 && span.Regions[0].Contains(func(in *ir.Instr) bool { return in.Flags&ir.Planned != 0 }) {
 			task.Uneven, task.Cost = true, abi.InlineTime // a tile is worth a thread, and a single one needs no driver
 		}
 	}

@@ -74,7 +74,10 @@ func (s *spmd) accessMemory(instrs []*ir.Instr) {
 		}
 		s.accessContiguous(in, s.Value(in.Args[1]), mask, stride < 0)
 		return
-	case stride > 0 && stride%size == 0 && stride/size <= analysis.MaxInterleave && (mask.IsTrue() || hasMaskedAccess(s.ISA, size)):
+	case in.Op == ir.Load && s.picks(stride, size, mask):
+		s.pickMembers(instrs, stride, mask)
+		return
+	case stride > 0 && stride%size == 0 && stride/size <= analysis.MaxInterleave && (mask.IsTrue() || hasMaskedAccess(s.ISA, size) || in.Op == ir.Store):
 		if in.Op == ir.Load && s.loadStructs(instrs, stride, mask) || in.Op == ir.Store && s.storeStructs(instrs, stride) {
 			return
 		}

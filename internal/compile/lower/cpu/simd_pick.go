@@ -3,6 +3,7 @@ package cpu
 import (
 	"slices"
 
+	"github.com/kiln/kiln/internal/compile/analysis"
 	"github.com/kiln/kiln/internal/compile/ir"
 )
 
@@ -30,15 +31,47 @@ func widenedLoads(body *ir.Region) map[*ir.Instr]bool {
 	return widened
 }
 
-// pickMembers reads some members of consecutive structs, at these offsets from the first.
-func (s *spmd) pickMembers(group []*ir.Instr, offsets []int64, stride int64) {
+// isPickable reports whether a stride is that of structs which are small enough to be shuffled, forwards or backwards.
+func isPickable(stride, size int64) bool {
+	return stride != 0 && stride%size == 0 && max(stride, -stride) <= analysis.MaxInterleave*max(size, 4)
+}
+
+// picks reports whether pickMembers is the best way for a load.
+func (s *spmd) picks(stride, size int64, mask *ir.Value) bool {
+	deinterleaves := 0 < stride && stride <= analysis.MaxInterleave*size
+	if size >= 4 {
+		return isPickable(stride, size) && mask.IsTrue() && stride < 0 && -stride <= 4*size
+	}
+	return isPickable(stride, size) && s.picksBytes(size) && (mask.IsTrue() || !deinterleaves || !s.ISA.HasMasks())
+}
+
+// pickMembers reads the members of consecutive structs that instrs starts with.
+func (s *spmd) pickMembers(instrs []*ir.Instr, stride int64, mask *ir.Value) {
+	group, offsets := s.membersOf(instrs, max(stride, -stride))
 	lowest := slices.Min(offsets)
 	from := s.stretchOf(group[0], lowest, slices.Max(offsets), stride)
+	if !mask.IsTrue() {
+		from.copyLanes(mask, stride)
+	}
 	for i, in := range group {
 		from.slack = int(offsets[i] - lowest)
-		s.loaded(in, from.pick(sequence(from.slack, int(stride), s.width()), s.stored(in.AccessType()), s.widened[in]))
+		s.loaded(in, from.pick(sequence(from.first+from.slack, int(stride), s.width()), s.stored(in.AccessType()), s.widened[in]))
 		s.done[in] = true
 	}
+}
+
+// copyLanes moves a source to a copy of what the lanes that are on want of it, unless they all are.
+func (m *source) copyLanes(mask *ir.Value, stride int64) {
+	start := m.Op(ir.PtrAdd, m.pointer, m.offset)
+	m.pointer = m.If(m.Op(ir.Any, m.Op(ir.Not, mask)), ir.Give(func() *ir.Value {
+		buffer, t := m.Root(ir.Local, int64(m.size)), ir.I8.Vector(m.size-int((m.Lanes-1)*max(stride, -stride)))
+		eachLane(m.Builder, mask, func(lane *ir.Value) {
+			at := m.Op(ir.Add, m.Op(ir.Mul, lane, m.I64(stride)), m.I64(int64(m.first)))
+			m.Store(buffer, at, m.Load(t, start, at, 0))
+		})
+		return buffer
+	}), ir.Give(func() *ir.Value { return start }))[0]
+	m.offset = m.I64(0)
 }
 
 // source is memory that can all be read.
@@ -46,14 +79,16 @@ type source struct {
 	*spmd
 	pointer, offset *ir.Value
 	size            int
+	first           int // where lane 0 starts
 	// slack is how far before its first element a window should start, for other members to share it.
 	slack int
 }
 
 // stretchOf returns all that the lanes cover, from the lowest to the highest offset from a load.
 func (s *spmd) stretchOf(load *ir.Instr, lowest, highest, stride int64) source {
-	size := (s.Lanes-1)*stride + highest - lowest + load.AccessType().Size()
-	return source{spmd: s, pointer: s.Value(load.Args[0]), offset: s.Op(ir.Add, s.Value(load.Args[1]), s.I64(lowest)), size: int(size)}
+	size, first := (s.Lanes-1)*max(stride, -stride)+highest-lowest+load.AccessType().Size(), (s.Lanes-1)*max(0, -stride)
+	offset := s.Op(ir.Add, s.Value(load.Args[1]), s.I64(lowest-first))
+	return source{spmd: s, pointer: s.Value(load.Args[0]), offset: offset, size: int(size), first: int(first)}
 }
 
 // pick returns the elements that start at some places. Each piece of the result is shuffled out of the windows of memory that hold it.

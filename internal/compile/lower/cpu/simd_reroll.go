@@ -164,11 +164,11 @@ func (r *reroller) planLoads(g *alike) bool {
 	lowest, highest := slices.Min(offsets), slices.Max(offsets)
 	places := make([]int, r.parts*r.lanes)
 	for i := range places {
-		places[i] = i/r.members*int(stride) + int(offsets[i%r.members]-lowest)
+		places[i] = i/r.members*int(stride) + int(offsets[i%r.members]-lowest+(r.Lanes-1)*max(0, -stride))
 	}
 	dense := slices.Equal(places, sequence(0, int(t.Size()), len(places)))
 	switch word := int64(r.members) * t.Size(); {
-	case dense, stride > 0 && stride%t.Size() == 0 && stride <= analysis.MaxInterleave*t.Size() && (t.Size() >= 4 || r.picksBytes(t.Size())):
+	case dense, isPickable(stride, t.Size()) && (t.Size() >= 4 || r.picksBytes(t.Size())):
 		g.emit = func(*alike) (parts []*ir.Value) {
 			for part := range slices.Chunk(places, r.lanes) {
 				parts = append(parts, r.stretchOf(first, lowest, highest, stride).pick(part, t, r.widened[first]))

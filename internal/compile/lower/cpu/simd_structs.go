@@ -74,10 +74,6 @@ func (s *spmd) loadStructs(instrs []*ir.Instr, stride int64, mask *ir.Value) boo
 	first, t := instrs[0], s.stored(instrs[0].AccessType())
 	size, lowest := t.Size(), slices.Min(offsets)
 	members := int(stride / size)
-	if mask.IsTrue() && s.picksBytes(size) {
-		s.pickMembers(group, offsets, stride)
-		return true
-	}
 	if members > 4 && 2*len(group) < members {
 		return false
 	}
@@ -118,7 +114,7 @@ func (s *spmd) storeStructs(instrs []*ir.Instr, stride int64) bool {
 	first, t := instrs[0], s.stored(instrs[0].AccessType())
 	size, lowest := t.Size(), slices.Min(offsets)
 	members, stored := int(stride/size), len(slices.Compact(slices.Sorted(slices.Values(offsets))))
-	if stored < members && (!hasMaskedAccess(s.ISA, size) || 3*stored < members) {
+	if stored < members && 3*stored < members || !hasMaskedAccess(s.ISA, size) && (size >= 4 || 2*stored <= members) && (stored < members || !s.mask.IsTrue()) {
 		return false
 	}
 	vectors, values := make([]*ir.Value, members), make([]*ir.Value, members)

@@ -15,7 +15,7 @@ import (
 // Addresses are then linear, and the iterations share what they have in common. It gives up on a store under a condition.
 func Unfold(u *pass.Unit) {
 	periods := map[*ir.Instr]int64{}
-	for _, span := range u.Fn.Body.Find(isUsualSpan) {
+	for _, span := range u.Fn.Body.Find(func(in *ir.Instr) bool { return isUsualSpan(in) || isOrderedSpan(in) }) {
 		if period := periodOf(span); period > 0 {
 			periods[span] = period
 		}
@@ -32,8 +32,16 @@ func Unfold(u *pass.Unit) {
 		lo, hi, period := r.Value(span.Args[0]), r.Value(span.Args[1]), r.I64(periods[span])
 		end := r.Op(ir.UDiv, r.Op(ir.SMax, hi, r.I64(0)), period)
 		first := r.Op(ir.SMin, r.Op(ir.UDiv, r.Op(ir.Add, lo, r.I64(periods[span]-1)), period), end)
+		edge := func(before *ir.Value) {
+			head := r.Op(ir.SMax, lo, r.Op(ir.Mul, first, period))
+			from := r.Op(ir.Select, before, lo, r.Op(ir.SMax, head, r.Op(ir.Mul, end, period)))
+			copySpanWith(r, span, from, r.Op(ir.Select, before, r.Op(ir.SMin, head, hi), hi), 1, ir.Edge)
+		}
+		if isOrderedSpan(span) {
+			edge(r.Bool(true))
+		}
 		var unfolded *ir.Instr
-		r.Span(r.Op(ir.SMax, first, r.I64(0)), end, span.Imm, 0, func(self *ir.Instr, k *ir.Value) {
+		r.Span(r.Op(ir.SMax, first, r.I64(0)), end, span.Imm, span.Flags, func(self *ir.Instr, k *ir.Value) {
 			r.Inherit(k, ir.Range{Max: span.Params[0].Range.Max / periods[span]})
 			unfolded = self
 			jamPeriod(r, span, k, periods[span])
@@ -41,15 +49,11 @@ func Unfold(u *pass.Unit) {
 		if unfolded != nil {
 			unfolded.Imm = lanesFor(u.ISA, unfolded.Regions[0], analysis.DivergenceOf(unfolded), unfolded.Params[0].Range.Max, false)
 		}
-		r.Count(r.I64(0), r.I64(2), func(side *ir.Value) {
-			before, head := r.IsZero(side), r.Op(ir.SMax, lo, r.Op(ir.Mul, first, period))
-			from := r.Op(ir.Select, before, lo, r.Op(ir.SMax, head, r.Op(ir.Mul, end, period)))
-			r.Span(from, r.Op(ir.Select, before, r.Op(ir.SMin, head, hi), hi), 1, ir.Edge, func(self *ir.Instr, x *ir.Value) {
-				r.Inherit(x, span.Params[0].Range)
-				r.Bind(span.Params, x)
-				r.Arm(span, 0)(self)
-			})
-		})
+		if isOrderedSpan(span) {
+			edge(r.Bool(false))
+		} else {
+			r.Count(r.I64(0), r.I64(2), func(side *ir.Value) { edge(r.IsZero(side)) })
+		}
 		return true
 	}
 	u.Rewrite(r)
@@ -116,7 +120,7 @@ func periodOf(span *ir.Instr) (period int64) {
 	return period
 }
 
-// jamPeriod emits each instruction for all the iterations of period k before the next, which their independence allows.
+// jamPeriod emits each instruction for all the iterations of period k before the next, unless they are ordered.
 func jamPeriod(r *ir.Rewriter, span *ir.Instr, k *ir.Value, period int64) {
 	index, instrs := span.Params[0], span.Regions[0].Instrs
 	copies := make([]map[*ir.Value]*ir.Value, period)
@@ -132,6 +136,13 @@ func jamPeriod(r *ir.Rewriter, span *ir.Instr, k *ir.Value, period int64) {
 			r.Bind(in.Results, r.Op(ir.Add, r.Op(ir.Mul, k, r.I64(period/p.period*p.quotients)), r.I64(at/p.period*p.quotients+at%p.period*p.remainders)))
 		}
 		return ok
+	}
+	if isOrderedSpan(span) {
+		for phase = range period {
+			r.Bind(span.Params, copies[phase][index])
+			r.Region(&ir.Region{Instrs: instrs[:len(instrs)-1]})
+		}
+		return
 	}
 	for i, in := range instrs[:len(instrs)-1] {
 		used := analysis.LiveIn(instrs[i : i+1])

@@ -45,11 +45,7 @@ func TurnWindows(u *pass.Unit) {
 			u.Tell(in, "loops over a window are interchanged")
 			windows[in].emit(r)
 		case spans[in]:
-			r.Span(r.Value(in.Args[0]), r.Value(in.Args[1]), 1, in.Flags, func(self *ir.Instr, i *ir.Value) {
-				r.Inherit(i, in.Params[0].Range)
-				r.Bind(in.Params, i)
-				r.Arm(in, 0)(self)
-			})
+			copySpanWith(r, in, r.Value(in.Args[0]), r.Value(in.Args[1]), 1, in.Flags)
 		default:
 			return false
 		}

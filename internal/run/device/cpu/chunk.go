@@ -106,6 +106,9 @@ func chunks(t *abi.Task, slab box) grid {
 	if t.Rows > 1 && rows >= int64(t.Rows)*enoughTiles && row*cost*int64(t.Rows) <= longestChunk {
 		vectors = max(vectors, row*int64(t.Rows))
 	}
+	if t.Rank == 1 && t.Rows > 1 {
+		vectors = max(vectors, min(int64(t.Rows), row/enoughTiles))
+	}
 	g := cut(t, slab, vectors)
 	if t.Rank == 3 && !t.Uneven && t.Rows <= 1 && len(t.Reductions)+len(t.Scatters) == 0 && g.pieces[2] == 1 {
 		g.deepen()
