@@ -165,7 +165,7 @@ func TestGuardedRounds(t *testing.T) {
 	layer("a fault", func(in *[]float32, _, _ []float32) { *in = (*in)[:len(*in)-1] }, faultsAt("guarded load"))
 	compareBlocked(t, "a filter", causalFilter, causalFilterOn, func(d *data) args {
 		return args{noise[int32](d, d.n), noise[int32](d, d.n%71), zeros[int32](d, d.n)}
-	}, at(0, 1, 70, 500, 571, 585, 600, 630, 1003))
+	}, at(0, 1, 70, 500, 571, 585, 600, 630, 638, 1003))
 }
 
 func TestFoldedRows(t *testing.T) {

@@ -5,10 +5,11 @@ import (
 
 	"github.com/kiln/kiln/internal/compile/ir"
 	"github.com/kiln/kiln/internal/compile/lower/blocking"
+	"github.com/kiln/kiln/internal/compile/pass"
 )
 
 // A filter's loads are unaligned, and most cross a cache line. But what one vector of sums reads at some tap, its neighbour
-// reads a vector of taps away. So where the order is free, a sweep slides: it takes those two taps together, with one load.
+// reads a vector of taps away. So where the order is free, a sweep slides: it takes such taps together, with one load.
 
 // slide has the sizes for that.
 type slide struct {
@@ -41,14 +42,20 @@ func (t *tiler) runSlide(s blocking.Scope, first *ir.Value) {
 			sums = append(sums, s.With(t.Last.Index, columns[i]).Eval(t.Carries[0].First))
 		}
 		sums = t.Loop(append(sums, t.I64(0)), func(self *ir.Instr, p []*ir.Value) []*ir.Value {
-			sums, start, next := p[:len(columns)], p[len(columns)], t.Op(ir.Add, p[len(columns)], t.times(apart, 2))
-			end := t.Op(ir.SMin, next, t.roundCount)
-			paired := t.Op(ir.SMax, start, t.Op(ir.Sub, end, apart))
-			sums = t.during(start, paired, sums, func(round *ir.Value, sums []*ir.Value) []*ir.Value { return t.taps(s, columns, sums, round, 2) })
-			sums = t.during(paired, t.Op(ir.SMin, end, t.Op(ir.Add, start, apart)), sums,
-				func(round *ir.Value, sums []*ir.Value) []*ir.Value { return t.taps(s, columns, sums, round, 1) })
-			t.BreakUnless(t.Op(ir.SLt, next, t.roundCount), self, sums...)
-			return append(slices.Clone(sums), next)
+			sums, start := p[:len(columns)], p[len(columns)]
+			together := func(count int64, lo, hi *ir.Value, sums []*ir.Value) []*ir.Value {
+				return t.during(lo, hi, sums, func(round *ir.Value, sums []*ir.Value) []*ir.Value { return t.taps(s, columns, sums, round, count) })
+			}
+			after := func(vectors int64) *ir.Value { return t.Op(ir.Add, start, t.times(apart, vectors)) }
+			// Where every load crosses a line, two taps are too few.
+			byFours := t.Op(ir.And, t.Bool(t.options.ISA.VectorBytes() == pass.CacheLine), t.Op(ir.Not, t.Op(ir.SLt, t.roundCount, after(4))))
+			next := t.If(byFours, func(*ir.Instr) []*ir.Value { return append(together(4, start, after(1), sums), after(4)) }, func(*ir.Instr) []*ir.Value {
+				end := t.Op(ir.SMin, after(2), t.roundCount)
+				paired := t.Op(ir.SMax, start, t.Op(ir.Sub, end, apart))
+				return append(together(1, paired, t.Op(ir.SMin, end, after(1)), together(2, start, paired, sums)), after(2))
+			})
+			t.BreakUnless(t.Op(ir.SLt, next[len(sums)], t.roundCount), self, next[:len(sums)]...)
+			return next
 		})
 		for i, column := range columns {
 			s.With(t.Last.Index, column).Carrying(sums[i:]).StoreResults()
