@@ -173,6 +173,9 @@ func (t *tile) packRun(rounds, across run, lanes, together int64, put packer) {
 		}), nil)
 	}
 	isWhole := t.Op(ir.And, t.Op(ir.Eq, across.count, t.I64(lanes)), t.IsZero(t.Op(ir.And, rounds.at, t.I64(t.group()-1))))
+	if together == 1 && len(t.Guards) > 0 {
+		isWhole = t.Bool(false) // the loads have masks anyway
+	}
 	quick := t.Op(ir.Select, isWhole, t.Op(ir.And, rounds.count, t.I64(-together)), t.I64(0))
 	pack(t.I64(lanes), together, t.I64(0), quick)
 	pack(across.count, 1, quick, rounds.count)
@@ -301,7 +304,10 @@ func (t *tile) combine(first *ir.Value, lanes int64, count *ir.Value) {
 		}
 
 		if lanes == t.lanes {
-			t.If(t.Op(ir.SLt, t.I64(cachedWork), t.work), ir.Do(func() { t.lookAhead(first) }), nil)
+			t.If(t.Op(ir.SLt, t.I64(cachedWork), t.work), ir.Do(func() {
+				t.If(t.isLast, ir.Do(func() { t.prefetchStores(first) }), nil)
+				t.lookAhead(first)
+			}), nil)
 		}
 		var sums []*ir.Value
 		if t.dots == nil {
@@ -342,6 +348,32 @@ const (
 
 func (t *tile) prefetch(root, offset *ir.Value) {
 	t.Effect(ir.Instr{Op: ir.Prefetch, Args: []*ir.Value{t.Op(ir.PtrAdd, root, offset)}})
+}
+
+// prefetchStores asks for the cells that a strip's panel will store to, where they lie side by side along its columns or its rows.
+func (t *tile) prefetchStores(first *ir.Value) {
+	rows, columns := t.CourseOf(t.Rows.Axes, nil, t.places...), t.CourseOf(t.Columns.Axes, nil, t.places...)
+	if t.Fold != nil || t.IsJagged() || len(rows.Indices)+len(columns.Indices) > 2 {
+		return
+	}
+	for _, a := range t.Stores {
+		lines, length, isByRow := t.height, t.lanes, t.WalksAlong(a, t.Last)
+		if !isByRow {
+			if lines, length = length, lines; !t.WalksAlong(a, t.Rows.Axes[len(t.Rows.Axes)-1]) {
+				continue
+			}
+		}
+		t.repeat(t.I64(lines), t.I64(1), ir.Brief, func(line *ir.Value) {
+			row, column := line, first
+			if !isByRow {
+				row, column = t.I64(0), t.Op(ir.Add, first, line)
+			}
+			s := t.pointOf(t.pointOf(t.batched, rows, t.Op(ir.Add, t.down.first, row)), columns, t.Op(ir.Add, t.across.first, column))
+			for at := int64(0); at < length*a.Size()+pass.CacheLine-a.Size(); at += pass.CacheLine {
+				t.prefetch(s.Eval(a.Root), t.Op(ir.Add, s.Eval(a.Offset), t.I64(min(at, (length-1)*a.Size()))))
+			}
+		})
+	}
 }
 
 // lookAhead asks for the next panel's sums, and for this panel's share of the next strip's first operand.
