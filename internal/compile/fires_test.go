@@ -337,6 +337,7 @@ func TestSomeContractionsGetMore(t *testing.T) {
 	for _, c := range []struct{ options, parameters, body, want string }{
 		{"", "a, b []int8, c []int, n int", `kiln.For2(n, n, func(i, j int) { for k := range n { c[i*n+j] += int(a[i*n+k]) * int(b[j*n+k]) } })`, "= dotquads"},
 		{"", "a, b, c [][]float32, n int", `kiln.For2(n, n, func(i, j int) { for k := range n { c[i][j] += a[i][k] * b[k][j] } })`, "rows are equally long"},
+		{"fastmath", "a, b, c []float32", `kiln.For(len(c), func(i int) { for k := range b { c[i] += a[i*len(b)+k] * b[k] } })`, "4 rows in one loop"},
 		{"fastmath", "a, b, c []float32", `kiln.For(len(c), func(i int) { for k := range a { c[i] += a[k] * b[i+k] } })`, "shared between taps"},
 	} {
 		if got := compileCPU(t, target.V4ICL, c.options, c.parameters, c.body); !strings.Contains(got, c.want) {

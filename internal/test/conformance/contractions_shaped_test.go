@@ -121,6 +121,15 @@ func productOfRows(a, b, c [][]float32) {
 	})
 }
 
+//kiln:kernel
+func matrixTimesVector(a, x, y []int32) {
+	kiln.For(len(y), func(i int) {
+		for k := range x {
+			y[i] += a[i*len(x)+k] * x[k] // fault: matrix
+		}
+	})
+}
+
 // compareBlocked is compare, on a target for each width of tiles.
 func compareBlocked(t *testing.T, name string, plain, launcher any, build func(*data) args, options ...option) {
 	t.Helper()
@@ -223,4 +232,18 @@ func TestSlicesOfRows(t *testing.T) {
 	product("ragged", func(a, _, c [][]float32) { a[3], c[20] = a[3][:5], c[20][:7] })
 	product("a row in place", func(a, _, c [][]float32) { a[9] = c[9][4:][:len(a[9])] })
 	product("a fault", func(_, b, _ [][]float32) { b[10] = b[10][:48] }, faultsAt("short row"))
+}
+
+func TestJammedRows(t *testing.T) {
+	t.Parallel()
+	product := func(name string, change func(a *[]int32, y []int32) []int32, options ...option) {
+		compareBlocked(t, name, matrixTimesVector, matrixTimesVectorOn, func(d *data) args {
+			a := noise[int32](d, d.n*(d.n*5%71))
+			y := change(&a, noise[int32](d, d.n))
+			return args{a, noise[int32](d, d.n*5%71), y}
+		}, options...)
+	}
+	product("a product", func(_ *[]int32, y []int32) []int32 { return y }, at(0, 1, 2, 7, 9, 14, 27, 71, 1003))
+	product("into the last row", func(a *[]int32, y []int32) []int32 { return (*a)[len(*a)-len(y):] }, at(1))
+	product("a fault", func(a *[]int32, y []int32) []int32 { *a = (*a)[:len(*a)-1]; return y }, at(27), faultsAt("matrix"))
 }

@@ -1544,6 +1544,21 @@ func matrixProductOn(t kiln.Target, a []float32, b []float32, out []float32, row
 
 var kilnTestKernel_matrixProduct = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "matrixProduct"}
 
+// matrixTimesVectorOn launches the kernel matrixTimesVector on t.
+func matrixTimesVectorOn(t kiln.Target, a []int32, x []int32, y []int32) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+		in2 []int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_matrixTimesVector, args{in0: a, in1: x, in2: y}, func(a_ *args) {
+		matrixTimesVector(a_.in0, a_.in1, a_.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_matrixTimesVector = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "matrixTimesVector"}
+
 // methodsOn launches the kernel methods on t.
 func methodsOn(t kiln.Target, heat []celsius, counters []labelledCounter, out []float32) error {
 	type args struct {

@@ -21,7 +21,7 @@ import (
 //		}
 //	} else { as before }
 //
-// Each sum keeps its order. Without rows that share the columns' loads it makes a sweep. It gives up on what analysis.NestOf does.
+// Each sum keeps its order. Without rows that share the columns' loads it makes a sweep or a jam. It gives up on what analysis.NestOf does.
 func Block(u *pass.Unit) {
 	blocking.Replace(u, func(found *blocking.Contraction) (plan blocking.Plan, whyNot string) {
 		c := &contraction{Contraction: found, options: u.Options}
@@ -32,6 +32,9 @@ func Block(u *pass.Unit) {
 		}
 		if c.dots = nil; c.Triangle == nil && c.Fold == nil && c.asSweep(c.Last, u.Options) {
 			return c, ""
+		}
+		if canJam(found) {
+			return jam{found, u.ForceSIMD}, ""
 		}
 		return nil, whyNot
 	})
