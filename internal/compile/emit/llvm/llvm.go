@@ -85,7 +85,7 @@ type function struct {
 	loops   int       // around the current place
 	// incoming holds, for each construct, the ways out of it so far.
 	incoming map[*ir.Instr][]edge
-	resumes  []string // the cases of the serial function's first switch
+	resumes  []string             // the cases of the serial function's first switch
 	aliases  map[*ir.Value]string // and constants, as they take long to spell
 }
 

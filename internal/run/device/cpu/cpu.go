@@ -35,7 +35,8 @@ func (p *Pool) Run(k *Kernel, run *device.Launch) error {
 		spare = &watchedLaunches
 	}
 	l := spare.Get().(*launch)
-	l.pool, l.kernel, l.Launch, l.sweep = p, k, run, sweep{}
+	l.pool, l.kernel, l.Launch = p, k, run
+	l.sweep.reset()
 	l.placeFrame()
 	if len(run.Contexts) > 0 {
 		l.watchContexts()

@@ -240,3 +240,17 @@ func TestShortTasksOfASweepAreShared(t *testing.T) {
 		}
 	}
 }
+
+func TestUnevenTasksOfASweepAreCutByTheirLastTime(t *testing.T) {
+	for _, c := range []struct {
+		cost float64
+		want int
+	}{{0, 64}, {microsecond / 100, 4}, {microsecond / 4, 24}, {microsecond, 64}} {
+		l := newLaunch()
+		l.pool, l.kernel, l.frame = &Pool{threads: 2, spin: time.Hour}, &Kernel{}, &abi.Frame{Extents: [3]int64{1024}}
+		l.tasks, l.sweep.costs = []abi.Task{{Rank: 1, Lanes: 1, Cost: 1000, Uneven: true}}, []float64{c.cost}
+		if got := l.recut(l.next(abi.FirstTask, nil)); got != c.want {
+			t.Errorf("after iterations of %v ps: %d chunks, want %d", c.cost, got, c.want)
+		}
+	}
+}

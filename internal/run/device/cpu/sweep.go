@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"slices"
 	"time"
 
 	"github.com/kiln/kiln/internal/format/abi"
@@ -15,29 +16,62 @@ const (
 
 // sweep follows the tasks of a launch that come in quick succession, as from a serial loop. Helpers stay awake between those.
 type sweep struct {
-	work float64       // in the picoseconds of Task.Cost
-	last time.Duration // when the last began, since epoch
+	work         float64       // of the even ones, in the picoseconds of Task.Cost
+	began, ended time.Duration // the last, since epoch
+	// costs has, by task, the picoseconds that an iteration took when it last ran.
+	costs []float64
 }
 
-// recut gives each thread one chunk of a short task in a sweep, which is the same rows each time, and returns the number of chunks.
-// It leaves alone the tasks whose results depend on their chunks.
+func (s *sweep) reset() { s.work, s.costs = 0, s.costs[:0] }
+
+// recut makes fewer and equal chunks of a short task in a sweep, so that a thread gets the same rows each time. It returns
+// the number of chunks, and leaves alone the tasks whose results depend on them.
 func (l *launch) recut(chunks int) int {
-	t, threads := &l.tasks[l.task], l.pool.threads
-	if threads == 1 || l.pool.spin == 0 || chunks > fewChunks*threads || t.Uneven || len(t.Reductions)+len(t.Scatters) > 0 || l.kernel.Plan.Prints {
+	s, t, threads := &l.sweep, &l.tasks[l.task], float64(l.pool.threads)
+	if threads == 1 {
 		return chunks
 	}
-	before, work := l.sweep, l.grid.whole.iterations(t.Rank)*float64(t.Cost)
-	now := time.Since(epoch)
-	if l.sweep = (sweep{before.work + work, now}); now-before.last > l.pool.spin+time.Duration(work/1000) {
-		l.sweep.work = work
+	if s.began = time.Since(epoch); s.began-s.ended >= l.pool.spin {
+		s.reset()
+	}
+	if len(t.Reductions)+len(t.Scatters) > 0 || l.kernel.Plan.Prints {
 		return chunks
 	}
-	if before.work < abi.InlineTime || work < 2*shortestShare {
+	iterations, pieces := l.grid.whole.iterations(t.Rank), 0.0
+	switch work := iterations * float64(t.Cost); {
+	case !t.Uneven:
+		if s.work += work; s.work-work < abi.InlineTime || work < 2*shortestShare || chunks > fewChunks*l.pool.threads {
+			return chunks
+		}
+		pieces = min(threads, work/shortestShare)
+	case l.task < len(s.costs) && s.costs[l.task] > 0:
+		// The last round may be no guide to this one, so there is always something to steal.
+		pieces = threads * float64(max(2, int(min(iterations*s.costs[l.task]/threads/shortestChunk, maxChunks))))
+		if pieces >= float64(chunks) {
+			return chunks
+		}
+	default:
 		return chunks
 	}
-	l.grid = cutEvenly(t, l.grid.whole, int64(min(float64(threads), work/shortestShare)))
+	l.grid = cutEvenly(t, l.grid.whole, int64(pieces))
 	l.small = l.grid.count() == 1
 	return l.grid.count()
+}
+
+// noteEnd measures the task that so many threads have just run.
+func (l *launch) noteEnd(threads int) {
+	if l.pool.threads == 1 {
+		return
+	}
+	s, t := &l.sweep, &l.tasks[l.task]
+	if s.ended = time.Since(epoch); !t.Uneven {
+		return
+	}
+	if len(s.costs) == 0 {
+		s.costs = slices.Grow(s.costs, len(l.tasks))[:len(l.tasks)]
+		clear(s.costs)
+	}
+	s.costs[l.task] = 1000 * float64(s.ended-s.began) * float64(threads) / l.grid.whole.iterations(t.Rank)
 }
 
 // cutEvenly makes at most so many pieces, along the outermost axis that is long enough to balance them.

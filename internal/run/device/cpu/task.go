@@ -30,6 +30,7 @@ func (l *launch) runTask(chunks int) error {
 		if l.copies.count > 0 {
 			l.mergeCopies(threads)
 		}
+		l.noteEnd(threads)
 	}
 	return nil
 }
