@@ -204,6 +204,10 @@ func TestOptimisationsFire(t *testing.T) {
 		{"with no test for the first row, inputs are seen", "", floats, `kiln.For2(h, w, func(y, x int) { if y > 0 { a[y*w+x] = b[y*w+x-w] } })`, "prefetch", slow},
 		{"sweeps are not prefetched", "", floats, `for range h { kiln.For(w, func(i int) { a[i] += b[i] }) }`, "For vectorised", "prefetch"},
 		{"an update in place need not branch", "", floats, `kiln.For(w, func(i int) { if b[i] < a[i] { a[i] = b[i] } })`, `i64:-48 !fixed|Lanes:16 (?s:.*)boolx16 = flt [^{]*maskedstore`, slow},
+		{
+			"every other cell of a row", "", floats,
+			`kiln.For(h, func(y int) { for x := 1 + y&1; x < w-1; x += 2 { a[y*w+x] = a[y*w+x-1] + a[y*w+x+1] } })`, "loop vectorised", "remark: (gather|scatter|check)",
+		},
 		{"a test of parity", "", "a []int", `kiln.For(len(a), func(i int) { if a[i]%2 == 0 { a[i]++ } })`, `= and %\d+, i\d+x\d+:1\n`, "srem"},
 		{"to an int and back", "", floats, `kiln.For(w, func(i int) { a[i] = float32(int(b[i])) })`, "= ftrunc", "= stof"},
 		{

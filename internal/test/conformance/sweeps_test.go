@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"math"
 	"testing"
 
 	"github.com/kiln/kiln"
@@ -52,6 +53,29 @@ func shortestPaths(d []int32, n int) {
 			}
 		})
 	}
+}
+
+// everyOther steps over cells, up and down. Near the ends of int its counters wrap, and go on.
+//
+//kiln:kernel
+func everyOther(x []int32, lo, hi int) (last int, sum int32) {
+	for last = lo; last < hi; last += 2 {
+		x[last-lo+1] += x[last-lo] ^ x[last-lo+2] // fault: wrapped counter
+	}
+	for i := int32(len(x)) - 1; i >= 2; i -= 3 {
+		sum += x[i] * x[i-2]
+	}
+	return last, sum
+}
+
+func TestLoopsWithLongSteps(t *testing.T) {
+	t.Parallel()
+	for name, lo := range map[string]int{"from zero": 0, "up to the last int": math.MaxInt - 1004} {
+		compare(t, name, everyOther, everyOtherOn, func(d *data) args { return args{noise[int32](d, d.n+2), lo, lo + d.n} }, short)
+	}
+	compare(t, "past it", everyOther, everyOtherOn, func(d *data) args {
+		return args{noise[int32](d, d.n+20), math.MaxInt - d.n, math.MaxInt}
+	}, at(1, 33, 301), faultsAt("wrapped counter"))
 }
 
 func TestUpdatesInPlace(t *testing.T) {

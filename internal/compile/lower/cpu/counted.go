@@ -7,19 +7,22 @@ import (
 	"github.com/kiln/kiln/internal/compile/ir"
 )
 
-// countedLoop is an innermost loop that counts up or down by one, and leaves at its guard alone.
+// countedLoop is an innermost loop that counts up or down, and leaves at its guard alone.
 type countedLoop struct {
 	loop    *ir.Instr
 	counter int
 	ir.Induction
 }
 
-func asCounted(loop *ir.Instr) (countedLoop, bool) {
+// asCounted takes the loops that count by one.
+func asCounted(loop *ir.Instr) (countedLoop, bool) { return asStepping(loop, 1) }
+
+func asStepping(loop *ir.Instr, longestStep int64) (countedLoop, bool) {
 	if loop.Op != ir.Loop || len(loop.Jumps) != 1 || loop.Regions[0].Last().Op != ir.Continue || !isPlainBody(loop) {
 		return countedLoop{}, false
 	}
 	for i, param := range loop.Params {
-		if counter, ok := analysis.Counter(loop, i); ok && (counter.Step == 1 || counter.Step == -1) && param.Type.Size() >= 4 {
+		if counter, ok := analysis.Counter(loop, i); ok && -longestStep <= counter.Step && counter.Step <= longestStep && param.Type.Size() >= 4 {
 			return countedLoop{loop, i, counter}, true
 		}
 	}
@@ -47,11 +50,48 @@ func (c countedLoop) rounds(b *ir.Rewriter, limit int64) *ir.Value {
 	if c.Step < 0 {
 		lo, hi = hi, lo
 	}
-	count, runs := b.Op(ir.UMin, b.Op(ir.Sub, hi, lo), b.I64(limit)), b.Op(ir.SLt, lo, hi)
+	count, runs := b.Op(ir.Sub, hi, lo), b.Op(ir.SLt, lo, hi)
 	if c.Inclusive {
-		count, runs = b.Op(ir.Add, count, b.I64(1)), b.Op(ir.Not, b.Op(ir.SLt, hi, lo))
+		runs = b.Op(ir.Not, b.Op(ir.SLt, hi, lo))
+	}
+	step := max(c.Step, -c.Step)
+	if step > 1 {
+		if !c.Inclusive {
+			count = b.Op(ir.Add, count, b.I64(-1))
+		}
+		count = b.Op(ir.UDiv, count, b.I64(step))
+	}
+	if count = b.Op(ir.UMin, count, b.I64(limit)); c.Inclusive || step > 1 {
+		count = b.Op(ir.Add, count, b.I64(1))
 	}
 	return b.Op(ir.Select, runs, count, b.I64(0))
+}
+
+// finish gives the loop its results, from its parameters after all those rounds.
+// A long step may have wrapped past the bound, and then the loop goes on as it was written.
+func (c countedLoop) finish(b *ir.Rewriter, params []*ir.Value) {
+	low, high, room := params[c.counter], b.Value(c.Bound), ir.FullRange(c.Bound.Type)
+	mayWrap := c.Step > 1 && c.Bound.Range.Max > room.Max-c.Step
+	if c.Step < 0 {
+		low, high, mayWrap = high, low, c.Step < -1 && c.Bound.Range.Min < room.Min-c.Step
+	}
+	wrapped := b.Bool(false)
+	if mayWrap {
+		wrapped = b.Op(ir.Not, b.Op(ir.SLt, high, low))
+		if !c.Inclusive {
+			wrapped = b.Op(ir.SLt, low, high)
+		}
+	}
+	b.Bind(c.loop.Results, b.If(wrapped, func(*ir.Instr) []*ir.Value {
+		b.Rare(ir.HardlyEver)
+		return b.Loop(params, func(self *ir.Instr, params []*ir.Value) []*ir.Value {
+			b.Bind(c.loop.Params, params...)
+			return b.Arm(c.loop, 0)(self)
+		})
+	}, func(*ir.Instr) []*ir.Value {
+		b.Bind(c.loop.Params, params...)
+		return b.Values(c.loop.Jumps[0].Args)
+	})...)
 }
 
 // guardsAlone reports whether the guard comes before any effect, has a fixed bound, and hands out the parameters as they are.

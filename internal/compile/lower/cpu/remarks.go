@@ -15,7 +15,7 @@ func (v *vectoriser) remark(in *ir.Instr, text string) {
 // remarkScalar tells of the checks and atomics that are left.
 func (v *vectoriser) remarkScalar(in *ir.Instr) {
 	switch {
-	case in.Op == ir.Check && !in.Args[0].IsFalse():
+	case in.Op == ir.Check && !in.Args[0].IsFalse() && !v.seldom[in]:
 		v.remark(in, "check")
 	case in.Op.IsAtomic():
 		v.remark(in, "atomic")

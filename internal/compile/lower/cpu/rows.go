@@ -32,7 +32,7 @@ func (r *row) isSought(param int) bool {
 }
 
 func asRow(u *pass.Unit, loop *ir.Instr) *row {
-	counted, ok := asCounted(loop)
+	counted, ok := asStepping(loop, analysis.MaxInterleave)
 	r := &row{countedLoop: counted}
 	if !ok || !r.guardsAlone(loop.Inside()) || r.mayWrap() && loop.Params[r.counter].Type != ir.I64 || !r.classify() {
 		return nil
@@ -40,9 +40,9 @@ func asRow(u *pass.Unit, loop *ir.Instr) *row {
 	body, last := loop.Regions[0], int64(analysis.MaxWeight)
 	if trips, known := analysis.MaxTrips(loop); known {
 		last = trips - 1
-	} else if gap, fixed := analysis.AffineOf(loop.Args[r.counter]).Gap(analysis.AffineOf(r.Bound)); fixed && gap*r.Step > 0 {
+	} else if gap, fixed := analysis.AffineOf(loop.Args[r.counter]).Gap(analysis.AffineOf(r.Bound)); fixed && gap/r.Step > 0 {
 		// A row of a block, whose place varies but whose length does not.
-		if last = min(gap*r.Step, last); !r.Inclusive {
+		if last = min(gap/r.Step, last); !r.Inclusive {
 			last--
 		}
 	}
@@ -182,8 +182,7 @@ func (r *row) emit(b *ir.Rewriter) {
 			last[s.Params[j]] = v
 		}
 	}
-	b.Bind(r.loop.Params, last...)
-	b.Bind(r.loop.Results, b.Values(r.loop.Jumps[0].Args)...)
+	r.finish(b, last)
 }
 
 // paramsAt returns the counters after so many iterations, and the first values of the other parameters.

@@ -18,7 +18,7 @@ import (
 func Vectorise(u *pass.Unit) {
 	v := vectoriser{Unit: u, Rewriter: ir.NewRewriter(u.Fn), seldom: map[*ir.Instr]bool{}, looped: map[*ir.Instr]bool{}}
 	analysis.WalkWeighted(u.Fn.Body, 1, func(in *ir.Instr, weight int64) {
-		if weight == 0 && isTask(in) {
+		if weight == 0 && (isTask(in) || in.Op == ir.Check) {
 			v.seldom[in] = true
 		}
 		if in.Op == ir.Loop && !v.looped[in] {
@@ -37,7 +37,7 @@ type vectoriser struct {
 	skimmer *skimmer
 	// quiet holds remarks back, in code that seldom runs.
 	quiet  bool
-	seldom map[*ir.Instr]bool // tasks
+	seldom map[*ir.Instr]bool // tasks and checks
 	looped map[*ir.Instr]bool
 	// swept tells that the task is in a serial loop, whose data is most often in a cache.
 	swept bool
