@@ -208,6 +208,10 @@ func TestOptimisationsFire(t *testing.T) {
 			"every other cell of a row", "", floats,
 			`kiln.For(h, func(y int) { for x := 1 + y&1; x < w-1; x += 2 { a[y*w+x] = a[y*w+x-1] + a[y*w+x+1] } })`, "loop vectorised", "remark: (gather|scatter|check)",
 		},
+		{
+			"a verified load has no mask", "", floats, `kiln.For(w, func(i int) { if a[i] > 0 { a[i] = b[i] } })`,
+			`= any %\d+\n\s*(%\d+:\w+,? )*(= )?if @\d+ %\d+ \{\n[^{}]*f32x16 = load`, slow,
+		},
 		{"a test of parity", "", "a []int", `kiln.For(len(a), func(i int) { if a[i]%2 == 0 { a[i]++ } })`, `= and %\d+, i\d+x\d+:1\n`, "srem"},
 		{"to an int and back", "", floats, `kiln.For(w, func(i int) { a[i] = float32(int(b[i])) })`, "= ftrunc", "= stof"},
 		{

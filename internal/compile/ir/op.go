@@ -202,7 +202,7 @@ const (
 	Checked
 	// Guarded marks a load that gives zero where its pointer is nil.
 	Guarded
-	// Whole marks a span whose length is a multiple of its lanes.
+	// Whole marks a span whose length is a multiple of its lanes, and a load that any iteration of its span could make.
 	Whole
 	// Long marks a span that has at least as many iterations as lanes.
 	Long

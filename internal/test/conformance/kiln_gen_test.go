@@ -1886,6 +1886,21 @@ func packedSumsOn(t kiln.Target, a []uint8, b []uint8, x []int16, y []int16, wor
 
 var kilnTestKernel_packedSums = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "packedSums"}
 
+// pasteOn launches the kernel paste on t.
+func pasteOn(t kiln.Target, to []uint8, from []uint8, mask []uint8) error {
+	type args struct {
+		in0 []uint8
+		in1 []uint8
+		in2 []uint8
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_paste, args{in0: to, in1: from, in2: mask}, func(a *args) {
+		paste(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_paste = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "paste"}
+
 // pathsOn launches the kernel paths on t.
 func pathsOn(t kiln.Target, query []float32, series []float32, out []float32, n int) error {
 	type args struct {
@@ -3274,6 +3289,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		overlappingSerialOn,
 		packageVariablesOn,
 		packedSumsOn,
+		pasteOn,
 		pathsOn,
 		pointersOn,
 		printValuesOn,

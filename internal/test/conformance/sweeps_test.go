@@ -78,6 +78,28 @@ func TestLoopsWithLongSteps(t *testing.T) {
 	}, at(1, 33, 301), faultsAt("wrapped counter"))
 }
 
+// paste reads a slice that need only reach as far as the mask is set.
+//
+//kiln:kernel
+func paste(to, from, mask []uint8) {
+	kiln.For(len(to), func(i int) {
+		if mask[i]&1 != 0 {
+			to[i] += from[i]
+		}
+	})
+}
+
+func TestLoadsUnderAConditionStayInTheirSlice(t *testing.T) {
+	t.Parallel()
+	for name, missing := range map[string]int{"as long": 0, "shorter": 1, "much shorter": 70} {
+		compare(t, name, paste, pasteOn, func(d *data) args {
+			mask, n := noise[uint8](d, d.n), max(d.n-missing, 0)
+			clear(mask[n:])
+			return args{noise[uint8](d, d.n), noise[uint8](d, n), mask}
+		}, short)
+	}
+}
+
 func TestUpdatesInPlace(t *testing.T) {
 	t.Parallel()
 	widths := at(0, 1, 2, 7, 16, 17, 18, 19, 33, 34, 35, 129, 130, 131, 147, 150, 277)

@@ -155,6 +155,7 @@ type partitioner struct {
 	known       map[*ir.Value]analysis.Uniformity
 	assumptions []assumption
 	assumed     map[*ir.Instr]bool
+	safe        map[*ir.Instr]bool // loads that some iterations skip, but all could make
 	needed      map[*ir.Value]bool // conditions
 	aliasing    analysis.Aliasing
 	written     *analysis.WriteSet
@@ -188,7 +189,7 @@ func newPartitioner(r *ir.Rewriter, aliasing analysis.Aliasing, span *ir.Instr, 
 		span.Regions[0].Walk(p.written.Add)
 	}
 	p.atLo = map[*ir.Value]*ir.Value{span.Params[0]: p.lo}
-	p.needed = map[*ir.Value]bool{}
+	p.needed, p.safe = map[*ir.Value]bool{}, map[*ir.Instr]bool{}
 	p.findNeeded(span.Regions[0])
 	p.survey(span.Regions[0], nil, true)
 	p.delayStores()
@@ -263,6 +264,7 @@ func (p *partitioner) survey(r *ir.Region, path *condition, top bool) {
 				p.known[in.Result()] = analysis.Uniform
 				p.assume(in, nil)
 			}
+			p.safe[in] = (!top || !p.certain) && p.isVerified(in, path)
 		case in.Op.IsPure():
 			if s := p.classify(in); !s.Varying {
 				p.known[in.Result()] = s
@@ -274,6 +276,31 @@ func (p *partitioner) survey(r *ir.Region, path *condition, top bool) {
 func (p *partitioner) assume(in *ir.Instr, path *condition) {
 	p.assumptions = append(p.assumptions, assumption{in, path})
 	p.assumed[in] = true
+}
+
+// isVerified reports whether a load is of consecutive elements of a slice, whose check passes throughout the middle.
+func (p *partitioner) isVerified(load *ir.Instr, path *condition) bool {
+	const header, lengthOffset, lookBack = ir.Header | ir.Fixed, 8, 16
+	root, size := load.Args[0], load.AccessType().Size()
+	if stride := p.address(analysis.LocationOf(load)).Stride; max(stride, -stride) != size ||
+		root.Op() != ir.Load || root.Def.Flags&(header|ir.Elements) != header|ir.Elements || root.Def.Imm != size {
+		return false
+	}
+	length := analysis.LocationOf(root.Def)
+	length.Constant += lengthOffset
+	return slices.ContainsFunc(p.assumptions[max(0, len(p.assumptions)-lookBack):], func(a assumption) bool {
+		if a.in.Op != ir.Check || a.in.Args[0].Op() != ir.ULt || !path.implies(a.path) {
+			return false
+		}
+		index, limit := a.in.Args[0].Arg(0), a.in.Args[0].Arg(1)
+		return limit.Op() == ir.Load && limit.Def.Flags&header == header && analysis.LocationOf(limit.Def) == length &&
+			analysis.Affine{}.Plus(analysis.AffineOf(index), size).Equal(analysis.AffineOf(load.Args[1]))
+	})
+}
+
+// implies reports whether a path lies within another.
+func (c *condition) implies(other *condition) bool {
+	return c == other || c != nil && c.outer.implies(other)
 }
 
 // boundable reports whether a bounds test can be settled for a whole middle.
@@ -453,6 +480,12 @@ func (p *partitioner) outcome(in *ir.Instr) *ir.Value {
 func (p *partitioner) simplify(in *ir.Instr) bool {
 	if in.Op == ir.Store {
 		return p.placeStore(in)
+	}
+	if p.safe[in] {
+		load := *in
+		load.Flags |= ir.Whole
+		p.Copy(&load)
+		return true
 	}
 	if in.Op == ir.Check {
 		return p.assumed[in]

@@ -52,7 +52,7 @@ func (s *spmd) accessMemory(instrs []*ir.Instr) {
 	}
 	address, size := s.Address(in), in.AccessType().Size()
 	mask := s.mask
-	if in.Op == ir.Load && s.readable {
+	if in.Op == ir.Load && (s.readable || s.isWhole && in.Flags&ir.Whole != 0) {
 		mask = s.Const(mask.Type, 1)
 	}
 	switch stride := address.Stride; {

@@ -34,8 +34,10 @@ type spmd struct {
 	mayIdle bool
 	// readable tells that the lanes which are off could make the next load too.
 	readable bool
-	open     []*meeting
-	done     map[*ir.Instr]bool // emitted with an earlier instruction
+	// isWhole tells that every lane, on or off, is an iteration of the span.
+	isWhole bool
+	open    []*meeting
+	done    map[*ir.Instr]bool // emitted with an earlier instruction
 	// read has the places that have been loaded as vectors.
 	read map[analysis.Location]bool
 	// fresh has the loads that were made for all lanes, with no write since, and widened those that are only extended with zeros.
@@ -46,7 +48,7 @@ type spmd struct {
 
 func (s *spmd) run(span *ir.Instr, index, mask *ir.Value, readable bool) {
 	s.Bind(span.Params, index)
-	s.mask, s.maskVariable, s.readable = mask, s.Variable(mask), readable
+	s.mask, s.maskVariable, s.readable, s.isWhole = mask, s.Variable(mask), readable, readable
 	s.done, s.read, s.owners = map[*ir.Instr]bool{}, map[analysis.Location]bool{}, map[*ir.Value]*ir.Value{}
 	s.fresh, s.widened = map[*ir.Instr]bool{}, widenedLoads(span.Regions[0])
 	s.construct(span)
