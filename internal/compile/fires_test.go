@@ -109,7 +109,7 @@ func TestOptimisationsFire(t *testing.T) {
 		},
 		{
 			"gathered neighbours", "", "a []point, at []int32, b []float32",
-			`kiln.For(len(b), func(i int) { p := a[at[i]]; b[i] = num.Exp(p.x) * num.Exp(p.y) })`, `i64x\d+ = gather`, `f32x\d+ = gather`,
+			`kiln.For(len(b), func(i int) { p := a[at[i]]; b[i] = num.Exp(p.x) * num.Exp(p.y) })`, `i64x\d+ = (gather|shuffle)`, `(?s)(remark: gather.*){2}`,
 		},
 		{
 			"one test for neighbours", "", "a []float32, at []int, b []float32",
@@ -258,12 +258,42 @@ func TestOptimisationsFire(t *testing.T) {
 		},
 		{
 			"the channels of gathered pixels", "", "a, b []uint8, at []int",
-			`kiln.For(len(at), func(i int) { k := at[i]; for c := range 4 { a[4*i+c] = b[4*k+c]/2 + b[4*(k/2)+c]/2 } })`, `i32x\d+ = gather`, `remark: scatter|not vectorised`,
+			`kiln.For(len(at), func(i int) { k := at[i]; for c := range 4 { a[4*i+c] = b[4*k+c]/2 + b[4*(k/2)+c]/2 } })`, `i32x\d+ = (gather|shuffle)`, `(?s)remark: scatter|not vectorised|(remark: gather.*){3}`,
+		},
+		{
+			"cells of sorted points", "", "a []point, starts []int32, b []float32",
+			`kiln.For(len(a), func(i int) { var s float32; for d := range 3 { c := int(a[i].x) + d
+				for j := starts[c]; j < starts[c+1]; j++ { s += a[j].y * a[i].z } }; b[i] = s })`, "(?s)cell together.*For vectorised", `(?s)(remark: gather.*){3}`,
+		},
+		{
+			"but not of others", "", "a, c []point, starts []int32, b []float32",
+			`kiln.For(len(a), func(i int) { var s float32; for d := range 3 { k := int(a[i].x) + d
+				for j := starts[k]; j < starts[k+1]; j++ { s += c[j].y } }; b[i] = s })`, "For", "cell together",
+		},
+		{
+			"a sparse row", "fastmath", "starts, at []int32, a, x, b []float64",
+			`kiln.For(len(b), func(i int) { var s float64; for k := starts[i]; k < starts[i+1]; k++ { s += a[k] * x[at[k]] }; b[i] = s })`,
+			`(?s)loop vectorised, 8 lanes.*i32x8 = splat`, `i64x\d+ = splat`,
+		},
+		{
+			"a row with two gathers", "fastmath", "starts, at []int32, a, x, b []float32",
+			`kiln.For(len(b), func(i int) { var s float32; for _, j := range at[starts[i]:starts[i+1]] { s += a[j] / x[j] }; b[i] = s })`,
+			"loop vectorised", "scalar code is faster",
+		},
+		{
+			"updates of a struct", "", "a, b []point, at []int32",
+			`kiln.For(len(at), func(i int) { p, q := &a[at[i]], b[i]; v := num.Exp(q.x); kiln.AtomicAdd(&p.x, v); kiln.AtomicAdd(&p.y, v*v) })`,
+			`(?s)updated together.*f32x2 = fadd`, "not vectorised",
+		},
+		{
+			"an escape time", "fastmath", "a []float32, b []int32",
+			`kiln.For(len(a), func(i int) { x, y, c, n := a[i], a[i], a[i], 0; for ; n < 99 && x < 4; n++ { x, y = x*x-y*y+c, x*y }; b[i] = int32(n) })`,
+			`(?s)= fma.*= zext`, `boolx\d+ = splat|= select %\d+, %\d+, %\d+\n.*any`,
 		},
 		{
 			"gathered structs", "", "a [][4]float32, at []int32, b []float32",
 			`kiln.For(len(b), func(i int) { p := &a[at[i]]; b[i] = num.Exp(p[0] * p[1] * p[2]) })`,
-			`(?s)transposed|i64x16 = gather`, `(?s)transposed.*= gather|(remark: gather.*){3}`,
+			"transposed", "gather",
 		},
 		{
 			"a row and its own pivot", "", floats,

@@ -46,12 +46,14 @@ var (
 		{Name: "peel", Leaves: ir.StageTasks, Run: cpu.Peel},
 		{Name: "settle", Leaves: ir.StageTasks, Run: cpu.SettleChecks},
 		{Name: "windows", Leaves: ir.StageTasks, Run: cpu.TurnWindows},         // after settle, since it reorders rounds
+		{Name: "converge", Leaves: ir.StageTasks, Run: cpu.Converge},           // before innerloops, which would count the gathers that it removes
 		{Name: "innerloops", Leaves: ir.StageTasks, Run: cpu.ChooseInnerLoops}, // before partition, which proves that a row's iterations are independent
 		{Name: "trial", Leaves: ir.StageTasks, Run: cpu.TryTables},             // after innerloops, since only lanes gain
 		{Name: "partition", Leaves: ir.StageTasks, Run: cpu.Partition},
 		{Name: "storesink", Leaves: ir.StageTasks, Run: opt.EliminateLoads}, // again, now that no check stands in the arms
 		{Name: "separate", Leaves: ir.StageTasks, Run: cpu.SeparateFilters},
 		{Name: "share", Leaves: ir.StageTasks, Run: cpu.ShareColumns},
+		{Name: "fuse", Leaves: ir.StageTasks, Run: cpu.Fuse}, // after all that look for sums
 		{Name: "simd", Leaves: ir.StageVectors, Run: cpu.Vectorise},
 		{Name: "masks", Leaves: ir.StageVectors, Run: opt.Mem2Reg}, // simd keeps masks and results in variables
 		{Name: "narrow", Leaves: ir.StageVectors, Run: cpu.Narrow}, // after simd, since addresses must stay 64 bits wide to be seen as linear

@@ -32,7 +32,7 @@ func RoundsAssuming(loop *ir.Instr, tests func(in *ir.Instr, sofar Rounds) bool)
 		case slices.ContainsFunc(in.Args, func(v *ir.Value) bool { return !r.Foresees(v) }):
 		case tests(in, r):
 			r.known[in.Result()] = r.Of(in.Args[0])
-		case in.Op.IsPure() && in.Op != ir.Any:
+		case in.Op.IsPure() && in.Op != ir.Any && in.Op != ir.Elect:
 			r.known[in.Result()] = LinearUniformity(in, r.Of)
 		}
 	})

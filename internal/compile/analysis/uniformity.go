@@ -77,7 +77,9 @@ type Divergence struct {
 
 	// TrustsWidening is for estimates: partition will see to it that a 32-bit index does not wrap.
 	TrustsWidening bool
-	changed        bool
+	// Agreed is taken to be uniform, to see what would follow.
+	Agreed  *ir.Value
+	changed bool
 }
 
 // DivergenceOf finds the uniformity of a span's values.
@@ -120,7 +122,12 @@ func (d *Divergence) Solve(span *ir.Instr) {
 }
 
 // Of returns how a value differs between lanes.
-func (d *Divergence) Of(v *ir.Value) Uniformity { return d.Known[v] }
+func (d *Divergence) Of(v *ir.Value) Uniformity {
+	if v == d.Agreed {
+		return Uniform
+	}
+	return d.Known[v]
+}
 
 // Address returns the uniformity of the place that a memory operation accesses.
 func (d *Divergence) Address(in *ir.Instr) Uniformity {
@@ -147,7 +154,7 @@ func (d *Divergence) result(in *ir.Instr) Uniformity {
 	switch {
 	case in.Op == ir.Local && !d.Interleaved[in.Result()]:
 		return Strided(LaneStretch(in))
-	case in.Op == ir.Load && d.Address(in) == Uniform, in.Op == ir.Any:
+	case in.Op == ir.Load && d.Address(in) == Uniform, in.Op == ir.Any, in.Op == ir.Elect:
 		return Uniform
 	case in.Op == ir.SExt, in.Op == ir.ZExt:
 		if s := d.Of(in.Args[0]); s == Uniform || !s.Varying && d.cannotWrap(in.Args[0], in.Op == ir.SExt) {

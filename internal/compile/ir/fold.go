@@ -11,7 +11,7 @@ func (b *Builder) fold(op Op, t Type, args []*Value) *Value {
 	switch {
 	case op.IsConversion():
 		return b.foldConversion(op, t, x)
-	case op == Splat, op == Extract, op == Any:
+	case op == Splat, op == Extract, op == Any, op == Elect:
 		return b.Const(t, x.Bits)
 	case op == MaskBits:
 		return b.Const(t, x.Bits*(math.MaxUint64>>(64-x.Type.Lanes)))

@@ -133,6 +133,7 @@ const (
 	Permute  // a register of i32, and for each lane the number of the one to take, modulo the lanes
 	Recast   // the bytes of a vector, as one with lanes of another size
 	Any      // of a boolean vector; of a scalar in a span, whether it holds in any of the iterations that run together
+	Elect    // of an integer in a span: what one of those iterations has; the last result plus one if it can, and else the lowest
 	MaskBits // a boolean vector as the low bits of an i64
 	DotPairs // two i32; the product of their low halves plus that of their high ones, all signed
 	DotQuads // three i32; the first plus the products of the second's four bytes, unsigned, and the third's, signed

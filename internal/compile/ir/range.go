@@ -157,7 +157,7 @@ func exactRange(in *Instr, t Type) (Range, bool) {
 		return y.Union(in.Args[2].Range), true
 	case Shuffle:
 		return x.Union(in.Args[len(in.Args)-1].Range), true
-	case Trunc, SExt, Splat, Extract:
+	case Trunc, SExt, Splat, Extract, Elect:
 		return x, true
 	case ZExt:
 		from := in.Args[0].Type

@@ -133,6 +133,7 @@ var ops = [numOps]definition{
 	Accumulate: {"accumulate", slots{ptr | variable, anything | scalar}, none, immCombine, accumulates, StageTasks},
 	Scan:       {"scan", slots{ptr | variable, anything | scalar}, anything, immCombine, accumulates, StageTasks},
 	Contest:    {"contest", slots{ptr | variable, anything | scalar, ptr | variable, i64}, none, immCombine, accumulates, StageTasks},
+	Elect:      {"elect", slots{ints | scalar}, ints, noImm, pure, StageTasks},
 	Update:     {"update", slots{ptr, i64, word}, none, immCombine, reads | writes, StageTasks | StageVectors},
 	Prefetch:   {"prefetch", slots{ptr}, none, noImm, acts, StageMemory | cpuStages},
 

@@ -82,7 +82,7 @@ func arraysInMemory(f *ir.Func) map[*ir.Value]bool {
 // unrolledSize returns a loop's size when unrolled, or zero if it should stay a loop.
 func unrolledSize(loop *ir.Instr) int {
 	trips, ok := analysis.MaxTrips(loop)
-	if !ok || trips > maxUnrolledTrips || onlyHandsOn(loop) {
+	if !ok || trips > maxUnrolledTrips || onlyHandsOn(loop) || visitsBuckets(loop) {
 		return 0
 	}
 	size, limit := max(1, int(trips))*expandedSize(loop.Regions[0]), plainUnrollLimit
@@ -145,4 +145,30 @@ func expandedSize(r *ir.Region) int {
 		}
 	}
 	return size
+}
+
+// visitsBuckets reports whether each round looks up where a loop inside it ends, as for the cells around a particle.
+// The work is in that loop, and lanes can wait for one another only in rounds that stay rounds.
+func visitsBuckets(loop *ir.Instr) bool {
+	return loop.Regions[0].Contains(func(inner *ir.Instr) bool {
+		for i := range inner.Params {
+			if inner.Op != ir.Loop {
+				break
+			}
+			counter, ok := inner.Induction(i)
+			if !ok {
+				continue
+			}
+			for _, t := range analysis.AffineOf(counter.Bound).Terms {
+				end := t.Value
+				if end.Op().IsResize() {
+					end = end.Arg(0)
+				}
+				if end.Op() == ir.Load && !end.Arg(0).IsLocal() && !analysis.Invariants(loop.Inside(), func(in *ir.Instr) bool { return in.Op.IsPure() || in.Op == ir.Load || in.Op == ir.Cell })(end) {
+					return true
+				}
+			}
+		}
+		return false
+	})
 }

@@ -13,7 +13,7 @@ import (
 )
 
 //go:embed faults_test.go assumptions_test.go contractions_test.go recurrences_test.go rows_test.go sweeps_test.go
-//go:embed gathers_test.go tables_test.go
+//go:embed gathers_test.go neighbours_test.go tables_test.go
 //go:embed contractions_shaped_test.go images_test.go
 var faultSources embed.FS
 

@@ -242,6 +242,21 @@ func booleanOperatorsOn(t kiln.Target, a []bool, b []bool, uniform bool, out [][
 
 var kilnTestKernel_booleanOperators = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "booleanOperators"}
 
+// bothRootsOn launches the kernel bothRoots on t.
+func bothRootsOn(t kiln.Target, x []float32, roots []float32, inverses []float32) error {
+	type args struct {
+		in0 []float32
+		in1 []float32
+		in2 []float32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_bothRoots, args{in0: x, in1: roots, in2: inverses}, func(a *args) {
+		bothRoots(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_bothRoots = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "bothRoots"}
+
 // boxFilterOn launches the kernel boxFilter on t.
 func boxFilterOn(t kiln.Target, x []float32, out []float32, radius int, weighted bool, weight float32, bias float32) error {
 	type args struct {
@@ -640,6 +655,22 @@ func delayLineOn(t kiln.Target, x []int32, out []int32, rounds int) error {
 
 var kilnTestKernel_delayLine = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "delayLine"}
 
+// depositOnNodesOn launches the kernel depositOnNodes on t.
+func depositOnNodesOn(t kiln.Target, at []int32, weights []float32, grid [][3]float32, peaks [][2]int64) error {
+	type args struct {
+		in0 []int32
+		in1 []float32
+		in2 [][3]float32
+		in3 [][2]int64
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_depositOnNodes, args{in0: at, in1: weights, in2: grid, in3: peaks}, func(a *args) {
+		depositOnNodes(a.in0, a.in1, a.in2, a.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_depositOnNodes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "depositOnNodes"}
+
 // dotProductOn launches the kernel dotProduct on t.
 func dotProductOn(t kiln.Target, x []float32, y []float32, columns int) (float32, float64, error) {
 	type args struct {
@@ -768,6 +799,21 @@ func emptyValuesOn(t kiln.Target, in []int, out []trail) error {
 }
 
 var kilnTestKernel_emptyValues = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "emptyValues"}
+
+// escapeTimesOn launches the kernel escapeTimes on t.
+func escapeTimesOn(t kiln.Target, x []float32, out []int32, limit int32) error {
+	type args struct {
+		in0 []float32
+		in1 []int32
+		in2 int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_escapeTimes, args{in0: x, in1: out, in2: limit}, func(a *args) {
+		escapeTimes(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_escapeTimes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "escapeTimes"}
 
 // evaluationOrderOn launches the kernel evaluationOrder on t.
 func evaluationOrderOn(t kiln.Target, x []int32, out []int32, mode int) error {
@@ -1645,6 +1691,21 @@ func narrowingOn(t kiln.Target, a []uint8, b []uint8, signed []int16, out []int)
 }
 
 var kilnTestKernel_narrowing = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "narrowing"}
+
+// nearBeadsOn launches the kernel nearBeads on t.
+func nearBeadsOn(t kiln.Target, beads []bead, starts []int32, out []float32) error {
+	type args struct {
+		in0 []bead
+		in1 []int32
+		in2 []float32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_nearBeads, args{in0: beads, in1: starts, in2: out}, func(a *args) {
+		nearBeads(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_nearBeads = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "nearBeads"}
 
 // nearestOtherOn launches the kernel nearestOther on t.
 func nearestOtherOn(t kiln.Target, points []float32, centres []float32, distances []float32, labels []int32, count int, p int) error {
@@ -2785,6 +2846,42 @@ func structsOn(t kiln.Target, in []record, out []record, special record) error {
 
 var kilnTestKernel_structs = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "structs"}
 
+// sumListedOn launches the kernel sumListed on t.
+func sumListedOn(t kiln.Target, starts []int32, list []int32, values []float64, x []float64, y []float64, points [][4]float32, z []float32) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+		in2 []float64
+		in3 []float64
+		in4 []float64
+		in5 [][4]float32
+		in6 []float32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_sumListed, args{in0: starts, in1: list, in2: values, in3: x, in4: y, in5: points, in6: z}, func(a *args) {
+		sumListed(a.in0, a.in1, a.in2, a.in3, a.in4, a.in5, a.in6)
+	})
+	return err
+}
+
+var kilnTestKernel_sumListed = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "sumListed"}
+
+// sumTwoListsOn launches the kernel sumTwoLists on t.
+func sumTwoListsOn(t kiln.Target, left []int32, right []int32, x []int32, y []int32) (int32, error) {
+	type args struct {
+		in0  []int32
+		in1  []int32
+		in2  []int32
+		in3  []int32
+		out0 int32
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_sumTwoLists, args{in0: left, in1: right, in2: x, in3: y}, func(a *args) {
+		a.out0 = sumTwoLists(a.in0, a.in1, a.in2, a.in3)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_sumTwoLists = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "sumTwoLists"}
+
 // sumsBesideTheirTermsOn launches the kernel sumsBesideTheirTerms on t.
 func sumsBesideTheirTermsOn(t kiln.Target, rows [][]float32, x []float32, f *kiln.Field1[float32], fields []*kiln.Field1[float32], n int, at int) error {
 	type args struct {
@@ -3202,6 +3299,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		bitFunctionsOn,
 		blendPixelsOn,
 		booleanOperatorsOn,
+		bothRootsOn,
 		boxFilterOn,
 		branchesOn,
 		callsComeFirstOn,
@@ -3223,6 +3321,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		copyAndClearOn,
 		covarianceMatrixOn,
 		delayLineOn,
+		depositOnNodesOn,
 		dotProductOn,
 		earlyReturnsOn,
 		echoOn,
@@ -3231,6 +3330,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		editDistancesOn,
 		eliminateOn,
 		emptyValuesOn,
+		escapeTimesOn,
 		evaluationOrderOn,
 		evenEditsOn,
 		everyOtherOn,
@@ -3276,6 +3376,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		mixedArgumentsOn,
 		movingWindowOn,
 		narrowingOn,
+		nearBeadsOn,
 		nearestOtherOn,
 		neighboursOn,
 		nestedForsOn,
@@ -3339,6 +3440,8 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		storeThenLoadOn,
 		stridedProductOn,
 		structsOn,
+		sumListedOn,
+		sumTwoListsOn,
 		sumsBesideTheirTermsOn,
 		sumsEverywhereOn,
 		swapBuffersOn,
@@ -3381,6 +3484,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed images_test.go
 //go:embed maths_test.go
 //go:embed memory_test.go
+//go:embed neighbours_test.go
 //go:embed operators_test.go
 //go:embed packed_test.go
 //go:embed parallel_test.go

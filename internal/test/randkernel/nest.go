@@ -61,6 +61,8 @@ func (n *nest) file() string {
 	switch {
 	case short:
 		n.shortSums()
+	case n.seed%cellSeeds >= cellSeeds-2:
+		n.cellList()
 	case n.seed%imageSeeds == 2:
 		n.image()
 	default:

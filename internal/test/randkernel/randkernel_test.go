@@ -20,7 +20,7 @@ import (
 
 const (
 	usualCount = 300 // kernels are enough to reach every operation
-	usualNests = 54  // and these, every transformation of nests
+	usualNests = 56  // and these, every transformation of nests
 )
 
 var (
@@ -96,7 +96,7 @@ var transformations = []string{
 }
 
 // ofNests are the operations that only a nest reaches.
-var ofNests = []ir.Op{ir.Scan, ir.Contest, ir.Dot, ir.SAD, ir.DotPairs, ir.Permute, ir.Recast}
+var ofNests = []ir.Op{ir.Scan, ir.Contest, ir.Dot, ir.SAD, ir.DotPairs, ir.Permute, ir.Recast, ir.Elect}
 
 func TestRandomNestsMatchGo(t *testing.T) {
 	t.Parallel()

@@ -2,6 +2,7 @@ package llvm
 
 import (
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/kiln/kiln/internal/compile/ir"
@@ -93,6 +94,8 @@ func (f *function) compute(in *ir.Instr, args []operand) operand {
 func (f *function) convert(op ir.Op, from *ir.Value, t ir.Type) operand {
 	x, typ := f.value(from), plainName(t)
 	switch {
+	case op == ir.ZExt && from.Type.IsBool() && f.represent(from.Type) == t:
+		return f.binary("sub", constant(t, 0), x)
 	case op == ir.ZExt && from.Type.IsBool():
 		return f.cast("zext", f.condition(from), typ)
 	case op == ir.ZExt:
@@ -171,6 +174,11 @@ func (f *function) choice(v *ir.Value) operand {
 
 func isFloatZero(v *ir.Value) bool { return v.IsConst() && v.Type.IsFloat() && v.Float() == 0 }
 
+// isNeverNegativeZero knows that a sum is -0 only if both terms are. One that is fused could underflow to it, if its constant were tiny.
+func isNeverNegativeZero(v *ir.Value) bool {
+	return (v.Op() == ir.FAdd || v.Op() == ir.FSub) && slices.ContainsFunc(v.Def.Args, func(c *ir.Value) bool { return c.IsConst() && math.Abs(c.Float()) > 0x1p-60 })
+}
+
 // hasExtremes reports whether the target has instructions for IEEE's min and max.
 func (f *function) hasExtremes() bool { return f.level.GOARCH() != "amd64" }
 
@@ -201,7 +209,7 @@ func (f *function) extreme(in *ir.Instr, x, y operand) operand {
 		return f.compare("fcmp olt", t, a, b)
 	}
 	if c := in.Args[1]; c.IsConst() && !math.IsNaN(c.Float()) {
-		if c.Float() != 0 || math.Signbit(c.Float()) != isMin {
+		if c.Float() != 0 || math.Signbit(c.Float()) != isMin || !isMin && isNeverNegativeZero(in.Args[0]) {
 			return f.choose(beats(y, x), y, x)
 		}
 		// The constant is the zero that wins a tie.

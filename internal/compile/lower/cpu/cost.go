@@ -69,7 +69,7 @@ func lanesFor(level target.Level, body *ir.Region, d *analysis.Divergence, last 
 	case narrow && widestAccess == 1 && (!structs || !level.HasMasks()):
 		lanes *= 2
 	case narrow:
-	case 4*wide > values, size > largeBody, accesses > fewAccesses && !loops,
+	case 4*wide > values, size > largeBody, accesses > fewAccesses && !loops, loops && body.Contains(func(in *ir.Instr) bool { return sumsCrowd(in, d, level) }),
 		level.HasMasks() && !loops && !chained && floats < manyFloats:
 		lanes /= 2
 	}
@@ -80,6 +80,21 @@ func lanesFor(level target.Level, body *ir.Region, d *analysis.Divergence, last 
 		return 1
 	}
 	return lanes
+}
+
+// sumsCrowd reports whether a loop carries only sums, so that its rounds overlap by themselves, and would spill with two registers for each value.
+func sumsCrowd(loop *ir.Instr, d *analysis.Divergence, level target.Level) bool {
+	const temporaries = 6
+	if loop.Op != ir.Loop || d.Masked[loop] || loop.Regions[0].Has(ir.Loop) || len(loop.Params) > level.VectorRegisters() {
+		return false
+	}
+	for i, param := range loop.Params {
+		if _, sums := analysis.ReductionOf(loop, i); d.Of(param).Varying && !sums {
+			return false
+		}
+	}
+	live := slices.DeleteFunc(analysis.LiveIn(loop.Regions[0].Instrs), func(v *ir.Value) bool { return !d.Of(v).Varying })
+	return 2*len(live)+temporaries > level.VectorRegisters()
 }
 
 // estimate is the cost of a span's body, for one iteration and for a vector of them.

@@ -51,6 +51,9 @@ func (c countedLoop) rounds(b *ir.Rewriter, limit int64) *ir.Value {
 		lo, hi = hi, lo
 	}
 	count, runs := b.Op(ir.Sub, hi, lo), b.Op(ir.SLt, lo, hi)
+	if !c.Inclusive && max(c.Step, -c.Step) == 1 && lo.Range.FitsSigned(32) && hi.Range.FitsSigned(32) {
+		return b.Op(ir.SMin, b.Op(ir.SMax, count, b.I64(0)), b.I64(limit))
+	}
 	if c.Inclusive {
 		runs = b.Op(ir.Not, b.Op(ir.SLt, hi, lo))
 	}

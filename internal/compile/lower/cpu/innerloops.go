@@ -113,6 +113,7 @@ func (c *rowChooser) weigh(span, task *ir.Instr) {
 		cost = estimateBody(body, across, c.ISA, false)
 	}
 	var rows []*row
+	sparse := false
 	// These are for a vector of rows.
 	along, scalar, stridesSaved := cost.scalar*lanes, cost.scalar*lanes, int64(0)
 	analysis.WalkWeighted(body, 1, func(in *ir.Instr, weight int64) {
@@ -130,6 +131,7 @@ func (c *rowChooser) weigh(span, task *ir.Instr) {
 				gain = trips * lanes * (found.cost.scalar*bucketSize - vectors*(found.cost.vector+found.cost.unmasking) - found.overhead()) / bucketSize
 			}
 			rows, along = append(rows, found), along-weight*gain
+			sparse = sparse || !known && found.gathers > 0 && len(found.reductions) > 0 && cost.walks[in] != nil
 			stridesSaved += weight * trips * (irregular(in, across) - found.gathers)
 		}
 		if w := cost.walks[in]; w != nil && !known {
@@ -138,6 +140,10 @@ func (c *rowChooser) weigh(span, task *ir.Instr) {
 		}
 	})
 	// Trip counts are guesses, so lanes that already read consecutive memory stay where they are.
+	// A walk would still gather, and sparse rows are too short and uneven to repay its transpositions.
+	if sparse {
+		cost.vector = max(cost.vector, scalar)
+	}
 	outerLoses := lanes == 1 || cost.vector >= scalar
 	switch {
 	case len(rows) > 0 && (stridesSaved > 0 || outerLoses) && (along < min(scalar, cost.vector) || c.ForceSIMD):

@@ -24,7 +24,8 @@ const maxUnrolledLanes = 16
 type legaliser struct {
 	*pass.Unit
 	*ir.Rewriter
-	carries *carries // of the task that is being copied
+	carries  *carries           // of the task that is being copied
+	divisors map[*ir.Value]bool // the roots that approximate divides by
 }
 
 func (l *legaliser) visit(in *ir.Instr) bool {
@@ -52,7 +53,9 @@ func (l *legaliser) visit(in *ir.Instr) bool {
 	case ir.FToS:
 		result = l.toInt(args[0], t)
 	case ir.FDiv:
-		result = l.approximate(in.Flags, args[0], args[1])
+		result = l.approximate(in, args[0])
+	case ir.Sqrt:
+		result = l.rootFromEstimate(in, args[0])
 	}
 	if result != nil {
 		l.Bind(in.Results, result)
@@ -169,21 +172,49 @@ func (l *legaliser) toInt(x *ir.Value, t ir.Type) *ir.Value {
 }
 
 // approximate divides by a square root with an estimate and one Newton step, to about 2 ULP.
-func (l *legaliser) approximate(flags ir.Flags, x, root *ir.Value) *ir.Value {
-	t := x.Type
-	if flags&ir.Approx == 0 || root.Op() != ir.Sqrt || t.Kind != ir.F32.Kind || t.VectorSize() < 16 {
+func (l *legaliser) approximate(in *ir.Instr, x *ir.Value) *ir.Value {
+	if !l.dividesByEstimate(in) {
 		return nil
 	}
-	if l.ISA == target.ARM64 {
-		return nil // NEON's estimate needs two steps, which take as long as the division
-	}
+	estimate, _, correction := l.estimateRoot(l.Value(in.Args[1].Arg(0)))
+	return l.OpWith(ir.FMul, in.Flags&ir.Fuse, x, l.OpWith(ir.FMul, ir.Fuse, estimate, correction))
+}
+
+// dividesByEstimate leaves NEON out, whose estimate needs two steps, which take as long as the division.
+func (l *legaliser) dividesByEstimate(in *ir.Instr) bool {
+	return in.Op == ir.FDiv && in.Flags&ir.Approx != 0 && in.Args[1].Op() == ir.Sqrt &&
+		in.Result().Type.Kind == ir.F32.Kind && in.Result().Type.VectorSize() >= 16 && l.ISA != target.ARM64
+}
+
+// estimateRoot returns estimates of 1/sqrt(x) and of sqrt(x), and the factor that corrects both.
+func (l *legaliser) estimateRoot(x *ir.Value) (inverse, root, correction *ir.Value) {
 	mul := func(a, b *ir.Value) *ir.Value { return l.OpWith(ir.FMul, ir.Fuse, a, b) }
-	estimate := l.Op(ir.Rsqrt, root.Arg(0))
+	inverse = l.Op(ir.Rsqrt, x)
+	root = mul(x, inverse)
 	// At zero and infinity the estimate is exact, and its error would be NaN.
-	square, limit := mul(mul(root.Arg(0), estimate), estimate), l.Float(t, 2)
-	square = l.Op(ir.Select, l.Op(ir.FLt, square, limit), square, limit)
-	correction := l.OpWith(ir.FAdd, ir.Fuse, mul(square, l.Float(t, -0.5)), l.Float(t, 1.5))
-	return l.OpWith(ir.FMul, flags&ir.Fuse, x, mul(estimate, correction))
+	// Without the top bit of its exponent any float is below 2, and an and does not compete with the multiplications.
+	bits := l.Convert(ir.Bitcast, mul(root, inverse), ir.I32)
+	square := l.Convert(ir.Bitcast, l.Op(ir.And, bits, l.Int(bits.Type, ^(1<<30))), x.Type)
+	return inverse, root, l.OpWith(ir.FAdd, ir.Fuse, mul(square, l.Float(x.Type, -0.5)), l.Float(x.Type, 1.5))
+}
+
+// rootFromEstimate takes a root that is also divided by from the same estimate. Only AVX-512's is right for subnormals.
+func (l *legaliser) rootFromEstimate(in *ir.Instr, x *ir.Value) *ir.Value {
+	if in.Flags&ir.Approx == 0 || !l.ISA.HasMasks() || x.Type.VectorSize() < int64(l.ISA.VectorBytes()) {
+		return nil
+	}
+	if l.divisors == nil {
+		l.divisors = map[*ir.Value]bool{}
+		for _, division := range l.Fn.Body.Find(l.dividesByEstimate) {
+			l.divisors[division.Args[1]] = true
+		}
+	}
+	if !l.divisors[in.Result()] {
+		return nil
+	}
+	inverse, root, correction := l.estimateRoot(x)
+	// Zero and infinity are their own roots. They alone have estimates that equal their doubles.
+	return l.Op(ir.Select, l.Op(ir.FEq, inverse, l.Op(ir.FAdd, inverse, inverse)), x, l.Op(ir.FMul, root, correction))
 }
 
 func (l *legaliser) access(in *ir.Instr, args []*ir.Value) bool {

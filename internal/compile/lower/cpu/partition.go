@@ -206,8 +206,8 @@ func (p *partitioner) of(v *ir.Value) analysis.Uniformity {
 // worthwhile weighs what the middle saves against compiling the body once more.
 func (p *partitioner) worthwhile(always, inRows bool) bool {
 	if p.ordered {
-		// With two checks, a later iteration could fail the first before an earlier one fails the second.
-		return p.unproven <= 1 && p.separateIterations()
+		// With two checks, a later iteration could fail the first before an earlier one fails the second, unless simd replays them.
+		return (p.unproven <= 1 || replays(p.span)) && p.separateIterations()
 	}
 	var cost, memory int64
 	analysis.WalkWeighted(p.span.Regions[0], 1, func(in *ir.Instr, weight int64) {

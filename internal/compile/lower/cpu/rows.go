@@ -58,7 +58,7 @@ func asRow(u *pass.Unit, loop *ir.Instr) *row {
 	}
 	if last == analysis.MaxWeight && isSparseRow(loop, analyseRow(r), u.ISA) {
 		for i := range r.reductions {
-			r.lanes = min(r.lanes, int64(u.ISA.VectorBytes())/max(loop.Params[i].Type.Size(), 4))
+			r.lanes = max(8, min(r.lanes, int64(u.ISA.VectorBytes())/max(loop.Params[i].Type.Size(), 4)))
 		}
 	}
 	d := analyseRow(r)
@@ -82,11 +82,15 @@ func asRow(u *pass.Unit, loop *ir.Instr) *row {
 	return r
 }
 
-// isSparseRow reports whether a loop's time goes to one gather, as in a sparse product. Such rows are short and uneven,
-// and a gather takes a mask for nothing. So one register suits them, in one loop whose end is the only branch to mispredict.
+// isSparseRow reports whether a loop gathers what a list names, as in a sparse product. Such rows are short and uneven,
+// and a gather takes a mask for next to nothing. So one register suits them, in one loop whose end is the only branch to mispredict.
 func isSparseRow(loop *ir.Instr, d *analysis.Divergence, level target.Level) bool {
 	gathers := loop.Regions[0].Find(func(in *ir.Instr) bool { return in.Op.Accesses() && isIrregular(in, d) })
-	return len(gathers) == 1 && gathers[0].Op == ir.Load && hasGather(level, gathers[0].AccessType().Size()) && isLight(loop.Regions[0])
+	return len(gathers) > 0 && hasMaskedAccess(level, 4) && !slices.ContainsFunc(gathers, func(in *ir.Instr) bool {
+		return in.Op != ir.Load || in.AccessType().Size() < 4 || !isScattered(in.Args[1], d)
+	}) && !loop.Regions[0].Contains(func(in *ir.Instr) bool {
+		return in.Op.Accesses() && !hasMaskedAccess(level, in.AccessType().Size()) && d.Address(in) != analysis.Uniform
+	})
 }
 
 // feedsBack reports whether a round of the same vector is sure to load what a store writes.
@@ -226,6 +230,10 @@ func (w *rowWriter) body(iteration *ir.Value) {
 		}
 		switch {
 		case done[in]:
+		case in.Op == ir.SExt && in.Args[0] == w.loop.Params[w.counter] && !w.mayWrap():
+			// Its guard keeps the counter from wrapping.
+			wide := b.Op(ir.Add, b.Resize(w.first[w.counter], ir.I64, true), b.Op(ir.Mul, iteration, b.I64(w.Step)))
+			b.Bind(in.Results, wide)
 		case in.Op == ir.FDiv && in.Flags&ir.Approx != 0 && !in.Args[1].IsConst() && !inside(in.Args[1]) && inside(in.Args[0]) && in.Args[1].Op() != ir.Sqrt:
 			b.Bind(in.Results, timesReciprocal(b.Builder, b.Value(in.Args[0]), b.Value(in.Args[1])))
 		default:

@@ -41,6 +41,8 @@ type vectoriser struct {
 	looped map[*ir.Instr]bool
 	// swept tells that the task is in a serial loop, whose data is most often in a cache.
 	swept bool
+	// nonZero has the roots through which anything but zero is stored, once that is asked.
+	nonZero map[*ir.Value]bool
 	// row is the span inside the task's that prefetches for rowInputs.
 	row       *ir.Instr
 	rowInputs []*ir.Instr
@@ -68,7 +70,7 @@ func (v *vectoriser) visit(in *ir.Instr) bool {
 	case ir.Span:
 		v.span(in)
 	case ir.Rare:
-	case ir.Any:
+	case ir.Any, ir.Elect:
 		v.Bind(in.Results, v.Value(in.Args[0]))
 	case ir.Update:
 		v.remarkScalar(in)
@@ -176,6 +178,10 @@ func (v *vectoriser) span(span *ir.Instr) {
 	} else if span == v.row {
 		s.inputs, s.rowLength = v.rowInputs, v.Op(ir.Sub, hi, lo)
 	}
+	s.terms, s.inOrder = s.findTerms(span), task == nil && span.Flags&ir.Planned == 0 && replays(span)
+	if s.sparse {
+		s.rowLength = nil // such rows follow one another
+	}
 	s.loops(span, lo, hi, cost)
 	for _, finish := range finishes {
 		finish()
@@ -233,9 +239,11 @@ func (v *vectoriser) scalarSpan(span *ir.Instr, lo, hi *ir.Value, cost estimate)
 func (s *spmd) loops(span *ir.Instr, lo, hi *ir.Value, cost estimate) {
 	width, all := s.I64(s.Lanes), s.Const(ir.Bool.Vector(s.width()), 1)
 	below := func(count *ir.Value) *ir.Value {
-		count = s.Convert(ir.Trunc, s.Op(ir.UMin, count, width), ir.I16)
-		if s.Lanes < int64(s.ISA.VectorBytes()) {
-			count = s.Convert(ir.ZExt, count, ir.I32)
+		if s.Lanes < int64(s.ISA.VectorBytes()) && !s.ISA.HasMasks() {
+			// The mask is wanted in 32 bits, and a tighter bound would have it made in 16.
+			count = s.Convert(ir.Trunc, s.Op(ir.UMin, count, s.I64(1<<30)), ir.I32)
+		} else {
+			count = s.Convert(ir.Trunc, s.Op(ir.UMin, count, width), ir.I16)
 		}
 		return s.Op(ir.SLt, s.iota(count.Type), s.Splat(count, s.width()))
 	}
@@ -263,6 +271,16 @@ func (s *spmd) loops(span *ir.Instr, lo, hi *ir.Value, cost estimate) {
 			s.quiet = true
 			s.If(s.Op(ir.SLt, lo, hi), ir.Do(func() { masked(lo) }), nil)
 		}))
+		return
+	}
+	if s.sparse && !s.ISA.HasMasks() && isLight(span.Regions[0]) {
+		// The last vector is always the masked one, so only the loop's end is mispredicted.
+		s.If(s.Op(ir.SLt, lo, hi), ir.Do(func() {
+			end := s.Op(ir.Add, lo, s.Op(ir.And, s.Op(ir.Add, s.Op(ir.Sub, hi, lo), s.I64(-1)), s.I64(-s.Lanes)))
+			s.steps(span, lo, end, s.Lanes, func(i *ir.Value) { s.run(span, i, all, true) })
+			s.quiet = true
+			masked(end)
+		}), nil)
 		return
 	}
 	// A second copy of the body costs compile time, so it must earn a twentieth, or be where a nest spends its time.

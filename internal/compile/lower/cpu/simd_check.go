@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"math"
 	"slices"
 
 	"github.com/kiln/kiln/internal/compile/analysis"
@@ -14,6 +15,7 @@ func (s *spmd) check(instrs []*ir.Instr) {
 	ok := in.Args[0]
 	s.remarkScalar(in)
 	fault := func(lanes *ir.Value) {
+		s.replay(in, lanes)
 		var operands []*ir.Value
 		for _, operand := range in.Args[1:] {
 			operands = append(operands, s.lane(operand, firstLane(s.Builder, lanes)))
@@ -89,6 +91,7 @@ func (s *spmd) checkNeighbours(instrs []*ir.Instr) bool {
 	}
 	outside := s.Op(ir.And, s.mask, s.Op(ir.Not, inBounds))
 	s.If(s.Op(ir.Any, outside), ir.Do(func() {
+		s.replay(run[len(run)-1], outside)
 		for _, in := range run {
 			base, c := in.Args[1].SplitConst()
 			index, length := s.Op(ir.Add, s.lane(base, firstLane(s.Builder, outside)), s.I64(c)), s.Value(in.Args[2])
@@ -100,4 +103,55 @@ func (s *spmd) checkNeighbours(instrs []*ir.Instr) bool {
 		s.done[in] = true
 	}
 	return true
+}
+
+// below returns a cheaper form of an unsigned comparison, or nil. Indices that have 32 bits meet their length in that width.
+func (s *spmd) below(in *ir.Instr) *ir.Value {
+	if in.Op != ir.ULt {
+		return nil
+	}
+	index, length := in.Args[0], in.Args[1]
+	if _, c := index.SplitConst(); index.Type == ir.I32 && c != 0 && length.IsConst() && !s.ISA.HasMasks() && !index.Range.FitsSigned(16) {
+		// A test of a range can be a signed comparison, and SSE and AVX have no other.
+		bias := s.Int(ir.I32.Vector(s.width()), math.MinInt32)
+		return s.Op(ir.SLt, s.Op(ir.Add, s.vector(index), bias), s.Op(ir.Add, s.vector(length), bias))
+	}
+	if index.Type != ir.I64 || !index.Range.FitsSigned(32) || length.Range.FitsSigned(32) || length.Range.Min < 0 || s.Of(length) != analysis.Uniform {
+		return nil
+	}
+	limit := s.Convert(ir.Trunc, s.Op(ir.UMin, s.Value(length), s.I64(1<<31)), ir.I32)
+	return s.Op(ir.ULt, s.Convert(ir.Trunc, s.vector(index), ir.I32), s.Splat(limit, s.width()))
+}
+
+// maxReplayed bounds the checks of a span that replays, as each has a copy of the others.
+const maxReplayed = 12
+
+// replays reports whether a row with several checks can find its first fault by running iterations again.
+func replays(span *ir.Instr) bool {
+	checks := 0
+	return !span.Regions[0].Contains(func(in *ir.Instr) bool {
+		if in.Op == ir.Check {
+			checks++
+		}
+		return checks > maxReplayed || in.Op.Changes() && in.Op != ir.Accumulate && in.Op != ir.Contest || in.Op == ir.Scan || in.Op == ir.Local ||
+			in.Op == ir.Loop || in.Op == ir.Span || len(in.Regions) > 1 && slices.ContainsFunc(in.Regions, func(arm *ir.Region) bool { return arm.IsRare() && arm.Has(ir.Check) })
+	})
+}
+
+// replay runs, as scalars, the iterations before the first lane that fails a check. One of them may fail another check, as Go would first.
+func (s *spmd) replay(check *ir.Instr, failing *ir.Value) {
+	span := s.open[0].old
+	if !s.inOrder || !span.Regions[0].Contains(func(in *ir.Instr) bool { return in.Op == ir.Check && in != check }) {
+		return
+	}
+	own := slices.Clone(span.Params)
+	span.Regions[0].Walk(func(in *ir.Instr) { own = append(own, in.Results...) })
+	values, quiet, visit, flags := s.Values(own), s.quiet, s.Visit, s.LoopFlags
+	s.quiet, s.LoopFlags, s.Visit = true, ir.Brief, func(in *ir.Instr) bool { return in.Op == ir.Accumulate || in.Op == ir.Contest || visit(in) }
+	s.Count(s.I64(0), firstLane(s.Builder, failing), func(lane *ir.Value) {
+		s.Bind(span.Params, s.Op(ir.Add, values[0], lane))
+		s.Block(s.Arm(span, 0))
+	})
+	s.Bind(own, values...)
+	s.quiet, s.Visit, s.LoopFlags = quiet, visit, flags
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kiln/kiln/internal/compile/analysis"
 	"github.com/kiln/kiln/internal/compile/ir"
+	"github.com/kiln/kiln/internal/format/abi"
 )
 
 // meeting is an open construct. In a masked one, lanes that break leave their
@@ -17,6 +18,9 @@ type meeting struct {
 	arrived ir.Variable // the lanes that wait, kept only if some others may never come
 	// written tells that some lanes may have left results already.
 	written bool
+	// In the current arm of an if, its condition blends as well as its mask, since other lanes have no results.
+	armMask, armCond *ir.Value
+	counted          []int // the results that have a counterOf
 }
 
 func (s *spmd) setMask(mask *ir.Value) {
@@ -28,8 +32,12 @@ func (s *spmd) construct(in *ir.Instr) {
 	m := &meeting{old: in}
 	entry := s.mask
 	if s.Masked[in] {
-		for _, result := range in.Results {
-			m.results = append(m.results, s.Variable(s.Zero(blendType(result).Vector(s.width()))))
+		for i, result := range in.Results {
+			t := blendType(result)
+			if _, step := counterOf(in, i); step != 0 && result.Range.FitsSigned(16) && t.Size() > 2 && 2*s.Lanes >= int64(s.ISA.VectorBytes()) && s.ISA.HasMasks() {
+				t = ir.I16 // one register, for one mask
+			}
+			m.results = append(m.results, s.Variable(s.Zero(t.Vector(s.width()))))
 		}
 		m.arrived = s.Variable(s.Zero(entry.Type))
 	}
@@ -55,7 +63,9 @@ func (s *spmd) construct(in *ir.Instr) {
 	}
 	for i, result := range m.results {
 		value := result.Get()
-		if value.Type.IsInt() {
+		if sum := s.terms[in.Results[i]]; sum != nil {
+			value = s.Identity(abi.Combine(sum.Imm), in.Results[i].Type.Like(value.Type))
+		} else if value.Type.IsInt() {
 			value = s.Resize(value, in.Results[i].Type, true)
 		}
 		s.Bind(in.Results[i:], value)
@@ -104,12 +114,13 @@ func (s *spmd) regions(m *meeting, entry *ir.Value) []*ir.Value {
 	}
 	cond := s.vector(in.Args[0])
 	takes, order := []*ir.Value{cond, s.Op(ir.Not, cond)}, []int{0, 1}
-	if staysInLanes(in.Regions[0]) {
+	if staysInLanes(in.Regions[0]) || len(in.Regions[1].Instrs) == 1 && in.Regions[1].Last().Target == in && in.Regions[0].Last().Target == in {
 		slices.Reverse(order) // the second arm is the one that blends
 	}
 	for _, i := range order {
 		mask := s.Op(ir.And, entry, takes[i])
 		s.maskVariable.Set(mask)
+		m.armMask, m.armCond = mask, takes[i]
 		switch {
 		case s.isDense(in, i):
 			s.Block(arm(i, mask))
@@ -127,9 +138,20 @@ func (s *spmd) regions(m *meeting, entry *ir.Value) []*ir.Value {
 	return nil
 }
 
+// tossUp is the cost of an arm that is as well run always as skipped half of the time.
+const tossUp = 128
+
 // harmless reports whether an arm is cheaper to run than to skip, and can run with no lane on.
 func (s *spmd) harmless(arm *ir.Region) bool {
 	work := arm.Instrs[:len(arm.Instrs)-1]
+	// Of the many pairs in a cell list, few are near. Whether any lane has one is a toss-up, which a branch would mispredict.
+	if len(s.guesses) > 0 && !arm.IsRare() && arm.Last().Op == ir.Break && !slices.ContainsFunc(work, func(in *ir.Instr) bool { return !in.Op.IsPure() || in.Op == ir.Elect }) {
+		var cost int64
+		analysis.WalkWeighted(arm, 1, func(in *ir.Instr, _ int64) { cost += analysis.ScalarCost(in) })
+		if cost <= tossUp {
+			return true
+		}
+	}
 	costly := func(in *ir.Instr) bool {
 		if in.Op == ir.Store {
 			// An update in place has its cache line, so a masked store costs less than a branch on the data.
@@ -168,6 +190,14 @@ func (s *spmd) loop(m *meeting) []*ir.Value {
 	if !walked {
 		first = s.shaped(in.Args, in.Params)
 	}
+	steps := make([]int64, len(m.results))
+	for i, result := range m.results {
+		var param int
+		if param, steps[i] = counterOf(in, i); steps[i] != 0 && !walked {
+			result.Set(s.Convert(ir.Trunc, s.vector(in.Args[param]), result.Type))
+			m.counted = append(m.counted, i)
+		}
+	}
 	return s.Loop(first, func(self *ir.Instr, params []*ir.Value) []*ir.Value {
 		m.exit, self.Flags = self, in.Flags
 		for i, param := range in.Params {
@@ -181,6 +211,9 @@ func (s *spmd) loop(m *meeting) []*ir.Value {
 		}
 		if s.region(in.Regions[0]); s.Dead() {
 			return nil
+		}
+		for _, i := range m.counted {
+			s.count(m.results[i], steps[i])
 		}
 		return s.shaped(in.Regions[0].Last().Args, in.Params)
 	})
@@ -218,7 +251,11 @@ func (s *spmd) leave(jump *ir.Instr) {
 	target := s.open[slices.IndexFunc(s.open, func(m *meeting) bool { return m.old == jump.Target })]
 	values := make([]*ir.Value, len(jump.Args))
 	for i, v := range jump.Args {
-		values[i] = s.vector(v)
+		if _, ahead := v.SplitConst(); slices.Contains(target.counted, i) {
+			s.count(target.results[i], ahead)
+		} else {
+			values[i] = s.vector(v)
+		}
 	}
 	s.arrive(target, values)
 	s.Break(nearest.exit)
@@ -228,14 +265,74 @@ func (s *spmd) leave(jump *ir.Instr) {
 func (s *spmd) arrive(target *meeting, values []*ir.Value) {
 	for i, result := range target.results {
 		value := values[i]
+		if value == nil {
+			continue
+		}
+		if sum := s.terms[target.old.Results[i]]; sum != nil {
+			s.addTerm(sum, value)
+			continue
+		}
 		if value.Type.IsInt() {
 			value = s.Convert(ir.Trunc, value, result.Type)
 		}
-		if target.written {
+		if target.written && s.mask == target.armMask {
+			value = s.Op(ir.Select, target.armCond, value, result.Get())
+		} else if target.written {
 			value = s.Op(ir.Select, s.mask, value, result.Get())
 		}
 		result.Set(value)
 	}
 	target.written = true
 	target.arrived.Set(s.Op(ir.Or, target.arrived.Get(), s.mask))
+}
+
+// elect tries its guess first. As that branch is predicted, what follows need not wait for the lanes.
+func (s *spmd) elect(in *ir.Instr) *ir.Value {
+	x, guess := s.vector(in.Args[0]), s.guesses[in].Get()
+	elected := s.If(s.Op(ir.Any, s.Op(ir.And, s.mask, s.Op(ir.Eq, x, s.Splat(guess, s.width())))), ir.Give(func() *ir.Value { return guess }), ir.Give(func() *ir.Value {
+		s.Rare(ir.Seldom)
+		return acrossLanes(s.Builder, ir.SMin, s.Op(ir.Select, s.mask, x, s.Int(x.Type, in.Args[0].Range.Max)))
+	}))[0]
+	s.guesses[in].Set(s.Op(ir.Add, elected, s.Int(elected.Type, 1)))
+	return elected
+}
+
+// counterOf returns the parameter of a loop that is its result on every way out, but for a constant, if that counts.
+// Lanes then count their own rounds, which is cheaper than blending the counter in as they leave.
+func counterOf(loop *ir.Instr, result int) (param int, step int64) {
+	if loop.Op != ir.Loop || !loop.Results[result].Type.IsInt() {
+		return -1, 0
+	}
+	counter, _ := loop.Jumps[0].Args[result].SplitConst()
+	if param = slices.Index(loop.Params, counter); param < 0 || slices.ContainsFunc(loop.Jumps, func(jump *ir.Instr) bool {
+		other, _ := jump.Args[result].SplitConst()
+		return other != counter
+	}) {
+		return -1, 0
+	}
+	step, _ = loop.Step(param)
+	return param, step
+}
+
+// count adds a constant to a result, in the lanes that are on.
+func (s *spmd) count(result ir.Variable, step int64) {
+	result.Set(s.Op(ir.Add, result.Get(), s.Op(ir.Mul, s.Convert(ir.ZExt, s.mask, result.Type), s.Int(result.Type, step))))
+}
+
+// leaveTogether takes the uniform half out of a guard's condition, such as a limit on a loop's rounds, and branches on that.
+func (s *spmd) leaveTogether(guard *ir.Instr, before []*ir.Instr) {
+	exit, stay, ok := guard.Guard()
+	if !ok || len(exit.Instrs) != 1 || exit.Last().Op != ir.Break || !s.Masked[guard] {
+		return
+	}
+	cond := guard.Args[0]
+	if cond.Op() != ir.And && stay || cond.Op() != ir.Or && !stay || !slices.Contains(before, cond.Def) {
+		return
+	}
+	for i, half := range cond.Def.Args {
+		if other := cond.Arg(1 - i); s.Of(half) == analysis.Uniform && s.Of(other).Varying {
+			s.If(s.Op(ir.Xor, s.Value(half), s.Bool(stay)), ir.Do(func() { s.leave(exit.Last()) }), nil)
+			s.Bind(cond.Def.Results, s.vector(other))
+		}
+	}
 }

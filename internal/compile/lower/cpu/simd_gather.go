@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"math"
 	"slices"
 
 	"github.com/kiln/kiln/internal/compile/analysis"
@@ -20,8 +21,7 @@ func (s *spmd) gatherNeighbours(instrs []*ir.Instr, pointer, indices *ir.Value, 
 	}
 	start, end := readableAround(instrs[0], offsets)
 	for _, word := range []int64{structBytes, 8, 4, 2} {
-		// Two of AVX-512's gathers beat a load for each lane.
-		if word > end-start || word <= size || word > 4*size || word == structBytes && (s.ISA.HasMasks() || pointer.Type.IsVector() || s.Lanes*size < 2*word) {
+		if word > end-start || word <= size || word > 4*size || word == structBytes && (pointer.Type.IsVector() || s.Lanes*size < 2*word) {
 			continue
 		}
 		// The word starts with the lowest neighbour that it can hold.
@@ -50,12 +50,12 @@ func (s *spmd) gatherNeighbours(instrs []*ir.Instr, pointer, indices *ir.Value, 
 // sharedGathers has the offset of the last gather from each struct, for estimates.
 type sharedGathers map[analysis.Location]int64
 
-// rides reports whether gatherNeighbours is likely to make a load with an earlier one.
+// rides reports whether gatherNeighbours is likely to make a load with an earlier one, or an updateRun an update.
 func (g sharedGathers) rides(in *ir.Instr, d *analysis.Divergence) bool {
 	if in.Op == ir.Store {
 		clear(g)
 	}
-	if in.Op != ir.Load || !d.UsualAddress(in).Varying {
+	if in.Op != ir.Load && in.Op != ir.Update || !d.UsualAddress(in).Varying {
 		return false
 	}
 	at := analysis.LocationOf(in)
@@ -91,31 +91,100 @@ func (s *spmd) gatherWords(load *ir.Instr, pointer, indices *ir.Value, scale, wo
 		return s.transposed(t, pointer, indices, scale)
 	}
 	s.remark(load, "gather")
-	words := s.Emit(ir.Instr{Op: ir.Gather, Imm: scale, Args: []*ir.Value{pointer, indices, s.mask}}, ir.IntType(8*int(word)).Vector(s.width()))
+	words := s.gather(ir.IntType(8*int(word)), pointer, indices, scale)
 	for at := int64(0); at < word; at += t.Size() {
 		members = append(members, s.Convert(ir.Trunc, s.Op(ir.LShr, words, s.Int(words.Type, 8*at)), ir.IntType(t.Bits())))
 	}
 	return members
 }
 
-func (s *spmd) transposed(t ir.Type, pointer, indices *ir.Value, scale int64) []*ir.Value {
-	if !s.mask.IsTrue() {
-		// The lanes that are off read where one that is on does.
-		indices = s.Op(ir.Select, s.mask, indices, s.Splat(s.Op(ir.Extract, indices, firstLane(s.Builder, s.mask)), s.width()))
+// gather loads a scalar for each lane that is on.
+func (s *spmd) gather(t ir.Type, pointer, indices *ir.Value, scale int64) *ir.Value {
+	if hasGather(s.ISA, t.Size()) || t.Size() < 4 || t.IsPtr() || s.Lanes > maxUnrolledLanes || pointer.Type.IsVector() {
+		return s.Emit(ir.Instr{Op: ir.Gather, Imm: scale, Args: []*ir.Value{pointer, indices, s.mask}}, t.Vector(s.width()))
 	}
-	n, indexOf := int(structBytes/t.Size()), stage(s.Builder, indices)
+	offsetOf := s.laneOffsets(pointer, indices, scale)
+	var join func(first, count int) *ir.Value
+	join = func(first, count int) *ir.Value {
+		if count > 2 {
+			return s.Shuffle(sequence(0, 1, count), join(first, count/2), join(first+count/2, count/2))
+		}
+		return s.Shuffle([]int{0, 2}, s.Splat(s.Load(t, pointer, offsetOf(first), 0), 2), s.Splat(s.Load(t, pointer, offsetOf(first+1), 0), 2))
+	}
+	return join(0, s.width())
+}
+
+// laneOffsets returns where each lane of a gather can read, even if it is off. The indices pass through
+// memory, in as few bits as will do, since a load costs less than taking a lane out of a register.
+func (s *spmd) laneOffsets(pointer, indices *ir.Value, scale int64) func(lane int) *ir.Value {
+	factor := int64(1)
+	if indices.Op() == ir.Mul && indices.Arg(1).IsConst() && indices.Type.Size() == 8 && indices.Arg(1).Int() > 0 && indices.Arg(1).Int() <= analysis.MaxStride {
+		indices, factor = indices.Arg(0), indices.Arg(1).Int()
+	}
+	natural := countsFromStart(pointer, indices, scale*factor)
+	if indices.Range.FitsSigned(32) {
+		indices = s.Resize(indices, ir.I32, true)
+	}
+	if !s.mask.IsTrue() {
+		spare := s.Zero(indices.Type)
+		if !natural {
+			spare = s.Splat(s.Op(ir.Extract, indices, firstLane(s.Builder, s.mask)), s.width())
+		}
+		indices = s.Op(ir.Select, s.mask, indices, spare)
+	}
+	// One multiplication for all lanes is cheapest, if the products fit.
+	unsigned := natural && factor == 2
+	if unsigned || indices.Type.Size() == 8 || indices.Range.Within(ir.Range{Min: math.MinInt32 / factor, Max: math.MaxInt32 / factor}) {
+		indices, factor = s.Op(ir.Mul, indices, s.Int(indices.Type, factor)), 1
+	}
+	// The gaps keep LLVM from joining the stores.
+	size, part := indices.Type.Size(), min(s.width(), forwardedBytes/int(indices.Type.Size()))
+	memory, place := s.Root(ir.Local, 2*indices.Type.VectorSize()), func(lane int) *ir.Value { return s.I64(int64(lane+lane/part*part) * size) }
+	for first := 0; first < s.width(); first += part {
+		s.Store(memory, place(first), s.Shuffle(sequence(first, 1, part), indices))
+	}
+	return func(lane int) *ir.Value {
+		return s.Op(ir.Mul, s.Resize(s.Load(indices.Type.Scalar(), memory, place(lane), 0), ir.I64, !unsigned), s.I64(scale*factor))
+	}
+}
+
+// forwardedBytes is the largest store whose parts can all be loaded without waiting for it to reach the cache.
+const forwardedBytes = 32
+
+// countsFromStart reports whether a gather's index 0 lies in the first step of a slice.
+// Then no lane that is on has a negative index, and index 0 can be read if any can.
+func countsFromStart(pointer, indices *ir.Value, step int64) bool {
+	root, within := pointer.Root(), int64(0)
+	if pointer != root {
+		if !pointer.Arg(1).IsConst() {
+			return false
+		}
+		within = pointer.Arg(1).Int()
+	}
+	return root.Op() == ir.Load && root.Def.Flags&ir.Elements != 0 && 0 <= within && within < step &&
+		(step == root.Def.Imm || step <= analysis.MaxStride && indices.Range.FitsSigned(32))
+}
+
+func (s *spmd) transposed(t ir.Type, pointer, indices *ir.Value, scale int64) []*ir.Value {
+	n, offsetOf := int(structBytes/t.Size()), s.laneOffsets(pointer, indices, scale)
 	// Row r has the structs of lanes r, r+n and so on.
 	rows := make([]*ir.Value, n)
 	for r := range rows {
 		var join func(first, count int) *ir.Value
 		join = func(first, count int) *ir.Value {
 			if count == 1 {
-				return s.Load(t.Vector(n), pointer, s.Op(ir.Mul, s.Resize(indexOf(s.I64(int64(first))), ir.I64, true), s.I64(scale)), 0)
+				return s.Load(t.Vector(n), pointer, offsetOf(first), 0)
 			}
 			return s.Shuffle(sequence(0, 1, count*n), join(first, count/2), join(first+count/2*n, count/2))
 		}
 		rows[r] = join(r, s.width()/n)
 	}
+	return s.transposeParts(rows)
+}
+
+// transposeParts transposes n vectors within each n lanes.
+func (s *spmd) transposeParts(rows []*ir.Value) []*ir.Value {
+	n := len(rows)
 	for step := 1; step < n; step *= 2 {
 		before := slices.Clone(rows)
 		for r := range rows {

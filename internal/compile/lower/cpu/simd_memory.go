@@ -159,7 +159,7 @@ func (s *spmd) accessScattered(in *ir.Instr, pointer, indices *ir.Value, scale i
 		return
 	}
 	s.remark(in, "gather")
-	s.loaded(in, s.Emit(ir.Instr{Op: ir.Gather, Imm: scale, Args: []*ir.Value{pointer, indices, s.mask}}, s.stored(in.AccessType())))
+	s.loaded(in, s.gather(s.stored(in.AccessType()).Scalar(), pointer, indices, scale))
 }
 
 // accessInterleaved finds lane k of the scalar at offset o, of size z, at o*lanes + k*z.

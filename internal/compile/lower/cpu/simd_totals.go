@@ -49,7 +49,7 @@ func (t *laneTotal) add(s *spmd, in *ir.Instr) {
 	case in.Flags&ir.Approx != 0:
 		part.Set(s.Op(ir.Select, s.Op(ir.And, s.mask, beats(s.Builder, in, x, old)), x, old))
 	default:
-		accumulate(part, in.Imm, s.Op(ir.Select, s.mask, x, s.Identity(abi.Combine(in.Imm), x.Type)))
+		s.addTerm(in, x)
 	}
 	if len(t.parts) > 1 {
 		next := t.parts[1].Get()

@@ -12,6 +12,7 @@ type spmd struct {
 	*analysis.Divergence
 	sums   map[*ir.Value]ir.Variable // what the lanes carry for scans and contests
 	totals map[*ir.Value]*laneTotal  // by accumulated variable
+	terms  map[*ir.Value]*ir.Instr   // see findTerms
 	packed map[*ir.Instr]*packedSum
 	lo     *ir.Value // of a span with a contest
 	// streamed holds, for each store that may bypass the caches, the condition for that.
@@ -25,7 +26,9 @@ type spmd struct {
 	prefetched map[*ir.Value]bool        // the roots that a walk has asked for
 	resumed    map[*ir.Instr][]*ir.Value // the parameters of loops after their walks
 
-	sparse bool // the span isSparseRow
+	sparse  bool                      // the span isSparseRow
+	inOrder bool                      // it may have been a serial loop, and replays
+	guesses map[*ir.Instr]ir.Variable // by elect
 
 	mask *ir.Value
 	// maskVariable carries the mask through uniform control flow.
@@ -51,6 +54,10 @@ func (s *spmd) run(span *ir.Instr, index, mask *ir.Value, readable bool) {
 	s.mask, s.maskVariable, s.readable, s.isWhole = mask, s.Variable(mask), readable, readable
 	s.done, s.read, s.owners = map[*ir.Instr]bool{}, map[analysis.Location]bool{}, map[*ir.Value]*ir.Value{}
 	s.fresh, s.widened = map[*ir.Instr]bool{}, widenedLoads(span.Regions[0])
+	s.guesses = map[*ir.Instr]ir.Variable{}
+	for _, in := range span.Regions[0].Find(func(in *ir.Instr) bool { return in.Op == ir.Elect }) {
+		s.guesses[in] = s.Variable(s.Zero(in.Result().Type))
+	}
 	s.construct(span)
 }
 
@@ -118,7 +125,9 @@ func (s *spmd) region(r *ir.Region) {
 			s.readable = false
 		case len(in.Regions) > 0:
 			s.readable = false
-			s.construct(in)
+			if s.leaveTogether(in, r.Instrs[:i]); !s.Dead() {
+				s.construct(in)
+			}
 		case in.Op == ir.Check:
 			s.readable = false
 			s.check(r.Instrs[i:])
@@ -145,6 +154,10 @@ func (s *spmd) region(r *ir.Region) {
 func (s *spmd) compute(in *ir.Instr) {
 	if in.Op == ir.Any {
 		s.Bind(in.Results, s.any(in.Args[0]))
+		return
+	}
+	if in.Op == ir.Elect {
+		s.Bind(in.Results, s.elect(in))
 		return
 	}
 	if len(in.Results) == 0 || !s.Of(in.Result()).Varying {
@@ -175,6 +188,9 @@ func (s *spmd) any(cond *ir.Value) *ir.Value {
 }
 
 func (s *spmd) computed(in *ir.Instr) *ir.Value {
+	if below := s.below(in); below != nil {
+		return below
+	}
 	args := make([]*ir.Value, len(in.Args))
 	for i, arg := range in.Args {
 		if i == 0 && in.Op == ir.Select && s.Of(arg) == analysis.Uniform {

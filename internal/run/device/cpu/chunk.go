@@ -13,7 +13,7 @@ const (
 	longestChunk = 2000 * microsecond
 	maxChunks    = 1024
 	// An even task with more than evenChunks short chunks gets longer ones, up to usualChunk:
-	// each chunk's start also stalls the stream of loads from memory.
+	// each chunk's start also stalls the stream of loads from memory. An uneven one keeps twice as many, half as long.
 	evenChunks = 128
 	usualChunk = 100 * microsecond
 
@@ -96,6 +96,7 @@ func chunks(t *abi.Task, slab box) grid {
 	vectors := ceilDiv(shortestChunk, cost)
 	if t.Uneven {
 		vectors = min(vectors, max(1, rows*row/unevenChunks))
+		vectors = max(vectors, min(rows*row/(2*evenChunks), usualChunk*unevenFactor/2/cost))
 	} else {
 		vectors = max(vectors, min(rows*row/evenChunks, usualChunk/cost))
 	}
