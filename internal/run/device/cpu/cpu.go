@@ -36,7 +36,7 @@ func (p *Pool) Run(k *Kernel, run *device.Launch) error {
 	}
 	l := spare.Get().(*launch)
 	l.pool, l.kernel, l.Launch = p, k, run
-	l.sweep.reset()
+	l.sweep = sweep{costs: l.sweep.costs[:0]}
 	l.placeFrame()
 	if len(run.Contexts) > 0 {
 		l.watchContexts()

@@ -254,3 +254,20 @@ func TestUnevenTasksOfASweepAreCutByTheirLastTime(t *testing.T) {
 		}
 	}
 }
+
+func TestASweepRestsWhileNoHelperComes(t *testing.T) {
+	const rounds = 1000
+	for helped, want := range map[bool]int{true: rounds - 3, false: rounds - 3 - rest/(10*microsecond)} {
+		l, shared := newLaunch(), 0
+		l.pool, l.kernel, l.frame = &Pool{threads: 2, spin: time.Hour}, &Kernel{}, &abi.Frame{Extents: [3]int64{1000}}
+		l.tasks, l.job.helped = []abi.Task{{Rank: 1, Lanes: 1, Cost: 10_000}}, helped
+		for range rounds {
+			l.resume()
+			shared += l.recut(l.next(abi.FirstTask, nil)) - 1
+			l.noteEnd(2)
+		}
+		if shared != want {
+			t.Errorf("helped is %v: %d rounds were shared, want %d", helped, shared, want)
+		}
+	}
+}

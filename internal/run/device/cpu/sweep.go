@@ -12,17 +12,22 @@ const (
 	shortestShare = abi.InlineTime / 10
 	// With up to fewChunks for each thread, the odd one out would leave the others idle for a good part of a task.
 	fewChunks = 8
+	// On a busy machine helpers come late, and take the caller's processor to spin on. After
+	// so much work without them, the tasks that would not wake one run alone for a rest.
+	patience = 30 * abi.InlineTime
+	rest     = 10 * patience
 )
 
 // sweep follows the tasks of a launch that come in quick succession, as from a serial loop. Helpers stay awake between those.
 type sweep struct {
 	work         float64       // of the even ones, in the picoseconds of Task.Cost
+	shared       float64       // of the last, if only the sweep made it worth sharing
+	unhelped     float64       // such work that no helper came for, less what one did
+	resting      float64       // the work until the next try
 	began, ended time.Duration // the last, since epoch
 	// costs has, by task, the picoseconds that an iteration took when it last ran.
 	costs []float64
 }
-
-func (s *sweep) reset() { s.work, s.costs = 0, s.costs[:0] }
 
 // recut makes fewer and equal chunks of a short task in a sweep, so that a thread gets the same rows each time. It returns
 // the number of chunks, and leaves alone the tasks whose results depend on them.
@@ -32,7 +37,7 @@ func (l *launch) recut(chunks int) int {
 		return chunks
 	}
 	if s.began = time.Since(epoch); s.began-s.ended >= l.pool.spin {
-		s.reset()
+		s.work, s.costs = 0, s.costs[:0]
 	}
 	if len(t.Reductions)+len(t.Scatters) > 0 || l.kernel.Plan.Prints {
 		return chunks
@@ -42,6 +47,12 @@ func (l *launch) recut(chunks int) int {
 	case !t.Uneven:
 		if s.work += work; s.work-work < abi.InlineTime || work < 2*shortestShare || chunks > fewChunks*l.pool.threads {
 			return chunks
+		}
+		if chunks == 1 && s.resting > 0 {
+			s.resting -= work
+			return chunks
+		} else if chunks == 1 {
+			s.shared = work
 		}
 		pieces = min(threads, work/shortestShare)
 	case l.task < len(s.costs) && s.costs[l.task] > 0:
@@ -64,6 +75,12 @@ func (l *launch) noteEnd(threads int) {
 		return
 	}
 	s, t := &l.sweep, &l.tasks[l.task]
+	if l.job.helped {
+		s.shared = -s.shared
+	}
+	if s.unhelped, s.shared = max(s.unhelped+s.shared, 0), 0; s.unhelped > patience {
+		s.unhelped, s.resting = 0, rest
+	}
 	if s.ended = time.Since(epoch); !t.Uneven {
 		return
 	}
