@@ -84,6 +84,11 @@ func TestOptimisationsFire(t *testing.T) {
 		{"a short last axis", "", floats, `kiln.For2(h, 3, func(i, c int) { a[3*i+c] = 2 * b[3*i+c] })`, `Rank:1 Lanes:\d\d`, slow},
 		{"channels side by side", "", bytes, `kiln.For(w, func(i int) { for c := range 3 { a[3*i+c] = b[6*i+c]/2 + b[6*i+c+3]/2 } })`, "side by side", slow},
 		{"a halved index", "", bytes, `kiln.For(w, func(i int) { a[i] = b[i/2] })`, "divides its index", slow},
+		{"a search that leaves early", "", bytes, `for i, v := range b { if v == a[0] { a[1] = uint8(i); break } }`, "(?s)skips whole vectors.*i8x64", "remark: gather"},
+		{
+			"a recurrence beside a column", "", floats,
+			`kiln.For(h, func(y int) { var s float32; for x := range w { s = s*s + b[x*h+y]; a[y*w+x] = s } })`, "transposed in blocks", "remark: scatter",
+		},
 		{"a halved counter", "", bytes, `kiln.For(h, func(y int) { for x := range w { a[y*w+x] = b[y*w+x/2] } })`, "(?s)divides its index.*loop vectorised", "remark: gather"},
 		{"a mirrored row", "", bytes, `kiln.For(w, func(x int) { for c := range 3 { a[3*x+c] = b[3*(w-1-x)+c] } })`, "side by side", slow},
 		{"all channels but one", "", bytes, `kiln.For(w, func(x int) { for c := range 3 { a[4*x+c] = b[16*x+c] + b[16*x+c+4] } })`, "For vectorised", slow},

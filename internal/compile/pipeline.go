@@ -44,6 +44,7 @@ var (
 		{Name: "tables", Leaves: ir.StageTasks, Run: cpu.TightenTables}, // before innerloops, which would count the gathers that it removes
 		{Name: "forward", Leaves: ir.StageTasks, Run: opt.ForwardStores},
 		{Name: "peel", Leaves: ir.StageTasks, Run: cpu.Peel},
+		{Name: "seek", Leaves: ir.StageTasks, Run: cpu.Seek},
 		{Name: "settle", Leaves: ir.StageTasks, Run: cpu.SettleChecks},
 		{Name: "windows", Leaves: ir.StageTasks, Run: cpu.TurnWindows},         // after settle, since it reorders rounds
 		{Name: "converge", Leaves: ir.StageTasks, Run: cpu.Converge},           // before innerloops, which would count the gathers that it removes

@@ -996,6 +996,24 @@ func faultInSerialCodeOn(t kiln.Target, kind int, bad int, x []int32, own [][4]i
 
 var kilnTestKernel_faultInSerialCode = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "faultInSerialCode"}
 
+// firstDifferencesOn launches the kernel firstDifferences on t.
+func firstDifferencesOn(t kiln.Target, a []uint8, b []uint8, levels []float32, at []int, n int) (int, error) {
+	type args struct {
+		in0  []uint8
+		in1  []uint8
+		in2  []float32
+		in3  []int
+		in4  int
+		out0 int
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_firstDifferences, args{in0: a, in1: b, in2: levels, in3: at, in4: n}, func(a_ *args) {
+		a_.out0 = firstDifferences(a_.in0, a_.in1, a_.in2, a_.in3, a_.in4)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_firstDifferences = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "firstDifferences"}
+
 // flatGridOn launches the kernel flatGrid on t.
 func flatGridOn(t kiln.Target, x []int32, out []int32, width int) error {
 	type args struct {
@@ -3340,6 +3358,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		fastIndexOn,
 		faultInForOn,
 		faultInSerialCodeOn,
+		firstDifferencesOn,
 		flatGridOn,
 		foldedBitsOn,
 		foldedConversionsOn,
@@ -3492,6 +3511,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed recurrences_test.go
 //go:embed refusal_test.go
 //go:embed rows_test.go
+//go:embed searches_test.go
 //go:embed semantics_test.go
 //go:embed sums_test.go
 //go:embed sweeps_test.go

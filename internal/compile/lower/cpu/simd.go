@@ -16,7 +16,7 @@ import (
 // wherever code runs, so scalar loads, checks and branches need no mask. A
 // span that would be slower as vectors becomes a plain loop.
 func Vectorise(u *pass.Unit) {
-	v := vectoriser{Unit: u, Rewriter: ir.NewRewriter(u.Fn), seldom: map[*ir.Instr]bool{}, looped: map[*ir.Instr]bool{}}
+	v := vectoriser{Unit: u, Rewriter: ir.NewRewriter(u.Fn), seldom: map[*ir.Instr]bool{}, looped: map[*ir.Instr]bool{}, sizes: analysis.NewSpanSizes(u.Fn)}
 	analysis.WalkWeighted(u.Fn.Body, 1, func(in *ir.Instr, weight int64) {
 		if weight == 0 && (isTask(in) || in.Op == ir.Check) {
 			v.seldom[in] = true
@@ -35,6 +35,7 @@ type vectoriser struct {
 	*ir.Rewriter
 	task    *abi.Task
 	skimmer *skimmer
+	sizes   *analysis.SpanSizes
 	// quiet holds remarks back, in code that seldom runs.
 	quiet  bool
 	seldom map[*ir.Instr]bool // tasks and checks

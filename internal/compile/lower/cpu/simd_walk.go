@@ -153,6 +153,10 @@ func (w *walker) start(t *trail, bytes int64) *ir.Value {
 func (w *walker) extent(t *trail, rounds *ir.Value) (low, high *ir.Value) {
 	if t.step.Varying {
 		root, offsets := w.Convert(ir.Bitcast, w.Value(t.root()), ir.I64), t.accesses[0].Args[1].Range
+		if !t.isInTable() {
+			w.sizes.Note(w.Rewriter, t.root().Def)
+			return root, w.Op(ir.Add, root, w.sizes.Of(w.Rewriter, t.root()))
+		}
 		return w.Op(ir.Add, root, w.I64(offsets.Min+t.reach.Min)), w.Op(ir.Add, root, w.I64(offsets.Max+t.reach.Max))
 	}
 	travel := func(step int64) *ir.Value { return w.Op(ir.Mul, w.Op(ir.Add, rounds, w.I64(-1)), w.I64(step)) }

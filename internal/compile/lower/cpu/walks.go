@@ -200,7 +200,7 @@ func (w *walk) follow(in *ir.Instr) bool {
 	i := slices.IndexFunc(w.trails, func(t *trail) bool {
 		gap, beside := t.form.Gap(form)
 		return beside && t.root() == in.Args[0] && t.step == step && t.element() == in.AccessType() &&
-			(gap == 0 || step.Stride != 0 && gap%size == 0 && max(t.reach.Max, gap+size)-min(t.reach.Min, gap) <= maxWindow*size)
+			(gap == 0 || t.assumed && w.isAssumed(in) && max(gap, -gap) <= maxReach || step.Stride != 0 && gap%size == 0 && max(t.reach.Max, gap+size)-min(t.reach.Min, gap) <= maxWindow*size)
 	})
 	if i < 0 {
 		i, w.trails = len(w.trails), append(w.trails, &trail{form: form, step: step, gaps: map[*ir.Instr]int64{}})
@@ -210,18 +210,20 @@ func (w *walk) follow(in *ir.Instr) bool {
 	t.accesses, t.gaps[in], t.reach = append(t.accesses, in), gap, t.reach.Union(ir.Range{Min: gap, Max: gap + size})
 	if w.trailOf[in] = t; in.Op == ir.Store {
 		t.stores = append(t.stores, in)
-	} else if w.isLinear(in.Result()) {
+	} else if w.isAssumed(in) {
 		t.assumed = true
 	}
 	return len(w.trails) <= maxTrails
 }
+
+func (w *walk) isAssumed(in *ir.Instr) bool { return in.Op == ir.Load && w.isLinear(in.Result()) }
 
 // chooseWindows reports whether some trail is tiled.
 func (w *walk) chooseWindows(d *analysis.Divergence) (found bool) {
 	for _, t := range w.trails {
 		first, size := t.accesses[0], t.element().Size()
 		sure := slices.DeleteFunc(slices.Clone(t.accesses), func(in *ir.Instr) bool { return !w.isTop(in) })
-		if t.step.Varying || t.step.Stride%size != 0 || t.members() > maxMembers || len(sure) == 0 ||
+		if t.step.Varying || t.step.Stride%size != 0 || t.step.Stride == 0 && t.reach.Max-t.reach.Min > size || t.members() > maxMembers || len(sure) == 0 ||
 			d.Address(first) == analysis.Uniform || !t.element().IsInt() && !t.element().IsFloat() {
 			continue
 		}
@@ -261,9 +263,16 @@ func (w *walk) findOverlaps(aliasing analysis.Aliasing) bool {
 	return true
 }
 
-// isBounded reports whether the prelude can tell what a trail covers, as it can for a table that a byte indexes.
+// isBounded reports whether the prelude can tell what a trail covers, as it can for a table that a byte indexes, or all of a slice.
 func (w *walk) isBounded(t *trail) bool {
-	return !t.step.Varying || w.Of(t.root()) == analysis.Uniform && t.accesses[0].Args[1].Range.FitsSigned(32)
+	return !t.step.Varying || w.Of(t.root()) == analysis.Uniform && (t.isInTable() || isArgumentSlice(t.root()))
+}
+
+func (t *trail) isInTable() bool { return t.accesses[0].Args[1].Range.FitsSigned(32) }
+
+// isArgumentSlice reports whether a root is the pointer of a slice that the kernel was passed.
+func isArgumentSlice(root *ir.Value) bool {
+	return root.Op() == ir.Load && root.Def.Flags&ir.Elements != 0 && root.Arg(0).Op() == ir.Args && root.Arg(1).IsConst()
 }
 
 // The costs of a walk's parts, for each lane.
