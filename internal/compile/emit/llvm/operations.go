@@ -46,6 +46,10 @@ func (f *function) compute(in *ir.Instr, args []operand) operand {
 	}
 	t := in.Result().Type
 	typ := f.typeName(t)
+	if f.level == target.ARM64 && isLongProduct(in) {
+		shorts := ir.I16.Like(t)
+		return f.longProduct(shorts, f.cast("trunc", args[0], plainName(shorts)), f.cast("trunc", args[1], plainName(shorts)))
+	}
 	if name, ok := instructions[in.Op]; ok {
 		if in.Flags&ir.Fuse != 0 && in.Op != ir.FDiv && f.entry == nil {
 			name += " contract"

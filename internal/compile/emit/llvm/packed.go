@@ -61,3 +61,24 @@ func (f *function) permute(t ir.Type, x, indices operand) operand {
 	indices = f.binary("add", f.binary("mul", f.binary("and", indices, constant(t, 3)), constant(t, 0x04040404)), constant(t, 0x03020100))
 	return f.cast("bitcast", f.call(bytes, name, f.cast("bitcast", x, bytes), f.cast("bitcast", indices, bytes)), x.typ)
 }
+
+// isLongProduct recognises a vector of 16-bit numbers times one such number, in 32 bits. LLVM misses that in more than one register.
+func isLongProduct(in *ir.Instr) bool {
+	if in.Op != ir.Mul || in.Result().Type.Scalar() != ir.I32 || in.Result().Type.Lanes <= 4 {
+		return false
+	}
+	isShort := func(v *ir.Value) bool { return v.Op() == ir.SExt && v.Arg(0).Type.Scalar() == ir.I16 }
+	is := func(x, y *ir.Value) bool { return isShort(x) && y.Op() == ir.Splat && isShort(y.Arg(0)) }
+	return is(in.Args[0], in.Args[1]) || is(in.Args[1], in.Args[0])
+}
+
+// longProduct writes NEON's widening multiplication, a register at a time.
+func (f *function) longProduct(shorts ir.Type, x, y operand) operand {
+	t := ir.I32.Like(shorts)
+	if t.Lanes == 4 {
+		return f.call(plainName(t), "aarch64.neon.smull"+suffix(t), x, y)
+	}
+	half, lowX, highX := f.halves(shorts, x)
+	_, lowY, highY := f.halves(shorts, y)
+	return f.shuffle(f.longProduct(half, lowX, lowY), f.longProduct(half, highX, highY), plainName(t), numbers(t, func(i int) int { return i }))
+}

@@ -174,7 +174,7 @@ func (t *tile) rowElement(v *ir.Value) *ir.Value {
 func (t *tile) addDots(sum *ir.Value, columns []*ir.Value, row func(operand int) *ir.Value) *ir.Value {
 	for _, term := range t.dots.terms {
 		switch x, y := row(term[0]), columns[term[1]]; {
-		case t.dots.group == 1: // LLVM finds NEON's widening multiply-add
+		case t.dots.group == 1: // NEON has a widening multiply-add
 			sum = t.Op(ir.Add, sum, t.Op(ir.Mul, t.Resize(x, ir.I32, true), t.Resize(y, ir.I32, true)))
 		case t.dots.group == 2:
 			sum = t.Op(ir.Add, sum, t.Op(ir.DotPairs, x, y))
