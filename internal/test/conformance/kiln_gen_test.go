@@ -3229,6 +3229,20 @@ func weighBinsOn[T float32 | float64](t kiln.Target, bins []T, n int) error {
 
 var kilnTestKernel_weighBins = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "weighBins"}
 
+// weighNinesOn launches the kernel weighNines on t.
+func weighNinesOn(t kiln.Target, nines [][9]float32, out []float32) error {
+	type args struct {
+		in0 [][9]float32
+		in1 []float32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_weighNines, args{in0: nines, in1: out}, func(a *args) {
+		weighNines(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_weighNines = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "weighNines"}
+
 // windowOn launches the kernel window on t.
 func windowOn(t kiln.Target, x []float64, out []float64, radius int) error {
 	type args struct {
@@ -3479,6 +3493,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		varyingLengthOn,
 		visitsOn,
 		warpsOn,
+		weighNinesOn,
 		windowOn,
 		wrappedOn,
 		wrappingIndicesOn,

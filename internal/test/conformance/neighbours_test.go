@@ -210,3 +210,21 @@ func TestFirstOfTwoGathersFaults(t *testing.T) {
 		compare(t, "right first", sumTwoLists, sumTwoListsOn, lists(k+1, k), at(70), sparingLevels, faultsAt("right list"))
 	}
 }
+
+//kiln:kernel
+func weighNines(nines [][9]float32, out []float32) {
+	kiln.For(len(out), func(i int) {
+		p := &nines[i]
+		if out[i] = p[8] - p[0]*p[1] + p[2]/p[3] - p[4]*p[5] + p[6]/p[7]; i%3 == 0 {
+			out[i] = p[8]/p[7] - p[6]*p[5] + p[3]
+		}
+	})
+}
+
+func TestStructsOfNine(t *testing.T) {
+	t.Parallel()
+	compare(t, "all members", weighNines, weighNinesOn, func(d *data) args {
+		nines := indexed(d, d.n, func(i int) [9]float32 { return [9]float32{1, float32(i), 3, 4, 5, float32(-i), 7, 8, float32(i * i)} })
+		return args{nines, zeros[float32](d, d.n)}
+	}, short, sparingLevels)
+}

@@ -131,6 +131,12 @@ func (s *spmd) regions(m *meeting, entry *ir.Value) []*ir.Value {
 		case takesTurns(in, in.Regions[i]):
 			s.mask = mask
 			s.If(s.Op(ir.Any, mask), ir.Do(func() { s.arrive(m, s.inTurns(in, i)) }), nil)
+		case staysInLanes(in.Regions[i]) && mask != takes[i] && !s.ISA.HasMasks():
+			// Lanes that are off seldom meet the condition either, so the usual path spares the mask.
+			s.If(s.Op(ir.Any, takes[i]), ir.Do(func() {
+				s.Rare(ir.Seldom)
+				s.If(s.Op(ir.Any, mask), arm(i, mask), nil)
+			}), nil)
 		default:
 			s.If(s.Op(ir.Any, mask), arm(i, mask), nil)
 		}

@@ -47,6 +47,15 @@ func (s *spmd) gatherNeighbours(instrs []*ir.Instr, pointer, indices *ir.Value, 
 	return false
 }
 
+// transposes reports whether consecutive structs are better read like gathered ones. With an odd number of members, the blends grow as its square.
+func (s *spmd) transposes(instrs []*ir.Instr, stride int64) bool {
+	if members := stride / 4; s.ISA.HasMasks() || s.Lanes < 8 || instrs[0].AccessType().Size() != 4 || stride%8 != 4 || members < 7 {
+		return false
+	}
+	group, _ := s.membersOf(instrs, stride)
+	return len(group) >= 4
+}
+
 // sharedGathers has the offset of the last gather from each struct, for estimates.
 type sharedGathers map[analysis.Location]int64
 
@@ -117,6 +126,9 @@ func (s *spmd) gather(t ir.Type, pointer, indices *ir.Value, scale int64) *ir.Va
 // laneOffsets returns where each lane of a gather can read, even if it is off. The indices pass through
 // memory, in as few bits as will do, since a load costs less than taking a lane out of a register.
 func (s *spmd) laneOffsets(pointer, indices *ir.Value, scale int64) func(lane int) *ir.Value {
+	if s.mask.IsTrue() && indices.Op() == ir.Mul && indices.Arg(0).Op() == ir.Iota && indices.Arg(1).IsConst() {
+		return func(lane int) *ir.Value { return s.I64(int64(lane) * indices.Arg(1).Int() * scale) }
+	}
 	factor := int64(1)
 	if indices.Op() == ir.Mul && indices.Arg(1).IsConst() && indices.Type.Size() == 8 && indices.Arg(1).Int() > 0 && indices.Arg(1).Int() <= analysis.MaxStride {
 		indices, factor = indices.Arg(0), indices.Arg(1).Int()

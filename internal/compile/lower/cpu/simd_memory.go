@@ -77,6 +77,7 @@ func (s *spmd) accessMemory(instrs []*ir.Instr) {
 	case in.Op == ir.Load && s.picks(stride, size, mask):
 		s.pickMembers(instrs, stride, mask)
 		return
+	case in.Op == ir.Load && s.transposes(instrs, stride): // as a gather, below
 	case stride > 0 && stride%size == 0 && stride/size <= analysis.MaxInterleave && (mask.IsTrue() || hasMaskedAccess(s.ISA, size) || in.Op == ir.Store):
 		if in.Op == ir.Load && s.loadStructs(instrs, stride, mask) || in.Op == ir.Store && s.storeStructs(instrs, stride) {
 			return
