@@ -1,6 +1,7 @@
 package autodiff
 
 import (
+	"math"
 	"slices"
 
 	"github.com/kiln/kiln/internal/compile/analysis"
@@ -200,7 +201,7 @@ func (r *reverser) slabsAlong(c *contraction, axes []int, a *access) []analysis.
 	space := r.space(c.loop)
 	space.For = &ir.Instr{}
 	for _, axis := range axes {
-		extent := c.axes[axis] // as no row is that long, a counter that starts late is not row-major
+		extent := r.I64(math.MaxInt64) // as no row is that long, a counter that starts late is not row-major
 		if depth := axis - len(c.loop.Params); depth < 0 {
 			extent = c.loop.Args[axis]
 		} else if counted := r.plan.counted[c.loops[depth]]; c.loops[depth].Args[counted.param].IsInt(0) && !counted.Inclusive {
