@@ -86,6 +86,19 @@ func forwardSolve(lower, b, x []float64, n, m int) {
 	})
 }
 
+//kiln:kernel fastmath
+func fastSolve(lower, x []float32, n, m int) {
+	kiln.For(m, func(j int) {
+		for i := range n {
+			s := x[i*m+j]
+			for k := range i {
+				s -= lower[i*n+k] * x[k*m+j]
+			}
+			x[i*m+j] = s / lower[i*n+i]
+		}
+	})
+}
+
 // triangularInPlace multiplies by an upper triangle, and solves for that again.
 //
 //kiln:kernel
@@ -205,6 +218,19 @@ func TestTriangles(t *testing.T) {
 	solve("a solve", func(d *data, b []float64) []float64 { return zeros[float64](d, len(b)) }, at(0, 1, 2, 7, 8, 17, 41))
 	solve("over its input", func(_ *data, b []float64) []float64 { return b }, at(41))
 	solve("a fault", func(d *data, b []float64) []float64 { return zeros[float64](d, len(b)-1) }, at(41), faultsAt("solution"))
+	compareBlocked(t, "a diagonal whose reciprocal overflows", fastSolve, fastSolveOn, func(d *data) args {
+		n, m := d.n, 40
+		lower, x := reals[float32](d, n*n, 0, 0.01), reals[float32](d, n*m, 1, 2)
+		for i := range n {
+			lower[i*n+i] = 1
+		}
+		clear(lower[3*n:][:3])
+		lower[3*n+3] = 0x1p-130
+		for j := range m {
+			x[3*m+j] *= 0x1p-130
+		}
+		return args{lower, x, n, m}
+	}, at(41), within(1e-5), subnormalEdges)
 	compareBlocked(t, "in place", triangularInPlace, triangularInPlaceOn, func(d *data) args {
 		n, m := d.n, 1+d.n*7%75
 		return args{noise[int32](d, n*n), noise[int32](d, n*m), n, m}

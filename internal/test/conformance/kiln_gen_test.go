@@ -962,6 +962,22 @@ func fastIndexOn(t kiln.Target, x []float32, table []int32) (int32, error) {
 
 var kilnTestKernel_fastIndex = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "fastIndex"}
 
+// fastSolveOn launches the kernel fastSolve on t.
+func fastSolveOn(t kiln.Target, lower []float32, x []float32, n int, m int) error {
+	type args struct {
+		in0 []float32
+		in1 []float32
+		in2 int
+		in3 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_fastSolve, args{in0: lower, in1: x, in2: n, in3: m}, func(a *args) {
+		fastSolve(a.in0, a.in1, a.in2, a.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_fastSolve = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "fastSolve"}
+
 // faultInForOn launches the kernel faultInFor on t.
 func faultInForOn(t kiln.Target, kind int, victim int, x []int32, own [][4]int32, cell *counter) error {
 	type args struct {
@@ -3370,6 +3386,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		fallingCasesOn,
 		farCountersOn,
 		fastIndexOn,
+		fastSolveOn,
 		faultInForOn,
 		faultInSerialCodeOn,
 		firstDifferencesOn,

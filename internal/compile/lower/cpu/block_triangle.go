@@ -132,7 +132,7 @@ func (t triangle) finishRow(s blocking.Scope, isOn *ir.Value) {
 		s, v := s.Inner(), t.Resolve(t.Stores[0].Value)
 		// The next row waits for this one, but a reciprocal waits for nothing.
 		if v.Op() == ir.FDiv && v.Def.Flags&ir.Approx != 0 && t.Varies(v.Arg(1))&(t.Last.Bit|analysis.Carried) == 0 {
-			s.Known[v] = t.Op(ir.FMul, s.Eval(v.Arg(0)), t.Op(ir.FDiv, t.Float(v.Type, 1), s.Eval(v.Arg(1))))
+			s.Known[v] = timesReciprocal(t.Builder, s.Eval(v.Arg(0)), s.Eval(v.Arg(1)))
 		}
 		s.StoreResults()
 		return s.Eval(v)
