@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
 	"runtime"
 	"slices"
@@ -34,6 +35,7 @@ func List(l Lister) {
 type collector struct {
 	lock  sync.Mutex
 	calls []*Call
+	ended bool
 }
 
 func (*collector) defers() {}
@@ -41,8 +43,19 @@ func (*collector) defers() {}
 func (l *collector) Launch(c *Call) error {
 	l.lock.Lock()
 	defer l.lock.Unlock()
+	if l.ended {
+		return fmt.Errorf("kiln: kernel %s: the Target of Precompile runs nothing, and ends when its functions return; launch on the Program", c.Name())
+	}
 	l.calls = append(l.calls, c.Keep())
 	return nil
+}
+
+// end returns the calls, and refuses any more.
+func (l *collector) end() (calls []*Call) {
+	l.lock.Lock()
+	defer l.lock.Unlock()
+	calls, l.calls, l.ended = l.calls, nil, true
+	return calls
 }
 
 // Precompile makes ready the variants that the functions launch or, if there are none, all that are known of the listed kernels.
@@ -60,9 +73,7 @@ func (p *Program) Precompile(ctx context.Context, launches ...func(Target) error
 	if len(launches) == 0 {
 		errs = append(errs, launchListed(t))
 	}
-	collected.lock.Lock()
-	calls := collected.calls
-	collected.lock.Unlock()
+	calls := collected.end()
 	if len(launches) == 0 {
 		calls = p.knownVariants(calls)
 	}

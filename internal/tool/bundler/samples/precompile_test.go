@@ -54,7 +54,9 @@ func TestPrecompileTakesRecordedVariants(t *testing.T) {
 func TestPrecompileTakesLaunches(t *testing.T) {
 	p, y, x := open(t, onCPU), sparse(), sparse()
 	x.Set(9, 3)
+	var kept kiln.Target
 	must(t, p.Precompile(t.Context(), func(on kiln.Target) error {
+		kept = on
 		product, err := timesOn(on, 5, 7)
 		if product != 0 {
 			t.Errorf("the launch gave %d", product)
@@ -63,6 +65,9 @@ func TestPrecompileTakesLaunches(t *testing.T) {
 	}))
 	if p.want(t, 2, 0, 0); y.At(9) != 0 {
 		t.Error("a kernel ran")
+	}
+	if _, err := timesOn(kept, 5, 7); err == nil || !strings.Contains(err.Error(), "launch on the Program") {
+		t.Errorf("a launch that came too late: %v", err)
 	}
 	checkTimes(t, p, 7)
 	checkSquares(t, p, sparse)
