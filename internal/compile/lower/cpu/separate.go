@@ -29,7 +29,7 @@ func SeparateFilters(u *pass.Unit) {
 		for _, in := range slices.Backward(span.Regions[0].Instrs) {
 			if !taken[in] && isSum(in) {
 				f := &filter{sum: in.Result(), columns: columns, uses: uses, taken: taken, taps: map[int64][]term{}}
-				if f.collect(in.Result(), 1); f.factor() {
+				if f.collect(in.Result(), 1, true); f.factor() {
 					filters[in] = f
 				}
 			}
@@ -84,18 +84,20 @@ type filter struct {
 	rest    []term
 }
 
-func (f *filter) collect(v *ir.Value, weight float64) {
-	op, own := v.Op(), v == f.sum || f.uses[v] == 1
+// collect takes apart only the sums that it reaches in one way, or the terms could double at each step.
+func (f *filter) collect(v *ir.Value, weight float64, own bool) {
+	op := v.Op()
+	own = own && (v == f.sum || f.uses[v] == 1)
 	switch {
 	case op != ir.Invalid && own && isSum(v.Def):
 		f.taken[v.Def] = true
-		f.collect(v.Arg(0), weight)
+		f.collect(v.Arg(0), weight, own)
 		if op == ir.Sub || op == ir.FSub {
 			weight = -weight
 		}
-		f.collect(v.Arg(1), weight)
+		f.collect(v.Arg(1), weight, own)
 	case (op == ir.Mul || op == ir.FMul && v.Def.Flags&ir.Fuse != 0) && v.Arg(1).IsConst() && isModest(weight*numberOf(v.Arg(1))):
-		f.collect(v.Arg(0), weight*numberOf(v.Arg(1)))
+		f.collect(v.Arg(0), weight*numberOf(v.Arg(1)), own)
 	case f.columns[v].Family != nil:
 		f.taps[f.columns[v].Shift] = append(f.taps[f.columns[v].Shift], term{v, weight})
 	default:
