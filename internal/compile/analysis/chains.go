@@ -14,7 +14,7 @@ type Chains struct {
 	delay map[*ir.Value]int64
 }
 
-// ChainsOf surveys a region. It takes each minimum and maximum to be computed in the order of its Terms.
+// ChainsOf surveys a region. It takes each minimum and maximum to be computed in the order of its terms.
 func ChainsOf(r *ir.Region) Chains {
 	c := Chains{map[*ir.Value]int{}, map[*ir.Value]int64{}}
 	r.Walk(func(in *ir.Instr) {
@@ -44,7 +44,7 @@ func IsInnermost(in *ir.Instr) bool { return in.Op == ir.Loop && !in.Regions[0].
 
 func (c Chains) note(v *ir.Value) {
 	var delay int64
-	if terms := c.Terms(v); terms != nil {
+	if terms := c.terms(v, nil); terms != nil {
 		for _, term := range terms[:len(terms)-1] {
 			if delay = max(delay, c.delay[term]); delay > 0 && term != terms[0] {
 				delay += latency(v)
@@ -104,13 +104,14 @@ func Extreme(v *ir.Value) (op ir.Op, operands []*ir.Value) {
 	return ir.Invalid, nil
 }
 
-// Terms returns the values of which v is the least or greatest, or nil. Those that wait longest come last.
-func (c Chains) Terms(v *ir.Value) []*ir.Value {
+// terms returns the values of which v is the least or greatest, or nil. Those that wait longest come last.
+// It looks into only the members, if v is one.
+func (c Chains) terms(v *ir.Value, members map[*ir.Value]bool) []*ir.Value {
 	const most = 12
 	op, terms := Extreme(v)
 	terms = slices.Clone(terms)
 	for i := 0; i < len(terms) && len(terms) < most; {
-		if inner, operands := Extreme(terms[i]); inner == op && c.uses[terms[i]] == 1 {
+		if inner, operands := Extreme(terms[i]); inner == op && c.uses[terms[i]] == 1 && (members[terms[i]] || !members[v]) {
 			terms = slices.Replace(terms, i, i+1, operands...)
 		} else {
 			i++

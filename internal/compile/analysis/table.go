@@ -154,6 +154,10 @@ func (t *Table) Range(v *ir.Value) ir.Range {
 	return t.watched(v, v.Range)
 }
 
+// Terms returns the values of which v is the least or greatest, in the best order.
+// An operand of a member stays whole unless it is a member too, since only its own value is watched.
+func (t *Table) Terms(v *ir.Value) []*ir.Value { return t.chains.terms(v, t.Members) }
+
 // operands visits the integers that a value is a sum of, or a choice among.
 func (t *Table) operands(v *ir.Value, visit func(*ir.Value)) {
 	switch op := v.Op(); {

@@ -107,7 +107,7 @@ func (t *Table) keepsNaN(v, from *ir.Value, depth int) bool {
 	case v == from || depth == 0:
 		return v == from
 	case t.Members[v]:
-		terms := t.chains.Terms(v)
+		terms := t.Terms(v)
 		return t.keepsNaN(terms[len(terms)-1], from, depth-1)
 	case op == ir.FAdd, op == ir.FSub, op == ir.FMul:
 		return t.keepsNaN(v.Arg(0), from, depth-1) || t.keepsNaN(v.Arg(1), from, depth-1)

@@ -327,6 +327,24 @@ func callsComeFirstOn(t kiln.Target, in []int, out []trail) error {
 
 var kilnTestKernel_callsComeFirst = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "callsComeFirst"}
 
+// cappedRowsOn launches the kernel cappedRows on t.
+func cappedRowsOn(t kiln.Target, caps []int, limits []int, first []float32, second []float32, m int, n int) error {
+	type args struct {
+		in0 []int
+		in1 []int
+		in2 []float32
+		in3 []float32
+		in4 int
+		in5 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_cappedRows, args{in0: caps, in1: limits, in2: first, in3: second, in4: m, in5: n}, func(a *args) {
+		cappedRows(a.in0, a.in1, a.in2, a.in3, a.in4, a.in5)
+	})
+	return err
+}
+
+var kilnTestKernel_cappedRows = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "cappedRows"}
+
 // causalFilterOn launches the kernel causalFilter on t.
 func causalFilterOn(t kiln.Target, in []int32, taps []int32, out []int32) error {
 	type args struct {
@@ -3351,6 +3369,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		boxFilterOn,
 		branchesOn,
 		callsComeFirstOn,
+		cappedRowsOn,
 		causalFilterOn,
 		cellAtomicsOn,
 		channelsOn,

@@ -257,3 +257,35 @@ func TestTablesInLocalArrays(t *testing.T) {
 		return args{reals[float32](d, 4-d.n%3, -1, 1), series, zeros[float32](d, d.n), n}
 	}, lengths)
 }
+
+// cappedRows takes extremes of inputs first, and only those are small, or ordinary.
+//
+//kiln:kernel
+func cappedRows(caps, limits []int, first, second []float32, m, n int) {
+	kiln.For(len(limits), func(p int) {
+		var row [tableWidth]int
+		for i := range m {
+			for j := 1; j <= n; j++ {
+				row[j] = min(caps[i+j], limits[p], row[j-1]+2, row[j]+1)
+			}
+		}
+		limits[p] = row[n]
+	})
+	kiln.For(len(second), func(p int) {
+		var row [tableWidth]float32
+		for i := range m {
+			for j := 1; j <= n; j++ {
+				row[j] = max(first[i+j], second[p], row[j-1]-1, row[j]-1)
+			}
+		}
+		second[p] = row[n]
+	})
+}
+
+func TestExtremesOfInputsOnTrial(t *testing.T) {
+	t.Parallel()
+	compare(t, "huge and -0", cappedRows, cappedRowsOn, func(d *data) args {
+		minus := drawn(d, d.n, func() float32 { return float32(math.Copysign(0, -1)) })
+		return args{integers[int](d, 40, 1<<32, 1<<32+3), integers[int](d, d.n, 5, 90), zeros[float32](d, 40), minus, 9, 30}
+	}, at(70), sparingLevels)
+}

@@ -153,7 +153,7 @@ func (n *attempt) compute(v *ir.Value) bool {
 	var value *ir.Value
 	switch op, _ := analysis.Extreme(v); {
 	case n.isNarrow(v) && op != ir.Invalid:
-		value = n.narrowExtreme(op, n.chains.Terms(v))
+		value = n.narrowExtreme(op, n.Terms(v))
 	case n.isNarrow(v) && v.Op().IsResize():
 		value = n.cut(v.Arg(0))
 	case n.isNarrow(v) && stepOf(v).base != v:
@@ -167,7 +167,7 @@ func (n *attempt) compute(v *ir.Value) bool {
 		}
 		value = n.Op(v.Op(), args...)
 	case op != ir.Invalid && (v.Type.IsInt() || n.Members[v]):
-		value = n.extreme(op, n.operands(n.chains.Terms(v)))
+		value = n.extreme(op, n.operands(n.Terms(v)))
 	default:
 		return false
 	}
