@@ -255,19 +255,21 @@ func TestUnevenTasksOfASweepAreCutByTheirLastTime(t *testing.T) {
 	}
 }
 
-func TestASweepRestsWhileNoHelperComes(t *testing.T) {
+func TestASweepRestsWhileSharingIsSlower(t *testing.T) {
 	const rounds = 1000
-	for helped, want := range map[bool]int{true: rounds - 3, false: rounds - 3 - rest/(10*microsecond)} {
+	for alone, want := range map[float64]int{math.MaxFloat64: rounds - 3, 1: rounds - 3 - rest/(10*microsecond)} {
 		l, shared := newLaunch(), 0
 		l.pool, l.kernel, l.frame = &Pool{threads: 2, spin: time.Hour}, &Kernel{}, &abi.Frame{Extents: [3]int64{1000}}
-		l.tasks, l.job.helped = []abi.Task{{Rank: 1, Lanes: 1, Cost: 10_000}}, helped
+		l.tasks = []abi.Task{{Rank: 1, Lanes: 1, Cost: 10_000}}
 		for range rounds {
 			l.resume()
+			l.sweep.costs = []float64{alone}
 			shared += l.recut(l.next(abi.FirstTask, nil)) - 1
+			l.sweep.began -= time.Millisecond
 			l.noteEnd(2)
 		}
 		if shared != want {
-			t.Errorf("helped is %v: %d rounds were shared, want %d", helped, shared, want)
+			t.Errorf("at %v ps alone, %d rounds were shared, want %d", alone, shared, want)
 		}
 	}
 }

@@ -16,7 +16,6 @@ type job struct {
 	launch *launch
 	pieces int
 	shares []share
-	helped bool // last time
 	// state counts the helpers at work, and above them holds callerAsleep and the number of open seats.
 	state atomic.Uint64
 	wake  chan struct{}

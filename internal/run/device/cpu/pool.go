@@ -46,7 +46,7 @@ func (p *Pool) share(j *job, pieces, threads int) {
 	j.deal(pieces, threads)
 	offer := p.offer(j, threads-1)
 	j.launch.work(0)
-	if j.helped = offer != nil && j.openSeats() < threads-1; offer != nil {
+	if offer != nil {
 		offer.Store(nil)
 		j.close(p.spin)
 	}

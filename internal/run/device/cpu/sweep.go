@@ -12,8 +12,8 @@ const (
 	shortestShare = abi.InlineTime / 10
 	// With up to fewChunks for each thread, the odd one out would leave the others idle for a good part of a task.
 	fewChunks = 8
-	// On a busy machine helpers come late, and take the caller's processor to spin on. After
-	// so much work without them, the tasks that would not wake one run alone for a rest.
+	// Helpers may come late, or their caches be far away. After so much work that sharing
+	// has made slower, the tasks that would not wake a helper run alone for a rest.
 	patience = 30 * abi.InlineTime
 	rest     = 10 * patience
 )
@@ -22,10 +22,10 @@ const (
 type sweep struct {
 	work         float64       // of the even ones, in the picoseconds of Task.Cost
 	shared       float64       // of the last, if only the sweep made it worth sharing
-	unhelped     float64       // such work that no helper came for, less what one did
+	unhelped     float64       // such work that took longer than alone, less what did not
 	resting      float64       // the work until the next try
 	began, ended time.Duration // the last, since epoch
-	// costs has, by task, the picoseconds that an iteration took when it last ran.
+	// costs has, by task, the picoseconds that an iteration took when it last ran, but for such sharing.
 	costs []float64
 }
 
@@ -43,19 +43,20 @@ func (l *launch) recut(chunks int) int {
 		return chunks
 	}
 	iterations, pieces := l.grid.whole.iterations(t.Rank), 0.0
+	isTimed := l.task < len(s.costs) && s.costs[l.task] > 0
 	switch work := iterations * float64(t.Cost); {
 	case !t.Uneven:
 		if s.work += work; s.work-work < abi.InlineTime || work < 2*shortestShare || chunks > fewChunks*l.pool.threads {
 			return chunks
 		}
-		if chunks == 1 && s.resting > 0 {
+		if chunks == 1 && (s.resting > 0 || !isTimed) {
 			s.resting -= work
 			return chunks
 		} else if chunks == 1 {
 			s.shared = work
 		}
 		pieces = min(threads, work/shortestShare)
-	case l.task < len(s.costs) && s.costs[l.task] > 0:
+	case isTimed:
 		// The last round may be no guide to this one, so there is always something to steal.
 		pieces = threads * float64(max(2, int(min(iterations*s.costs[l.task]/threads/shortestChunk, maxChunks))))
 		if pieces >= float64(chunks) {
@@ -74,21 +75,23 @@ func (l *launch) noteEnd(threads int) {
 	if l.pool.threads == 1 {
 		return
 	}
-	s, t := &l.sweep, &l.tasks[l.task]
-	if l.job.helped {
+	s := &l.sweep
+	s.ended = time.Since(epoch)
+	cost := 1000 * float64(s.ended-s.began) / l.grid.whole.iterations(l.grid.rank)
+	if s.shared == 0 {
+		if len(s.costs) == 0 {
+			s.costs = slices.Grow(s.costs, len(l.tasks))[:len(l.tasks)]
+			clear(s.costs)
+		}
+		s.costs[l.task] = cost * float64(threads)
+		return
+	}
+	if cost < s.costs[l.task] {
 		s.shared = -s.shared
 	}
 	if s.unhelped, s.shared = max(s.unhelped+s.shared, 0), 0; s.unhelped > patience {
 		s.unhelped, s.resting = 0, rest
 	}
-	if s.ended = time.Since(epoch); !t.Uneven {
-		return
-	}
-	if len(s.costs) == 0 {
-		s.costs = slices.Grow(s.costs, len(l.tasks))[:len(l.tasks)]
-		clear(s.costs)
-	}
-	s.costs[l.task] = 1000 * float64(s.ended-s.began) * float64(threads) / l.grid.whole.iterations(t.Rank)
 }
 
 // cutEvenly makes at most so many pieces, along the outermost axis that is long enough to balance them.
