@@ -113,11 +113,7 @@ func indexOf(offset *ir.Value) *ir.Value {
 func (c *converger) visit(in *ir.Instr) bool {
 	switch {
 	case c.lanes[in] > 0:
-		c.Span(c.Value(in.Args[0]), c.Value(in.Args[1]), c.lanes[in], in.Flags, func(self *ir.Instr, i *ir.Value) {
-			c.Inherit(i, in.Params[0].Range)
-			c.Bind(in.Params, i)
-			c.Arm(in, 0)(self)
-		})
+		copyWithLanes(c.Rewriter, in, c.lanes[in])
 	case c.cells[in] != nil:
 		c.Tell(in, "lanes wait for one another, to visit each cell together")
 		c.Bind(in.Results, c.Loop(c.Values(in.Args), func(self *ir.Instr, params []*ir.Value) []*ir.Value {

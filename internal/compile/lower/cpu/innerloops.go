@@ -24,11 +24,7 @@ func ChooseInnerLoops(u *pass.Unit) {
 		case chosen.rows[in] != nil:
 			chosen.rows[in].emit(r)
 		case chosen.lanes[in] > 0:
-			r.Span(r.Value(in.Args[0]), r.Value(in.Args[1]), chosen.lanes[in], in.Flags, func(self *ir.Instr, i *ir.Value) {
-				r.Inherit(i, in.Params[0].Range)
-				r.Bind(in.Params, i)
-				r.Arm(in, 0)(self)
-			})
+			copyWithLanes(r, in, chosen.lanes[in])
 		case c.fewRows[in] > 0:
 			extents, number := r.Values(in.Args), in.Imm
 			task := func() { r.Task(number, extents, func(self *ir.Instr) { r.Arm(in, 0)(self) }) }

@@ -41,7 +41,7 @@ func OpenRows(u *pass.Unit) {
 		if chosen.rows[in] != nil {
 			chosen.rows[in].emit(r)
 		} else if chosen.lanes[in] > 0 {
-			copySpanWith(r, in, r.Value(in.Args[0]), r.Value(in.Args[1]), 1, in.Flags)
+			copyWithLanes(r, in, 1)
 		}
 		return chosen.rows[in] != nil || chosen.lanes[in] > 0
 	}
@@ -56,6 +56,10 @@ func OpenRows(u *pass.Unit) {
 }
 
 func isOrderedSpan(in *ir.Instr) bool { return isSpan(in) && in.Flags == ir.Ordered }
+
+func copyWithLanes(r *ir.Rewriter, span *ir.Instr, lanes int64) {
+	copySpanWith(r, span, r.Value(span.Args[0]), r.Value(span.Args[1]), lanes, span.Flags)
+}
 
 // copySpanWith is CopySpan with other lanes.
 func copySpanWith(r *ir.Rewriter, span *ir.Instr, lo, hi *ir.Value, lanes int64, flags ir.Flags) {

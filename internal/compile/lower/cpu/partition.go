@@ -121,11 +121,7 @@ func (p *partitioner) edge(lo, hi *ir.Value, inRows bool) {
 		few = span.Imm / 2 // the vector would gather
 	}
 	p.If(p.Op(ir.SLt, p.I64(few), p.Op(ir.Sub, hi, lo)), ir.Do(func() { p.CopySpan(span, lo, hi, flags) }), ir.Do(func() {
-		p.Span(lo, hi, 1, flags, func(self *ir.Instr, i *ir.Value) {
-			p.Inherit(i, span.Params[0].Range)
-			p.Bind(span.Params, i)
-			p.Arm(span, 0)(self)
-		})
+		copySpanWith(p.Rewriter, span, lo, hi, 1, flags)
 	}))
 }
 

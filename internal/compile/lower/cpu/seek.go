@@ -46,7 +46,7 @@ func Seek(u *pass.Unit) {
 				return r.Arm(in, 0)(self)
 			})...)
 		case spans[in]:
-			copySpanWith(r, in, r.Value(in.Args[0]), r.Value(in.Args[1]), 1, in.Flags)
+			copyWithLanes(r, in, 1)
 		default:
 			return false
 		}

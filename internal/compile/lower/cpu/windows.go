@@ -45,7 +45,7 @@ func TurnWindows(u *pass.Unit) {
 			u.Tell(in, "loops over a window are interchanged")
 			windows[in].emit(r)
 		case spans[in]:
-			copySpanWith(r, in, r.Value(in.Args[0]), r.Value(in.Args[1]), 1, in.Flags)
+			copyWithLanes(r, in, 1)
 		default:
 			return false
 		}
