@@ -1,6 +1,9 @@
 package ir
 
-import "strconv"
+import (
+	"math"
+	"strconv"
+)
 
 // Kind is the type of one lane.
 type Kind uint8
@@ -66,7 +69,12 @@ func (t Type) IsVector() bool { return t.Lanes != 0 }
 func (t Type) Scalar() Type { return Type{Kind: t.Kind} }
 
 // Vector returns t with the given number of lanes.
-func (t Type) Vector(lanes int) Type { return Type{t.Kind, uint8(lanes)} }
+func (t Type) Vector(lanes int) Type {
+	if lanes > math.MaxUint8 {
+		panic("a vector has too many lanes")
+	}
+	return Type{t.Kind, uint8(lanes)}
+}
 
 // Like returns t with as many lanes as u.
 func (t Type) Like(u Type) Type { return Type{t.Kind, u.Lanes} }

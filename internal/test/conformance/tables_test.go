@@ -196,10 +196,9 @@ func TestTablesOnTrial(t *testing.T) {
 	compare(t, "paths", paths, pathsOn, func(d *data) args {
 		n := []int{69, 3, 17}[d.n%3]
 		query, series := reals[float32](d, 5, -1, 1), reals[float32](d, d.n*n, -1, 1)
-		switch odd := []float64{0.5, math.NaN(), math.Inf(1), 0}[d.n%4]; {
-		case odd == 0:
+		if odd := []float64{0.5, math.NaN(), math.Inf(1), 0}[d.n%4]; odd == 0 {
 			copy(series[len(series)/2:], integers[float32](d, len(series), 0, 2))
-		default:
+		} else {
 			series[len(series)*3/4] = float32(odd)
 		}
 		return args{query, series, zeros[float32](d, 2*d.n), n}

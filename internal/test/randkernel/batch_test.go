@@ -17,11 +17,11 @@ import (
 
 const module = "github.com/kiln/kiln"
 
-// batch is a module that holds the kernels of the seeds from first to last.
+// batch is a module that holds the kernels of some seeds, in order.
 type batch struct {
-	source      family
-	dir         string
-	first, last int
+	source family
+	dir    string
+	seeds  []int
 }
 
 func (b batch) write(t *testing.T) {
@@ -41,7 +41,7 @@ func (b batch) write(t *testing.T) {
 	b.mustRun(t, "go", "mod", "edit", "-module", module+"/internal/test/randkernel/batch",
 		"-require", module+"@v0.0.0", "-replace", module+"="+root)
 	b.writeFile(t, "main.go", []byte(randkernel.Prelude))
-	for seed := b.first; seed <= b.last; seed++ {
+	for _, seed := range b.seeds {
 		b.writeFile(t, driver.FileName(seed), b.source.generate(t, seed))
 	}
 }
@@ -86,22 +86,20 @@ func (b batch) run(t *testing.T, flags ...string) (reports []driver.Report) {
 	b.write(t)
 	b.mustRun(t, "go", "generate")
 	b.mustRun(t, "go", "build", "-gcflags=-dwarf=false -d=fmahash=qn", "-ldflags=-s", "-o", "batch.exe")
-	for next := b.first; next <= b.last; {
+	for len(reports) < len(b.seeds) {
 		var stderr bytes.Buffer
-		cmd := b.command(t, filepath.Join(b.dir, "batch.exe"), append(flags, fmt.Sprint("-from=", next))...)
+		cmd := b.command(t, filepath.Join(b.dir, "batch.exe"), append(flags, fmt.Sprint("-from=", b.seeds[len(reports)]))...)
 		cmd.Stderr = &stderr
 		output, err := cmd.Output()
 		for line := range bytes.Lines(output) {
 			var report driver.Report
-			if err := json.Unmarshal(line, &report); err != nil || report.Seed != next {
-				t.Fatalf("got %q, want a report on seed %d", line, next)
+			if err := json.Unmarshal(line, &report); err != nil || report.Seed != b.seeds[len(reports)] {
+				t.Fatalf("got %q, want a report on seed %d", line, b.seeds[len(reports)])
 			}
 			reports = append(reports, report)
-			next++
 		}
-		if err != nil || next <= b.last {
-			reports = append(reports, driver.Report{Seed: next, Failure: fmt.Sprintf("the process ended with %v:\n%.3000s", err, &stderr)})
-			next++
+		if err != nil || len(reports) < len(b.seeds) {
+			reports = append(reports, driver.Report{Seed: b.seeds[min(len(reports), len(b.seeds)-1)], Failure: fmt.Sprintf("the process ended with %v:\n%.3000s", err, &stderr)})
 		}
 	}
 	return reports

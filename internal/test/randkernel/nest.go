@@ -69,7 +69,7 @@ func (n *nest) file() string {
 		n.choose(
 			option{8, n.product}, option{2, n.matrixVector}, option{4, n.convolution},
 			option{2, n.triangularRounds}, option{2, n.guardedTaps}, option{2, n.foldedSums},
-			option{13, n.rowPasses}, option{3, n.sweep}, option{4, n.localTable}, option{2, n.affineNest}, option{3, n.neighbours},
+			option{13, n.rowPasses}, option{3, n.sweep}, option{4, n.localTable}, option{2, n.affineNest}, option{3, n.neighbours}, option{2, n.earlySearch},
 		)
 	}
 	for _, name := range []string{"alpha", "beta"} {

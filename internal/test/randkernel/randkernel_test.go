@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -18,14 +17,13 @@ import (
 	"github.com/kiln/kiln/internal/test/randkernel/driver"
 )
 
-const (
-	usualCount = 300 // kernels are enough to reach every operation
-	usualNests = 56  // and these, every transformation of nests
-)
+// usualCount kernels are enough to reach every operation.
+const usualCount = 300
 
 var (
 	count     = flag.Int("kernels", usualCount, "how many random kernels to run")
-	nestCount = flag.Int("nests", usualNests, "how many random loop nests to run")
+	nestCount = flag.Int("nests", 10, "how many random loop nests to run, whatever becomes of them")
+	eachCount = flag.Int("each", 1, "how many to run for each transformation of nests")
 	firstSeed = flag.Int("first", 1, "the seed of the first kernel")
 	onlySeed  = flag.Int("seed", 0, "run this seed alone, on every target, and keep its files")
 )
@@ -36,8 +34,15 @@ const (
 	shownSources = 3
 )
 
-// run compares so many kernels with Go, or else that of -seed.
-func (f family) run(t *testing.T, count int) *tally {
+func firstSeeds(count int) (seeds []int) {
+	for i := range count {
+		seeds = append(seeds, *firstSeed+i)
+	}
+	return seeds
+}
+
+// run compares some kernels with Go, or else that of -seed.
+func (f family) run(t *testing.T, seeds []int) *tally {
 	all := &tally{source: f, operations: map[string]bool{}, remarks: map[string]int{}}
 	if *onlySeed != 0 {
 		dir, err := os.MkdirTemp("", fmt.Sprintf("kiln-seed-%d-", *onlySeed))
@@ -45,17 +50,15 @@ func (f family) run(t *testing.T, count int) *tally {
 			t.Fatal(err)
 		}
 		t.Logf("the files and the IR are in %s; after an edit, use: go run . -everywhere -dumps .", dir)
-		all.add(t, batch{f, dir, *onlySeed, *onlySeed}.run(t, "-everywhere", "-dumps=."))
+		all.add(t, batch{f, dir, []int{*onlySeed}}.run(t, "-everywhere", "-dumps=."))
 		return all
 	}
 
 	t.Run("seeds", func(t *testing.T) {
-		end := *firstSeed + count
-		for first := *firstSeed; first < end; first += batchSize {
-			last := min(first+batchSize, end) - 1
-			t.Run(fmt.Sprintf("%d-%d", first, last), func(t *testing.T) {
+		for part := range slices.Chunk(seeds, batchSize) {
+			t.Run(fmt.Sprintf("%d-%d", part[0], part[len(part)-1]), func(t *testing.T) {
 				t.Parallel()
-				all.add(t, batch{f, t.TempDir(), first, last}.run(t))
+				all.add(t, batch{f, t.TempDir(), part}.run(t))
 			})
 		}
 	})
@@ -71,7 +74,7 @@ func (f family) run(t *testing.T, count int) *tally {
 
 func TestRandomKernelsMatchGo(t *testing.T) {
 	t.Parallel()
-	all := family(randkernel.Generate).run(t, *count)
+	all := family(randkernel.Generate).run(t, firstSeeds(*count))
 	if len(all.compileTimes) < usualCount {
 		return
 	}
@@ -88,20 +91,18 @@ func TestRandomKernelsMatchGo(t *testing.T) {
 	}
 }
 
-// transformations are what the remarks must say of some nest.
-var transformations = []string{
-	"For vectorised", "loop vectorised", "For blocked", "in a group", "transposed in blocks",
-	"side by side", "tabulates",
-	"recurrence over a local array", "bits first", "into a variable in transposed blocks", "stores miss what it loads", "a load for each lane", "peeled", "stores wait",
-}
-
 // ofNests are the operations that only a nest reaches.
 var ofNests = []ir.Op{ir.Scan, ir.Contest, ir.Dot, ir.SAD, ir.DotPairs, ir.Permute, ir.Recast, ir.Elect}
 
 func TestRandomNestsMatchGo(t *testing.T) {
 	t.Parallel()
-	all := family(randkernel.GenerateNest).run(t, *nestCount)
-	if len(all.compileTimes) < usualNests || len(all.remarks) == 0 { // as where only a GPU is tested
+	seeds := firstSeeds(*nestCount)
+	if *onlySeed == 0 {
+		seeds = append(seeds, coveringSeeds(t, *eachCount)...)
+	}
+	slices.Sort(seeds)
+	all := family(randkernel.GenerateNest).run(t, slices.Compact(seeds))
+	if *onlySeed != 0 || *eachCount == 0 || len(all.remarks) == 0 { // as where only a GPU is tested
 		return
 	}
 	if all.faulted == 0 {
@@ -110,11 +111,6 @@ func TestRandomNestsMatchGo(t *testing.T) {
 	for _, op := range ofNests {
 		if !all.operations[op.String()] && (op != ir.DotPairs || target.Best().HasDotPairs()) {
 			t.Errorf("no nest reached the operation %s", op)
-		}
-	}
-	for _, want := range transformations {
-		if !slices.ContainsFunc(slices.Collect(maps.Keys(all.remarks)), func(remark string) bool { return strings.Contains(remark, want) }) {
-			t.Errorf("no nest has the remark %q", want)
 		}
 	}
 	for _, remark := range slices.Sorted(maps.Keys(all.remarks)) {

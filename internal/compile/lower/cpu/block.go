@@ -63,7 +63,8 @@ func (c *contraction) String() string {
 		text string
 	}{
 		{c.Triangle != nil, "a triangle"}, {c.Fold != nil, "its rows folded"}, {len(c.Guards) > 0, "with guards"},
-		{c.IsJagged(), "if its slices' rows are equally long"}, {c.dots != nil, "with dot products"}, {c.slide != nil, "with loads shared between taps"},
+		{c.IsJagged(), "if its slices' rows are equally long"}, {c.dots != nil, "with dot products"}, {c.dots != nil && c.dots.group == 2, "in pairs"},
+		{c.slide != nil, "with loads shared between taps"},
 	} {
 		if trait.has {
 			text += ", " + trait.text

@@ -57,7 +57,7 @@ func (s *spmd) reroll(values []*ir.Value) []*ir.Value {
 		return nil
 	}
 	r := reroller{spmd: s, members: len(values), parts: len(values), lanes: s.width(), groups: map[tuple]*alike{}, saved: 1}
-	if all := r.parts * r.lanes; bits.OnesCount(uint(r.members)) == 1 && all <= 128 {
+	if all := r.parts * r.lanes; bits.OnesCount(uint(r.members)) == 1 && all <= maxLanes {
 		r.parts, r.lanes = 1, all
 	}
 	// One member, such as a pixel's alpha, may be unlike the rest.

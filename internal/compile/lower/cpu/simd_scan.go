@@ -41,6 +41,7 @@ func compete(contest *ir.Instr, best, winner ir.Variable, key, rank, cond *ir.Va
 
 // startCarrying gives the lanes their copies of what a scan or a contest carries. It returns what hands that back after the span.
 func (s *spmd) startCarrying(in *ir.Instr, lo *ir.Value) (finish func()) {
+	s.remark(in, map[ir.Op]string{ir.Scan: "running total in the lanes", ir.Contest: "contest for the best in each lane"}[in.Op])
 	total := s.variable(in.Args[0], in.Args[1].Type)
 	lanes := s.Variable(s.Splat(total.Get(), s.width()))
 	if s.sums[in.Args[0]] = lanes; in.Op == ir.Scan {

@@ -55,7 +55,7 @@ func Main() {
 	dumps := flag.String("dumps", "", "keep each target's IR in this `folder`")
 	flag.Parse()
 	slices.SortFunc(cases, func(a, b Case) int { return cmp.Compare(a.Seed, b.Seed) })
-	compiled := slices.DeleteFunc(oracle.Targets(), func(t oracle.Target) bool { return t.Arch == kiln.Go })
+	compiled := compiledTargets()
 	for _, c := range cases {
 		if c.Seed < *from {
 			continue
@@ -84,6 +84,10 @@ func Main() {
 			log.Fatal(err)
 		}
 	}
+}
+
+func compiledTargets() []oracle.Target {
+	return slices.DeleteFunc(oracle.Targets(), func(t oracle.Target) bool { return t.Arch == kiln.Go })
 }
 
 // gpuShare is how many seeds there are to each that runs on the GPUs too, whose drivers compile slowly.
@@ -130,7 +134,7 @@ func (c *Case) run(target oracle.Target, dumps string, report *Report) error {
 	}
 	report.Operations = append(report.Operations, operations(dump.String())...)
 	if c.Nest != nil && err == nil && target.Arch == kiln.CPU {
-		report.Remarks, err = remarks(dump.String(), engine.FinderOf(p).Target, vulkan.Portable.Target())
+		report.Remarks, err = dumpedRemarks(dump.String(), engine.FinderOf(p).Target, vulkan.Portable.Target())
 	}
 	report.CompileTime = max(report.CompileTime, p.Stats().CompileTime)
 	if dumps != "" {
