@@ -31,7 +31,7 @@ ARM64_LLVM := libLLVM.so.19.1
 ARM64_TARGET := arm64
 QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
 
-.PHONY: run test test-packages test-conformance test-oldest-llvm test-arm64 on-qemu test-windows on-wine lint bench bench-nests bench-windows gpu-check
+.PHONY: run test test-tools test-packages test-conformance test-llvms test-oldest-llvm test-newest-llvm test-arm64 on-qemu test-windows on-wine lint bench bench-nests bench-windows gpu-check
 
 run:
 	go run ./examples/fractal
@@ -39,14 +39,19 @@ run:
 # A machine may have several versions of LLVM, so each run names the one that it means.
 # Go does not see that KILN_LLVM matters, and would answer from its cache but for -count=1.
 # Compilers make much garbage and keep little, so they would collect nearly all the time.
-test: export GOGC := 400
-test:
+test test-llvms: export GOGC := 400
+test: test-tools
+	$(MAKE) --jobs=2 --output-sync=line test-packages test-conformance
+
+test-llvms: test-tools
+	$(MAKE) --jobs=2 --output-sync=line test-oldest-llvm test-newest-llvm
+
+test-tools:
 	@.ci/install libllvm15 libllvm19 llvm-19 gcc g++ libc6-dev chromium firefox-esr libvulkan1 libvulkan-dev mesa-vulkan-drivers \
 		qemu-user libc6-arm64-cross wine wine64 wine64-tools libwine-dev gcc-mingw-w64-x86-64-win32
 	@.ci/conda mesa-lavapipe libllvm23 spirv-tools cuda-nvcc-tools cuda-cudart-dev_linux-64 cuda-driver-dev_linux-64
-	$(MAKE) --jobs=2 --output-sync=line test-packages test-conformance test-oldest-llvm
 
-# Any of these three alone would often leave a core idle.
+# Either of these two alone would often leave a core idle.
 test-packages:
 	KILN_LLVM=libLLVM.so.19.1 $(GO_TEST) -count=1 -timeout=20m $$(go list ./... | grep -v '/conformance$$')
 	KILN_LLVM=libLLVM.so.19.1 go test -C examples/gonum -count=1 .
@@ -55,12 +60,15 @@ test-packages:
 	$(WITHOUT_AVX512) $(GO_TEST) -count=1 ./internal/bundle -run RetiredGPUCode
 
 test-conformance:
-	rm -rf $(CARRIED)/arm64 $(CARRIED)/windows
+	rm -rf $(CARRIED)/arm64
 	KILN_LLVM=libLLVM.so.19.1 KILN_TEST_FOR=$(ARM64_TARGET) KILN_TEST_CODE=$(CARRIED)/arm64 $(GO_TEST) -count=1 ./internal/test/conformance
 	$(WITHOUT_AVX512) $(GO_TEST) -count=1 ./internal/test/conformance -run 'Maths|Quantised' -targets vulkan
+	$(MAKE) on-qemu
+
+test-newest-llvm:
+	rm -rf $(CARRIED)/windows
 	KILN_LLVM=$(NEWEST_LLVM) KILN_TEST_FOR=cuda,$(WINDOWS_TARGET) KILN_TEST_CODE=$(CARRIED)/windows $(GO_TEST) -count=1 ./internal/test/conformance -targets $(OTHER_LLVM_TARGETS)
 	for llvm in libLLVM-15.so.1 $(NEWEST_LLVM); do KILN_LLVM=$$llvm $(GO_TEST) -count=1 ./internal/compile/emit/llvm -run 'SuitsEverySystem|Guard' || exit 1; done
-	$(MAKE) on-qemu
 	$(MAKE) on-wine
 
 test-oldest-llvm:

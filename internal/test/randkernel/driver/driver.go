@@ -66,7 +66,7 @@ func Main() {
 		})
 		targets := compiled
 		if !*everywhere {
-			targets = pick(slices.DeleteFunc(slices.Clone(targets), func(t oracle.Target) bool { return t.Spare }), c.Seed)
+			targets = pick(compiled, c.Seed)
 		}
 		report := Report{Seed: c.Seed}
 		for _, target := range compiled {
@@ -101,6 +101,7 @@ const groupRemark = "For blocked, N by N in a group, N by N in registers"
 
 // pick returns one CPU target, and for some seeds the GPUs. Where there are only GPUs, they get every seed.
 func pick(targets []oracle.Target, seed int) (picked []oracle.Target) {
+	targets = slices.DeleteFunc(slices.Clone(targets), func(t oracle.Target) bool { return t.Spare })
 	cpus := slices.IndexFunc(append(slices.Clip(targets), oracle.Target{}), func(t oracle.Target) bool { return t.Arch != kiln.CPU })
 	if cpus > 0 {
 		picked = append(picked, targets[seed%cpus])
