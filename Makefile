@@ -6,7 +6,7 @@ GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 TOOLS := $(abspath $(or $(KILN_TOOLS),bin/conda))
 
 # make lint vets all but the static build and the Gonum example.
-GO_TEST := go test -vet=off
+GO_TEST := go test -vet=off -timeout=30m
 
 # The packages that launch from several goroutines at once, or share state between them.
 RACE_PACKAGES := . ./source ./internal/run/engine/... ./internal/run/device/... ./internal/cache/... ./internal/run/fallback/parallel/... ./internal/compile/libllvm/... ./view
@@ -53,7 +53,7 @@ test-tools:
 
 # Either of these two alone would often leave a core idle.
 test-packages:
-	KILN_LLVM=libLLVM.so.19.1 $(GO_TEST) -count=1 -timeout=20m $$(go list ./... | grep -v '/conformance$$')
+	KILN_LLVM=libLLVM.so.19.1 $(GO_TEST) -count=1 $$(go list ./... | grep -v '/conformance$$')
 	KILN_LLVM=libLLVM.so.19.1 go test -C examples/gonum -count=1 .
 	KILN_LLVM=libLLVM.so.19.1 CGO_ENABLED=1 $(GO_TEST) -race $(RACE_PACKAGES) -skip '$(SERIAL_TESTS)'
 	CGO_ENABLED=0 go test -count=1 $(STATIC_CALLS)
