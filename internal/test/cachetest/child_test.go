@@ -21,8 +21,6 @@ import (
 // jobVariable makes the test binary a kiln program, which does the job in it.
 const jobVariable = "CACHETEST_JOB"
 
-const diedStatus = 9
-
 // job is what a child process does. It says "ready", waits for a line of input, works, and prints a report.
 type job struct {
 	Kernels     []string // keys of launches
@@ -32,11 +30,11 @@ type job struct {
 	ISA         target.Level
 	CompileOnly bool // for a level that this machine may lack
 
-	// File operation number Step, counted from one, fails with Errno, or the process dies before it,
-	// or it says "stopped" and waits for the end of its input.
-	Step      int
-	Errno     syscall.Errno
-	Die, Stop bool
+	// File operation number Step, counted from one, fails with Errno,
+	// or the process says "stopped" and waits for the end of its input.
+	Step  int
+	Errno syscall.Errno
+	Stop  bool
 
 	env    []string
 	adjust func(*exec.Cmd)
@@ -75,10 +73,7 @@ func runChild(text string) error {
 		if r.Operations = append(r.Operations, op); len(r.Operations) != j.Step {
 			return nil
 		}
-		switch {
-		case j.Die:
-			os.Exit(diedStatus) // which closes and removes nothing, as a kill does not
-		case j.Stop:
+		if j.Stop {
 			fmt.Println("stopped")
 			_, err := io.Copy(io.Discard, os.Stdin)
 			return err

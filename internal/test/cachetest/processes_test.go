@@ -87,9 +87,14 @@ func TestWriterKilledAtEveryStep(t *testing.T) {
 	eachStep(t, operations, func(t *testing.T, step int) {
 		j := fresh(t)
 		doomed := j
-		doomed.Step, doomed.Die = step, true
-		if cmd := doomed.start(t).begin().cmd; cmd.Wait() == nil || cmd.ProcessState.ExitCode() != diedStatus {
-			t.Fatalf("the writer did not die: %v", cmd.ProcessState)
+		doomed.Step, doomed.Stop = step, true
+		writer := doomed.start(t).begin()
+		if line, err := writer.output.ReadString('\n'); line != "stopped\n" {
+			t.Fatalf("the writer did not reach the step: %q, %v", line, err)
+		}
+		must(t, writer.cmd.Process.Kill())
+		if writer.cmd.Wait() == nil {
+			t.Fatal("the writer did not die")
 		}
 		for _, path := range j.workFiles(t, "*.tmp") {
 			must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
