@@ -54,6 +54,23 @@ func (u *Unit) Rewrite(r *ir.Rewriter) {
 	RemoveDead(u.Fn)
 }
 
+// Replace rewrites the function, with a remark, wherever an instruction has a plan. With no plans it copies nothing.
+func Replace[P any](u *Unit, plans map[*ir.Instr]P, remark string, emit func(P, *ir.Rewriter)) {
+	if len(plans) == 0 {
+		return
+	}
+	r := ir.NewRewriter(u.Fn)
+	r.Visit = func(in *ir.Instr) bool {
+		plan, ok := plans[in]
+		if ok {
+			u.Tell(in, remark)
+			emit(plan, r)
+		}
+		return ok
+	}
+	u.Rewrite(r)
+}
+
 // Tell makes a remark on an instruction, if any are wanted.
 func (u *Unit) Tell(in *ir.Instr, text string) {
 	if u.Remark != nil {

@@ -24,13 +24,16 @@ import (
 // Each sum keeps its order. Without rows that share the columns' loads it makes a sweep or a jam. It gives up on what analysis.NestOf does.
 func Block(u *pass.Unit) {
 	blocking.Replace(u, func(found *blocking.Contraction) (plan blocking.Plan, whyNot string) {
-		c := &contraction{Contraction: found, options: u.Options}
-		if whyNot = blocking.NothingShared; len(c.Rows.Axes) > 0 {
+		if whyNot = blocking.NothingShared; len(found.Rows.Axes) > 0 {
+			c := &contraction{Contraction: found, options: u.Options}
+			if c.Triangle == nil {
+				c.dots = dotsOf(found, u.ISA)
+			}
 			if whyNot = blocking.TooMuch; c.size(u.Options) && (c.Triangle == nil || c.asTriangle()) {
 				return c, ""
 			}
 		}
-		if c.dots = nil; c.Triangle == nil && c.Fold == nil && c.asSweep(c.Last, u.Options) {
+		if c := (&contraction{Contraction: found, options: u.Options}); c.Triangle == nil && c.Fold == nil && c.asSweep(c.Last, u.Options) {
 			return c, ""
 		}
 		if canJam(found) {
@@ -118,9 +121,6 @@ func (c *contraction) size(options pass.Options) bool {
 		return false
 	}
 	bytes := max(c.Rows.Bytes, c.Columns.Bytes, widest)
-	if c.Triangle == nil {
-		c.dots = dotsOf(c.Contraction, options.ISA)
-	}
 	if c.dots != nil {
 		widest, bytes = 4, 4*int64(max(len(c.Rows.Operands), len(c.Columns.Operands)))
 	}

@@ -27,18 +27,7 @@ func Peel(u *pass.Unit) {
 			}
 		}
 	}
-	if len(peelings) == 0 {
-		return
-	}
-	r := ir.NewRewriter(u.Fn)
-	r.Visit = func(in *ir.Instr) bool {
-		if p := peelings[in]; p != nil {
-			u.Tell(in, "loop's first or last rounds are peeled")
-			p.emit(r)
-		}
-		return peelings[in] != nil
-	}
-	u.Rewrite(r)
+	pass.Replace(u, peelings, "loop's first or last rounds are peeled", (*peeling).emit)
 }
 
 const (

@@ -35,18 +35,7 @@ func SeparateFilters(u *pass.Unit) {
 			}
 		}
 	}
-	if len(filters) == 0 {
-		return
-	}
-	r := ir.NewRewriter(u.Fn)
-	r.Visit = func(in *ir.Instr) bool {
-		if f := filters[in]; f != nil {
-			u.Tell(in, "filter is separated into columns")
-			r.Bind(in.Results, f.emit(r))
-		}
-		return filters[in] != nil
-	}
-	u.Rewrite(r)
+	pass.Replace(u, filters, "filter is separated into columns", func(f *filter, r *ir.Rewriter) { r.Bind(f.sum.Def.Results, f.emit(r)) })
 }
 
 // fewestTaps is the least number of loads that can gain by sharing.

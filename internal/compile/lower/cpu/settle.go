@@ -34,18 +34,7 @@ func SettleChecks(u *pass.Unit) {
 		}
 		search(span.Regions[0])
 	}
-	if len(plans) == 0 {
-		return
-	}
-	r := ir.NewRewriter(u.Fn)
-	r.Visit = func(in *ir.Instr) bool {
-		if s := plans[in]; s != nil {
-			u.Tell(in, "loop's checks and fixed loads are made before it")
-			s.emit(r)
-		}
-		return plans[in] != nil
-	}
-	u.Rewrite(r)
+	pass.Replace(u, plans, "loop's checks and fixed loads are made before it", (*settlement).emit)
 }
 
 const (

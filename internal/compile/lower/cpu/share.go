@@ -22,18 +22,7 @@ func ShareColumns(u *pass.Unit) {
 			plans[span] = s
 		}
 	}
-	if len(plans) == 0 {
-		return
-	}
-	r := ir.NewRewriter(u.Fn)
-	r.Visit = func(in *ir.Instr) bool {
-		if s := plans[in]; s != nil {
-			u.Tell(in, "For computes once what neighbouring iterations share")
-			s.emit(r, u.ForceSIMD)
-		}
-		return plans[in] != nil
-	}
-	u.Rewrite(r)
+	pass.Replace(u, plans, "For computes once what neighbouring iterations share", func(s *sharing, r *ir.Rewriter) { s.emit(r, u.ForceSIMD) })
 }
 
 const (
