@@ -64,6 +64,15 @@ func (r *Record) AppendTo(path string) error {
 	return errors.Join(err, file.Close())
 }
 
+// ReadRecords returns those in a file.
+func ReadRecords(path string) ([]Record, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRecords(path, text)
+}
+
 // ParseRecords reads a file's records. It skips empty lines, and those that start with #.
 func ParseRecords(name string, text []byte) ([]Record, error) {
 	var records []Record

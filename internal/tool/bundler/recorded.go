@@ -2,7 +2,6 @@ package bundler
 
 import (
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/kiln/kiln/internal/bundle"
@@ -23,11 +22,7 @@ type Variant struct {
 
 // Recorded returns the variants of one kernel that a recording or a variantsFile has.
 func Recorded(pattern, kernel, path string) (variants []Variant, err error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	records, err := bundle.ParseRecords(path, text)
+	records, err := bundle.ReadRecords(path)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package bundler
 import (
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -24,11 +23,7 @@ func distribute(packages []*gen.Package, options Options) (map[*gen.Package][]bu
 	}
 	homes, homeless := map[*gen.Package][]bundle.Record{}, map[string]bool{}
 	for _, path := range options.Records {
-		text, err := os.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
-		records, err := bundle.ParseRecords(path, text)
+		records, err := bundle.ReadRecords(path)
 		if err != nil {
 			return nil, err
 		}
