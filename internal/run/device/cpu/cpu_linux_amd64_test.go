@@ -243,13 +243,13 @@ func TestShortTasksOfASweepAreShared(t *testing.T) {
 
 func TestUnevenTasksOfASweepAreCutByTheirLastTime(t *testing.T) {
 	for _, c := range []struct {
-		cost float64
-		want int
-	}{{0, 64}, {microsecond / 100, 4}, {microsecond / 4, 24}, {microsecond, 64}} {
+		cost        float64
+		lanes, want int
+	}{{0, 1, 64}, {microsecond / 100, 1, 4}, {microsecond / 4, 1, 24}, {microsecond, 1, 64}, {microsecond / 100, 8, 64}} {
 		l := newLaunch()
 		l.pool, l.kernel, l.frame = &Pool{threads: 2, spin: time.Hour}, &Kernel{}, &abi.Frame{Extents: [3]int64{1024}}
-		l.tasks, l.sweep.costs = []abi.Task{{Rank: 1, Lanes: 1, Cost: 1000, Uneven: true}}, []float64{c.cost}
-		if got := l.recut(l.next(abi.FirstTask, nil)); got != c.want {
+		l.tasks, l.sweep.costs = []abi.Task{{Rank: 1, Lanes: c.lanes, Cost: 1000, Uneven: true}}, []float64{c.cost}
+		if got, _ := l.recut(l.next(abi.FirstTask, nil)); got != c.want {
 			t.Errorf("after iterations of %v ps: %d chunks, want %d", c.cost, got, c.want)
 		}
 	}
@@ -261,10 +261,13 @@ func TestASweepRestsWhileSharingIsSlower(t *testing.T) {
 		l, shared := newLaunch(), 0
 		l.pool, l.kernel, l.frame = &Pool{threads: 2, spin: time.Hour}, &Kernel{}, &abi.Frame{Extents: [3]int64{1000}}
 		l.tasks = []abi.Task{{Rank: 1, Lanes: 1, Cost: 10_000}}
-		for range rounds {
+		for round := range rounds {
 			l.resume()
 			l.sweep.costs = []float64{alone}
-			shared += l.recut(l.next(abi.FirstTask, nil)) - 1
+			chunks, threads := l.recut(l.next(abi.FirstTask, nil))
+			if shared += threads - 1; chunks != min(1+round/3, 2) {
+				t.Fatalf("at %v ps alone, round %d has %d chunks: timing must not change them", alone, round, chunks)
+			}
 			l.sweep.began -= time.Millisecond
 			l.noteEnd(2)
 		}

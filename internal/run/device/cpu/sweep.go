@@ -30,44 +30,38 @@ type sweep struct {
 }
 
 // recut makes fewer and equal chunks of a short task in a sweep, so that a thread gets the same rows each time. It returns
-// the number of chunks, and leaves alone the tasks whose results depend on them.
-func (l *launch) recut(chunks int) int {
-	s, t, threads := &l.sweep, &l.tasks[l.task], float64(l.pool.threads)
+// the numbers of chunks and threads, and leaves alone the tasks whose results depend on the chunks.
+// Timing never moves a cut across lanes: under fastmath, the iterations beside one may round otherwise.
+func (l *launch) recut(chunks int) (_, threads int) {
+	s, t, threads := &l.sweep, &l.tasks[l.task], l.pool.threads
 	if threads == 1 {
-		return chunks
+		return chunks, 1
 	}
 	if s.began = time.Since(epoch); s.began-s.ended >= l.pool.spin {
-		s.work, s.costs = 0, s.costs[:0]
+		s.costs = s.costs[:0]
 	}
-	if len(t.Reductions)+len(t.Scatters) > 0 || l.kernel.Plan.Prints {
-		return chunks
-	}
-	iterations, pieces := l.grid.whole.iterations(t.Rank), 0.0
-	isTimed := l.task < len(s.costs) && s.costs[l.task] > 0
+	whole, last := l.grid.whole, t.Rank-1
+	iterations, isTimed := whole.iterations(t.Rank), l.task < len(s.costs) && s.costs[l.task] > 0
 	switch work := iterations * float64(t.Cost); {
+	case len(t.Reductions)+len(t.Scatters) > 0 || l.kernel.Plan.Prints:
 	case !t.Uneven:
-		if s.work += work; s.work-work < abi.InlineTime || work < 2*shortestShare || chunks > fewChunks*l.pool.threads {
-			return chunks
+		if s.work += work; s.work-work < abi.InlineTime || work < 2*shortestShare || chunks > fewChunks*threads {
+			break
 		}
+		l.grid, l.small = cutEvenly(t, whole, int64(min(float64(threads), work/shortestShare))), false
 		if chunks == 1 && (s.resting > 0 || !isTimed) {
-			s.resting -= work
-			return chunks
+			s.resting, threads = s.resting-work, 1
 		} else if chunks == 1 {
 			s.shared = work
 		}
-		pieces = min(threads, work/shortestShare)
 	case isTimed:
 		// The last round may be no guide to this one, so there is always something to steal.
-		pieces = threads * float64(max(2, int(min(iterations*s.costs[l.task]/threads/shortestChunk, maxChunks))))
-		if pieces >= float64(chunks) {
-			return chunks
+		pieces := threads * max(2, int(min(iterations*s.costs[l.task]/float64(threads)/shortestChunk, maxChunks)))
+		if g := cutEvenly(t, whole, int64(pieces)); pieces < chunks && (t.Lanes <= 1 || g.step[last] == l.grid.step[last] || g.pieces[last]*l.grid.pieces[last] == 1) {
+			l.grid = g
 		}
-	default:
-		return chunks
 	}
-	l.grid = cutEvenly(t, l.grid.whole, int64(pieces))
-	l.small = l.grid.count() == 1
-	return l.grid.count()
+	return l.grid.count(), min(threads, l.grid.count())
 }
 
 // noteEnd measures the task that so many threads have just run.

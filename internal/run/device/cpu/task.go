@@ -12,8 +12,8 @@ import (
 // runTask runs the For that the serial function asked for, whose first slab has so many chunks.
 func (l *launch) runTask(chunks int) error {
 	for ; chunks > 0; chunks = l.next(abi.Done, l.partials) {
-		chunks = l.recut(chunks)
-		threads := min(l.pool.threads, chunks)
+		var threads int
+		chunks, threads = l.recut(chunks)
 		l.begin(chunks, threads)
 		if caller := l.seats[0]; l.small {
 			l.enter(caller)
