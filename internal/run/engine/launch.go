@@ -114,7 +114,9 @@ func (p *Program) findCode(c *Call, m *variant.Metadata) error {
 	c.describeLaunch(m)
 	if c.recorded != nil {
 		c.layouts = c.recorded.Layouts(m)
-		c.keyLayouts()
+		if c.keyLayouts(); p.config.Record != "" {
+			c.key = append(c.key, 0) // so that a launch looks for the code again, and records it
+		}
 	} else if m.Footprint.Classes > 0 {
 		if err := c.findFields(m); err != nil {
 			return err

@@ -12,7 +12,10 @@ import (
 func (c *Call) spec() *variant.Spec {
 	in := c.instance
 	in.lease.note(c.program.resources)
-	return &variant.Spec{Source: in.source, Bundle: in.bundle, Args: in.args, Mode: c.Mode, Const: string(c.key[:min(len(c.key), in.constBytes)])}
+	return &variant.Spec{
+		Source: in.source, Bundle: in.bundle, Args: in.args, Mode: c.Mode,
+		Const: string(c.key[:min(len(c.key), in.constBytes)]), Guessed: c.recorded != nil,
+	}
 }
 
 // prepare gives a new item its outcome, or waits for the launch that does.

@@ -12,7 +12,7 @@ import (
 
 // record notes the variant for kiln build, if the Finder is to.
 func (s *search) record(m *Metadata, layouts []*fieldspec.Description) error {
-	if s.Record == "" || s.Source.Untrusted() { // no package could bundle a text
+	if s.Record == "" || s.Guessed || s.Source.Untrusted() { // no package could bundle a text
 		return nil
 	}
 	program := bundle.Program()

@@ -32,6 +32,8 @@ type Spec struct {
 	Mode   metadata.Mode
 	// Const is the memory of the const= parameters, one after another.
 	Const string
+	// Guessed tells that nothing has launched the variant, which is therefore not recorded.
+	Guessed bool
 }
 
 // Options are the settings that change what the front end gives.

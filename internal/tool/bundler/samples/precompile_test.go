@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/bundle"
 	"github.com/kiln/kiln/internal/tool/bundler/bundlertest"
 )
 
@@ -48,6 +50,17 @@ func TestPrecompileTakesRecordedVariants(t *testing.T) {
 				t.Errorf("%+v before %d variants are launched, and %+v after", before, launched, p.Stats())
 			}
 		})
+	}
+}
+
+func TestPrecompileRecordsNoGuesses(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "run.txt")
+	t.Setenv(bundle.RecordVariable, file)
+	p := open(t, onCPU)
+	must(t, p.Precompile(t.Context()))
+	checkSquares(t, p, dense)
+	if records, err := bundle.ReadRecords(file); err != nil || len(records) != 1 || records[0].Kernel != "squares" {
+		t.Errorf("recorded %+v (%v), want only the kernel that was launched", records, err)
 	}
 }
 
