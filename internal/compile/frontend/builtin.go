@@ -2,11 +2,9 @@ package frontend
 
 import (
 	"go/ast"
-	"go/constant"
 	"go/types"
 
 	"github.com/kiln/kiln/internal/compile/ir"
-	"github.com/kiln/kiln/internal/format/abi"
 )
 
 func (l *lowerer) builtinOf(e *ast.CallExpr) *types.Builtin {
@@ -58,6 +56,9 @@ func (l *lowerer) builtin(e *ast.CallExpr, builtin *types.Builtin) []value {
 	case "complex":
 		return []value{{t: l.typeOf(e), parts: []*ir.Value{args[0].parts[0], args[1].parts[0]}}}
 	case "min", "max":
+		if args[0].t.kind == stringKind {
+			return []value{l.extremeString(args, name == "max")}
+		}
 		t, extreme := args[0].t, args[0].parts[0]
 		op := pick(t.shape, ir.SMin, ir.UMin, ir.FMin)
 		if name == "max" {
@@ -69,26 +70,6 @@ func (l *lowerer) builtin(e *ast.CallExpr, builtin *types.Builtin) []value {
 		return []value{single(t, extreme)}
 	}
 	panic("no lowering for the builtin " + name)
-}
-
-func (l *lowerer) constantText(e ast.Expr) (string, bool) {
-	if c := l.in.Info.Types[e].Value; c != nil && c.Kind() == constant.String {
-		return constant.StringVal(c), true
-	}
-	return "", false
-}
-
-func (l *lowerer) panicCall(e *ast.CallExpr) {
-	text, ok := l.constantText(e.Args[0])
-	if !ok {
-		advice := `write panic("what went wrong")`
-		if !l.in.Options.Untrusted {
-			advice += ", after a println for any values"
-		}
-		l.refuse(advice, "panic takes only a constant string in kernels")
-	}
-	l.moveTo(e.Lparen)
-	l.insist(l.b.Bool(false), abi.Site{Format: text})
 }
 
 func (l *lowerer) clear(slice value) {

@@ -112,6 +112,8 @@ func (s *shape) layOut() {
 		s.layout = words(1, 1)
 	case sliceKind:
 		s.layout = words(3, 3)
+	case stringKind:
+		s.layout = words(2, 2)
 	case opaqueKind:
 		s.layout = words(s.length, 0)
 	case nilKind:
@@ -198,6 +200,11 @@ func (s *shape) flat() []scalar {
 			{typ: ir.Ptr, flags: ir.Header | ir.Elements, pointee: s.elem.size, owner: s},
 			{offset: 8, typ: ir.I64, flags: count, owner: s},
 			{offset: 16, typ: ir.I64, flags: count, owner: s},
+		}
+	case stringKind:
+		s.scalars = []scalar{
+			{typ: ir.Ptr, flags: ir.Header | ir.Elements, pointee: 1, owner: s},
+			{offset: 8, typ: ir.I64, flags: ir.Header | ir.Length, owner: s},
 		}
 	default:
 		for i := range s.count {

@@ -62,6 +62,11 @@ func (l *lowerer) rangeStmt(s *ast.RangeStmt, label string) {
 	if name, ok := s.Value.(*ast.Ident); s.Value != nil && (!ok || name.Name != "_") {
 		targets = append(targets, s.Value)
 	}
+	if l.typeOf(s.X).kind == stringKind {
+		l.rangeString(s, targets, label)
+		return
+	}
+	l.lend(s.X)
 	count, list := l.rangeOperand(s.X, len(targets) == 2)
 	n := count.parts[0]
 	b.Loop([]*ir.Value{b.Zero(n.Type)}, func(loop *ir.Instr, params []*ir.Value) []*ir.Value {

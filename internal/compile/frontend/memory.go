@@ -58,6 +58,9 @@ func (l *lowerer) offsetOf(at *place, sc scalar) *ir.Value {
 
 func (l *lowerer) loadScalar(at *place, sc scalar) *ir.Value {
 	args, flags := []*ir.Value{at.root, l.offsetOf(at, sc)}, sc.flags|at.flags
+	if known := l.foldLoad(args[0], args[1], sc.typ); known != nil {
+		return known
+	}
 	if flags&ir.Elements != 0 && !l.unchecked {
 		flags |= ir.Checked
 	}
@@ -178,6 +181,10 @@ func (l *lowerer) equal(x, y value) *ir.Value {
 		for i, sc := range t.flat() {
 			switch {
 			case sc.blank:
+			case sc.owner.kind == stringKind:
+				if sc.typ == ir.Ptr {
+					all = l.andSameText(all, left[i:], right[i:])
+				}
 			case sc.typ.IsFloat():
 				all = b.Op(ir.And, all, b.Op(ir.FEq, left[i], right[i]))
 			default:

@@ -58,7 +58,8 @@ func (p *pointsTo) root(in *ir.Instr) *object {
 	if p.globals[number] == nil {
 		name := p.l.vars[number].Name
 		o := p.newOutside(footprint.Place{Kind: footprint.Var, Name: name, Parent: int(number)}, nil, p.l.varTypes[number].shape)
-		o.name, o.global, p.globals[number] = name, true, o
+		o.immutable = p.l.vars[number].IsConstant()
+		o.name, o.global, p.globals[number] = name, !o.immutable, o
 	}
 	return p.globals[number]
 }
@@ -77,6 +78,8 @@ type outside struct {
 	holds    *shape // nil for a field's storage
 	children map[int64]*object
 	used     bool
+	// immutable is set for a string's bytes and for constants, which a store only seems to reach. They may be in read-only pages.
+	immutable bool
 	// class leads to another field that this one can meet, or is nil.
 	class *object
 }
@@ -141,12 +144,13 @@ func (p *pointsTo) child(parent *object, s *shape, path footprint.Place) *object
 		switch s.kind {
 		case pointerKind:
 			path.Kind, holds = footprint.Pointer, s.elem.shape
-		case sliceKind:
+		case sliceKind, stringKind:
 			path.Kind, holds = footprint.Slice, s.elem.shape
 		default:
 			path.Kind = footprint.Field
 		}
 		parent.children[path.Offset] = p.newOutside(path, parent, holds)
+		parent.children[path.Offset].immutable = s.kind == stringKind
 	}
 	return parent.children[path.Offset]
 }
@@ -181,7 +185,7 @@ func (p *pointsTo) noteUse(in *ir.Instr) {
 	case in.Op.Accesses():
 		for _, o := range p.outsides(in.Args[0]) {
 			o.use()
-			o.Reads, o.Writes = o.Reads || in.Op.Reads(), o.Writes || in.Op.Writes()
+			o.Reads, o.Writes = o.Reads || in.Op.Reads(), o.Writes || in.Op.Writes() && !o.immutable
 		}
 	case in.Op.ReadsActivity() && in.Op != ir.Over: // which reads nothing of a flat field
 		for _, o := range p.fieldsOf(in) {
@@ -216,7 +220,7 @@ func (p *pointsTo) reach(f *ir.Func) footprint.Map {
 	f.Body.Walk(p.noteUse)
 	for _, elements := range p.l.resliced {
 		for _, o := range p.outsides(elements) {
-			o.Capacity = o.Kind == footprint.Slice
+			o.Capacity = o.Kind == footprint.Slice && !o.immutable
 		}
 	}
 

@@ -20,6 +20,7 @@ const (
 	complexKind
 	pointerKind
 	sliceKind
+	stringKind // a pointer and a length, with byte for its elem
 	arrayKind
 	structKind
 	fieldKind // a kiln.FieldN, or without an elem a kiln.Node
@@ -65,7 +66,6 @@ type member struct {
 type problem struct{ what, advice string }
 
 var (
-	stringProblem    = &problem{"strings are not supported in kernels", "use bytes in a slice or an array, or an integer code"}
 	mapProblem       = &problem{"maps are not supported in kernels", "use a slice or an array"}
 	channelProblem   = &problem{"channels are not supported in kernels", "communicate through slices and atomics"}
 	interfaceProblem = &problem{"interfaces are not supported in kernels", "use a concrete type or a type parameter"}
@@ -175,7 +175,7 @@ func (tt *typeTable) buildNew(t types.Type, env *typeEnv) *typ {
 	case *types.Basic:
 		switch {
 		case t.Info()&types.IsString != 0:
-			return opaque("string", stringProblem, 2)
+			return tt.buildString()
 		case t.Kind() == types.UnsafePointer:
 			return opaque("unsafe.Pointer", unsafeProblem, 1)
 		case t.Kind() == types.UntypedNil:

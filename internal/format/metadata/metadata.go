@@ -16,10 +16,16 @@ type Kernel struct {
 	Notes      Notes
 }
 
-// Var names a package-level variable.
+// Var names a package-level variable. Without a Pkg it is constant data, and Name is its bytes.
 type Var struct {
 	Pkg, Name string
 }
+
+// Constant returns the entry for bytes that a kernel only reads.
+func Constant(bytes string) Var { return Var{Name: bytes} }
+
+// IsConstant reports whether Constant made v.
+func (v Var) IsConstant() bool { return v.Pkg == "" }
 
 // Encode returns the bytes that bundles and the cache store.
 func (k *Kernel) Encode() []byte {
