@@ -82,7 +82,7 @@ func ScalarCost(in *ir.Instr) int64 {
 		return 10
 	case ir.FMin, ir.FMax, ir.Update, ir.If:
 		return 3
-	case ir.Atomic, ir.Reduce, ir.CAS:
+	case ir.Atomic, ir.Reduce, ir.CAS, ir.Call:
 		return 60
 	case ir.Load, ir.Store, ir.FAdd, ir.FSub, ir.FMul:
 		return 2

@@ -22,12 +22,13 @@ type Heap[O comparable] struct {
 }
 
 // PointsTo has the objects that each pointer of a function may lead to, and at which offsets.
-// It is an inclusion-based analysis that ignores the order of instructions, and tells a variable's members apart.
+// It is an inclusion-based analysis that ignores the order of instructions and where a call comes from, and tells a variable's members apart.
 type PointsTo[O comparable] struct {
 	heap      Heap[O]
 	nodes     map[*ir.Value]*node[O]
 	variables map[O]*variable[O]
 	pending   []arrival[O]
+	functions map[int]*ir.Instr
 }
 
 // variable has the pointers that one holds. Accesses at offsets that are not constant are in spread too.
@@ -74,7 +75,7 @@ type arrival[O comparable] struct {
 
 // TracePointers analyses a function whose addresses are not yet integers or vectors.
 func TracePointers[O comparable](f *ir.Func, heap Heap[O]) *PointsTo[O] {
-	p := &PointsTo[O]{heap: heap, nodes: map[*ir.Value]*node[O]{}, variables: map[O]*variable[O]{}}
+	p := &PointsTo[O]{heap: heap, nodes: map[*ir.Value]*node[O]{}, variables: map[O]*variable[O]{}, functions: f.FunctionsByNumber()}
 	f.Body.Walk(p.constrain)
 	for len(p.pending) > 0 {
 		next := p.pending[0]
@@ -158,6 +159,10 @@ func (p *PointsTo[O]) constrain(in *ir.Instr) {
 		p.flow(p.of(in.Args[0]), p.of(in.Result()), in.Args[1])
 	case ir.Break:
 		p.copy(in.Args, in.Target.Results)
+	case ir.Call:
+		fn := p.functions[in.Callee()]
+		p.copy(in.CallArgs(), fn.Params)
+		p.copy(fn.Results, in.Results)
 	case ir.Load:
 		if v := in.Result(); v.Type.IsPtr() {
 			from := p.of(in.Args[0])

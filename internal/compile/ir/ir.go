@@ -38,7 +38,7 @@ type Instr struct {
 	Picks   []int // of a shuffle
 
 	Regions []*Region
-	Params  []*Value // of a loop, for or span
+	Params  []*Value // of a loop, for, span or function
 	Jumps   []*Instr // the breaks that leave this construct
 	Target  *Instr   // of a break
 

@@ -109,6 +109,9 @@ const (
 	Loop // its arguments are the first values of its parameters
 	For  // runs its body for all indices below its arguments, in any order; a break ends one iteration
 
+	Function // number #. A break to it returns, and its results stand for what it returns, but are visible nowhere
+	Call     // the function's number, arguments; faults at site # if the stack runs out
+
 	Break
 	Continue
 	Return

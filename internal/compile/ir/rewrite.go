@@ -116,6 +116,8 @@ func (r *Rewriter) Copy(in *Instr) {
 		r.CopySpan(in, args[0], args[1], in.Flags)
 	case Task:
 		r.Task(in.Imm, args, func(self *Instr) { r.Arm(in, 0)(self) })
+	case Function:
+		r.copyFunction(in)
 	default:
 		r.CopyWith(in, args)
 	}
@@ -123,6 +125,10 @@ func (r *Rewriter) Copy(in *Instr) {
 
 // CopyWith emits an instruction that has no regions, with other arguments.
 func (r *Rewriter) CopyWith(in *Instr, args []*Value) {
+	if in.Op == Call {
+		r.copyCall(in, args)
+		return
+	}
 	like := Instr{Op: in.Op, Flags: in.Flags, Imm: in.Imm, Picks: in.Picks, Args: args}
 	if len(in.Results) == 0 {
 		r.Effect(like)

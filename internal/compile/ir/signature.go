@@ -123,7 +123,7 @@ func (d *definition) accepts(in *Instr) bool {
 	own := d.ownType(in.Args, in.Results)
 	withParams, takes := d.operands.match(in.Args, own)
 	_, gives := slots{d.result}.match(in.Results, own)
-	return takes && gives && sameTypes(withParams, in.Params)
+	return takes && gives && (in.Op == Function || sameTypes(withParams, in.Params))
 }
 
 // resultType is for an operation whose operands decide it.

@@ -120,6 +120,9 @@ var ops = [numOps]definition{
 	Loop:  {"loop", slots{several | carried}, several, noImm, nests, always},
 	For:   {"for", slots{i64 | carried, nextAxis, nextAxis, nextAxis}, none, noImm, nests | sealed, withFor},
 
+	Function: {"func", nil, several, immNumber, nests | sealed, withFor | cpuStages},
+	Call:     {"call", slots{i64 | constant, several}, several, immSite, calls | orders | acts, withFor | cpuStages},
+
 	Break:       {"break", slots{several}, none, noImm, terminates, always},
 	Continue:    {"continue", slots{several}, none, noImm, terminates, always},
 	Return:      {"return", nil, none, noImm, terminates | acts, always},

@@ -14,6 +14,7 @@ const (
 	accumulates // writes a variable that nothing reads until the span around it is over
 	readsActivity
 	changesActivity
+	calls // may read and write any memory that a function can reach, and any activity
 	terminates
 	acts // has an effect that no load can see
 
@@ -70,10 +71,11 @@ func (op Op) ReadsActivity() bool { return op.has(readsActivity) }
 func (op Op) ChangesActivity() bool { return op.has(changesActivity) }
 
 // Observes reports whether what op does depends on memory, or on which cells are active.
-func (op Op) Observes() bool { return op.has(reads | readsActivity) }
+func (op Op) Observes() bool { return op.has(reads | readsActivity | calls) }
 
 // Changes reports whether an operation that Observes may give something else after op.
-func (op Op) Changes() bool { return op.has(writes | accumulates | changesActivity) }
+// The first operand of a call is no pointer, and so counts as one that may lead anywhere.
+func (op Op) Changes() bool { return op.has(writes | accumulates | changesActivity | calls) }
 
 // HasEffect reports whether op must stay though nothing uses it.
 func (op Op) HasEffect() bool { return op.Changes() || op.has(acts) }

@@ -10,6 +10,7 @@ import (
 // Verify reports the first broken rule of structure, scope or type, or the first operation that is not legal at the stage.
 func Verify(f *Func, stage Stage) error {
 	v := verifier{stage: stage, visible: make([]*Value, f.values), jumps: map[*Instr]int{}}
+	v.functions = f.FunctionsByNumber()
 	return v.region(f.Body, nil)
 }
 
@@ -19,6 +20,8 @@ type verifier struct {
 	open    []*Instr
 	jumps   map[*Instr]int
 	seen    int
+
+	functions map[int]*Instr
 }
 
 func (v *verifier) region(r *Region, owner *Instr) error {
@@ -34,7 +37,7 @@ func (v *verifier) region(r *Region, owner *Instr) error {
 		if err := v.inside(in); err != nil {
 			return err
 		}
-		v.show(in.Results, true)
+		v.show(in.Results, in.Op != Function)
 	}
 	for _, in := range r.Instrs {
 		v.show(in.Results, false)
@@ -89,13 +92,27 @@ func (v *verifier) instr(in *Instr, last bool, owner *Instr) error {
 	case len(in.Regions) != regionCount(in.Op):
 		return fmt.Errorf("it has %d regions", len(in.Regions))
 	case !d.accepts(in) || !picksFit(in):
-		return fmt.Errorf("wrong types: %v gives %v", types(in.Args), types(in.Results))
+		return fmt.Errorf("wrong types: %v gives %v", Types(in.Args), Types(in.Results))
 	case in.Imm < d.imm.Min || in.Imm > d.imm.Max:
 		return fmt.Errorf("#%d is no %s", in.Imm, cmp.Or(d.imm.meaning, "part of it"))
 	case in.Op == Break, in.Op == Return:
 		return v.jump(in)
+	case in.Op == Function && v.functions[int(in.Imm)] != in:
+		return errors.New("it is defined twice, or is not at the start of the kernel")
+	case in.Op == Call:
+		return v.call(in)
 	case in.Op == Continue && (owner == nil || owner.Op != Loop || !sameTypes(in.Args, owner.Params)):
 		return errors.New("it does not end a loop with such parameters")
+	}
+	return nil
+}
+
+func (v *verifier) call(in *Instr) error {
+	switch fn := v.functions[in.Callee()]; {
+	case fn == nil:
+		return fmt.Errorf("there is no function %d", in.Callee())
+	case !sameTypes(in.CallArgs(), fn.Params), len(fn.Jumps) > 0 && !sameTypes(in.Results, fn.Results):
+		return fmt.Errorf("it does not fit a function from %v to %v", Types(fn.Params), Types(fn.Results))
 	}
 	return nil
 }
@@ -115,7 +132,7 @@ func (v *verifier) jump(in *Instr) error {
 		if around == in.Target {
 			v.jumps[around]++
 			if !sameTypes(in.Args, around.Results) {
-				return fmt.Errorf("it gives %v for %v", types(in.Args), types(around.Results))
+				return fmt.Errorf("it gives %v for %v", Types(in.Args), Types(around.Results))
 			}
 			return nil
 		}
@@ -137,14 +154,6 @@ func regionCount(op Op) int {
 		return 1
 	}
 	return 0
-}
-
-func types(values []*Value) []Type {
-	list := make([]Type, len(values))
-	for i, v := range values {
-		list[i] = v.Type
-	}
-	return list
 }
 
 func sameTypes(a, b []*Value) bool {

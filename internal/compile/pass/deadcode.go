@@ -8,9 +8,10 @@ import (
 )
 
 // RemoveDead deletes, in place, what no effect depends on: instructions,
-// constructs, and their results and parameters. An atomic whose result is
+// constructs and their results and parameters, and functions. An atomic whose result is
 // unused becomes a reduction.
 func RemoveDead(f *ir.Func) {
+	f.RemoveUncalled()
 	var l sweeper
 	l.Liveness = analysis.NestingOf(f).NewLiveness(func(in *ir.Instr) {
 		if in.Op != ir.Loop && in.Op != ir.Break {
@@ -20,6 +21,10 @@ func RemoveDead(f *ir.Func) {
 	f.Body.Walk(func(in *ir.Instr) {
 		if in.Op.HasEffect() || in.Op == ir.Loop && !analysis.Ends(in) {
 			l.Keep(in)
+		}
+		if in.Op == ir.Function {
+			l.Keep(in)
+			l.Use(in.Results...)
 		}
 	})
 	for v := range l.Pending() {
