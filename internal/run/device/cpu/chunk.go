@@ -3,7 +3,7 @@ package cpu
 import "github.com/kiln/kiln/internal/format/abi"
 
 // How a range is cut depends on the range and the task alone, never on threads
-// or timing, because the chunks fix the order in which a reduction rounds. Only recut knows better.
+// or timing, because the chunks fix the order in which a reduction rounds. Only recut and joinsChunks know better.
 const (
 	microsecond = 1_000_000 // in the picoseconds of Task.Cost
 

@@ -107,7 +107,8 @@ type seat struct {
 	// private holds the seat's copies of scatter targets, if filled is set.
 	private buffer
 	filled  bool
-	yielded time.Duration // since epoch
+	// yielded and called are the last times of those, since epoch.
+	yielded, called time.Duration
 }
 
 var epoch = time.Now()
@@ -118,8 +119,8 @@ const yieldInterval = 3 * time.Millisecond
 // yield enters the scheduler now and then. Otherwise the monitor takes the processor away in
 // the middle of a call, and then wakes every 20 µs for a while, which costs a tenth of a core.
 func (s *seat) yield() {
-	if now := time.Since(epoch); now-s.yielded > yieldInterval {
-		s.yielded = now
+	if s.called = time.Since(epoch); s.called-s.yielded > yieldInterval {
+		s.yielded = s.called
 		runtime.Gosched()
 	}
 }

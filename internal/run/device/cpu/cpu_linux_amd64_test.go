@@ -66,6 +66,35 @@ func (s *script) run(p *Pool, t abi.Task, contexts ...context.Context) error {
 // heavy has a chunk for every iteration.
 var heavy = abi.Task{Rank: 1, Lanes: 1, Cost: 100 * microsecond}
 
+func TestShortChunksAreJoined(t *testing.T) {
+	const rows, rounds = 250, 20
+	for _, threads := range []int{1, 3} {
+		var calls atomic.Int32
+		var visits [rows]atomic.Int32
+		s := &script{extents: [3]int64{rows}, chunk: func(_ *frame, w *abi.Worker) int32 {
+			for i := w.Lo[0]; i < w.Hi[0]; i++ {
+				visits[i].Add(1)
+			}
+			calls.Add(1)
+			return abi.Done
+		}}
+		task, p := abi.Task{Rank: 1, Lanes: 1, Cost: 10 * microsecond, Uneven: true}, NewPool(threads)
+		for range rounds {
+			if err := s.run(p, task); err != nil {
+				t.Fatal(err)
+			}
+		}
+		for i := range visits {
+			if got := visits[i].Load(); got != rounds {
+				t.Fatalf("%d threads: iteration %d ran %d times", threads, i, got)
+			}
+		}
+		if g := chunks(&task, box{hi: s.extents}); int(calls.Load()) >= rounds*g.count() {
+			t.Errorf("%d threads: each of %d chunks had a call", threads, g.count())
+		}
+	}
+}
+
 func TestConcurrentLaunchesVisitEveryIterationOnce(t *testing.T) {
 	for _, threads := range []int{1, 2, 7} {
 		p := NewPool(threads)
@@ -89,7 +118,7 @@ func TestConcurrentLaunchesVisitEveryIterationOnce(t *testing.T) {
 				}}
 				const rounds = 10
 				for range rounds {
-					if err := s.run(p, abi.Task{Rank: 3, Lanes: 4, Cost: microsecond}); err != nil {
+					if err := s.run(p, abi.Task{Rank: 3, Lanes: 4, Cost: microsecond, Uneven: launch%2 == 0}); err != nil {
 						t.Error(err)
 					}
 				}

@@ -55,8 +55,9 @@ func (j *job) mirror(piece int) int {
 	return j.pieces*seat/seats + j.pieces*(seat+1)/seats - 1 - piece
 }
 
-// next returns a piece from the seat's own share, or else steals the back half of another's.
-func (j *job) next(seat int) (piece int, ok bool) {
+// next returns up to most pieces in a row, and half of what is left of the seat's own share at most. If nothing is,
+// it steals the back half of another's.
+func (j *job) next(seat, most int) (first, count int) {
 	own := &j.shares[seat].bounds
 	for {
 		bounds := own.Load()
@@ -64,8 +65,8 @@ func (j *job) next(seat int) (piece int, ok bool) {
 		if lo == hi {
 			break
 		}
-		if own.CompareAndSwap(bounds, pack(lo+1, hi)) {
-			return lo, true
+		if count = max(1, min(most, (hi-lo)/2)); own.CompareAndSwap(bounds, pack(lo+count, hi)) {
+			return lo, count
 		}
 	}
 	for i := 1; i < len(j.shares); {
@@ -76,10 +77,10 @@ func (j *job) next(seat int) (piece int, ok bool) {
 			i++
 		} else if middle := (lo + hi) / 2; victim.CompareAndSwap(bounds, pack(lo, middle)) {
 			own.Store(pack(middle+1, hi))
-			return middle, true
+			return middle, 1
 		}
 	}
-	return 0, false
+	return 0, 0
 }
 
 // open lets helpers take the seats from 1 to seats.

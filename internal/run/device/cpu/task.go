@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"slices"
+	"time"
 	"unsafe"
 
 	"github.com/kiln/kiln/internal/format/abi"
@@ -17,7 +18,7 @@ func (l *launch) runTask(chunks int) error {
 		l.begin(chunks, threads)
 		if caller := l.seats[0]; l.small {
 			l.enter(caller)
-			if status := l.runChunk(caller, 0, 0); status != abi.Done {
+			if status := l.runChunks(caller, 0, 0, 1); status != abi.Done {
 				return l.fault(caller, status)
 			}
 		} else {
@@ -55,8 +56,11 @@ func (l *launch) enter(s *seat) {
 	}
 }
 
-func (l *launch) runChunk(s *seat, group, chunk int) int32 {
-	l.assign(s.worker, chunk, uintptr(unsafe.Pointer(unsafe.SliceData(l.partials))))
+// runChunks makes one call for some chunks in a row.
+func (l *launch) runChunks(s *seat, group, first, count int) int32 {
+	if l.assign(s.worker, first, uintptr(unsafe.Pointer(unsafe.SliceData(l.partials)))); count > 1 {
+		s.worker.Hi = l.grid.box(first + count - 1).hi
+	}
 	status := s.call.Run(l.kernel.Tasks[l.task])
 	if status == abi.Done && l.copies.count > 0 {
 		l.copies.keepSkims(s.worker, group)
@@ -67,29 +71,43 @@ func (l *launch) runChunk(s *seat, group, chunk int) int32 {
 // work is one thread's part in the launch's job.
 func (l *launch) work(index int) {
 	defer label.Swap(label.Swap(l.Labels))
-	piece, ok := l.job.next(index)
+	piece, count := l.job.next(index, 1)
 	if l.merging {
-		for ; ok; piece, ok = l.job.next(index) {
+		for ; count > 0; piece, count = l.job.next(index, 1) {
 			l.copies.mergePiece(piece)
 		}
 		return
 	}
-	if !ok {
+	if count == 0 {
 		return
 	}
 	s := l.seats[index]
 	s.prepare(l)
 	l.enter(s)
-	for ; ok && l.failure.Load() == nil; piece, ok = l.job.next(index) {
+	for most, joins := 1, l.joinsChunks(); count > 0 && l.failure.Load() == nil; piece, count = l.job.next(index, most) {
 		if l.backwards {
-			piece = l.job.mirror(piece)
+			piece = l.job.mirror(piece + count - 1)
 		}
-		l.runGroup(s, piece)
+		if l.runGroup(s, piece, count); joins {
+			most = int(min(time.Duration(count)*joinedTime/(time.Since(epoch)-s.called+1), maxJoined))
+		}
 	}
 }
 
-// runGroup runs the chunks of one of copies.groups.
-func (l *launch) runGroup(s *seat, group int) {
+const (
+	// A thread takes as many chunks at once as would have lasted joinedTime, by its last call.
+	joinedTime = 20 * time.Microsecond
+	maxJoined  = 32
+)
+
+// joinsChunks reports whether a task's chunks are cut by a guess at its loops, may be joined, and are then a box.
+func (l *launch) joinsChunks() bool {
+	t := &l.tasks[l.task]
+	return t.Uneven && len(t.Reductions)+len(t.Scatters) == 0 && l.grid.count() == int(l.grid.pieces[0])
+}
+
+// runGroup runs the chunks of one of copies.groups. Where each group is a chunk, it may join some.
+func (l *launch) runGroup(s *seat, group, joined int) {
 	l.copies.fillGroup(s, group)
 	chunks, groups := l.grid.count(), l.copies.groups
 	for chunk := chunks * group / groups; chunk < chunks*(group+1)/groups && l.failure.Load() == nil; chunk++ {
@@ -98,7 +116,7 @@ func (l *launch) runGroup(s *seat, group int) {
 			return
 		}
 		s.yield()
-		if status := l.runChunk(s, group, chunk); status != abi.Done {
+		if status := l.runChunks(s, group, chunk, joined); status != abi.Done {
 			l.fail(l.fault(s, status))
 		}
 	}
