@@ -160,8 +160,13 @@ func lookupRegistered(path string) *Package {
 	return get()
 }
 
-// Address returns the address of a package variable that one of p's kernels reaches.
+// Address returns the address of a package variable that one of p's kernels reaches, or of an aligned copy of constant data.
 func (p *Package) Address(v metadata.Var) (unsafe.Pointer, error) {
+	if v.IsConstant() {
+		start := unsafe.Pointer(unsafe.SliceData(make([]uint64, len(v.Name)/8+1)))
+		copy(unsafe.Slice((*byte)(start), len(v.Name)), v.Name)
+		return start, nil
+	}
 	if found, ok := p.Variable(v); ok {
 		return found.Pointer.UnsafePointer(), nil
 	}

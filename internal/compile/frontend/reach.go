@@ -56,7 +56,7 @@ func (p *pointsTo) root(in *ir.Instr) *object {
 	}
 	number := in.Args[0].Int()
 	if p.globals[number] == nil {
-		name := p.l.vars[number].Name
+		name := p.l.vars[number].String()
 		o := p.newOutside(footprint.Place{Kind: footprint.Var, Name: name, Parent: int(number)}, nil, p.l.varTypes[number].shape)
 		o.immutable = p.l.vars[number].IsConstant()
 		o.name, o.global, p.globals[number] = name, !o.immutable, o

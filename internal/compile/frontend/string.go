@@ -26,5 +26,3 @@ func (l *lowerer) rangeString(s *ast.RangeStmt, _ []ast.Expr, _ string) {
 }
 
 func (l *lowerer) lend(ast.Expr) {}
-
-func (l *lowerer) foldLoad(_, _ *ir.Value, _ ir.Type) *ir.Value { return nil }

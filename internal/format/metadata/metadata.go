@@ -16,16 +16,27 @@ type Kernel struct {
 	Notes      Notes
 }
 
-// Var names a package-level variable. Without a Pkg it is constant data, and Name is its bytes.
+// Var names a package-level variable. Or it is constant data, and Name is its bytes.
 type Var struct {
 	Pkg, Name string
 }
 
+// constantPkg is no import path.
+const constantPkg = "-"
+
 // Constant returns the entry for bytes that a kernel only reads.
-func Constant(bytes string) Var { return Var{Name: bytes} }
+func Constant(bytes string) Var { return Var{Pkg: constantPkg, Name: bytes} }
 
 // IsConstant reports whether Constant made v.
-func (v Var) IsConstant() bool { return v.Pkg == "" }
+func (v Var) IsConstant() bool { return v.Pkg == constantPkg }
+
+// String is the variable's name, for messages.
+func (v Var) String() string {
+	if v.IsConstant() {
+		return "a constant"
+	}
+	return v.Name
+}
 
 // Encode returns the bytes that bundles and the cache store.
 func (k *Kernel) Encode() []byte {

@@ -69,8 +69,10 @@ func (f *function) lower(h *header) (err error) {
 	if f.lowered, err = frontend.Lower(f.Instance, frontend.Options{}); err != nil {
 		return err
 	}
-	if len(f.lowered.Vars) > 0 {
-		return f.refuse(f.Func, "pass it as a parameter", "it uses the package variable %s, which only a Go program has", f.lowered.Vars[0].Name)
+	for _, v := range f.lowered.Vars {
+		if !v.IsConstant() {
+			return f.refuse(f.Func, "pass it as a parameter", "it uses the package variable %s, which only a Go program has", v.Name)
+		}
 	}
 	for _, site := range f.lowered.Sites {
 		if site.Print != nil {

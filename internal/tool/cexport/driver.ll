@@ -17,7 +17,7 @@ declare ptr @memmove(ptr, ptr, i64)
 declare i32 @snprintf(ptr, i64, ptr, ...)
 declare ptr @memset(ptr, i32, i64)
 
-; run takes the steps that the driver asks for. The frame is zero but for its Args.
+; run takes the steps that the driver asks for. The frame is zero but for its Args and Vars.
 define internal i32 @kiln.run(ptr %launch, ptr %kernel, ptr %frame, ptr %worker) #0 {
 entry:
   %job = alloca %job

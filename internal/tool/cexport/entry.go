@@ -60,6 +60,11 @@ func (m *module) addFunction(f *function) error {
 	}
 	frame := e.address(e.block, frameAt)
 	e.store("ptr "+e.block, frame, int64(unsafe.Offsetof(abi.Frame{}.Args)))
+	var constants []string
+	for _, v := range f.lowered.Vars {
+		constants = append(constants, strings.TrimPrefix(m.cString(v.Name), "ptr "))
+	}
+	e.store(m.table(f.symbol+".constants", "ptr", constants), frame, int64(unsafe.Offsetof(abi.Frame{}.Vars)))
 	status := e.value("call i32 @kiln.run(ptr %%launch, %s, ptr %s, ptr %s)", kernel, frame, e.address(e.block, workerAt))
 	e.when(e.value("icmp eq i32 %s, %d", status, abi.Done), func() {
 		for _, p := range f.results {

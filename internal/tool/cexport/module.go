@@ -83,7 +83,7 @@ func (m *module) cString(text string) string {
 		for _, c := range []byte(text + "\x00") {
 			fmt.Fprintf(&escaped, `\%02X`, c)
 		}
-		fmt.Fprintf(&m.text, "%s = private unnamed_addr constant [%d x i8] c\"%s\"\n", m.texts[text], len(text)+1, &escaped)
+		fmt.Fprintf(&m.text, "%s = private unnamed_addr constant [%d x i8] c\"%s\", align 8\n", m.texts[text], len(text)+1, &escaped)
 	}
 	return "ptr " + m.texts[text]
 }
