@@ -101,6 +101,9 @@ func (p *plan) addRead(c *checkpoint, read *access) bool {
 			}
 		default:
 			for _, o := range w.targets {
+				if o.local == nil && p.Footprint.IsDynamic(o.place) {
+					return false // code cannot list the objects of such a place
+				}
 				if !p.isIterations(o) {
 					p.addObject(c, o)
 				}

@@ -93,7 +93,7 @@ func (k *kernel) tracePointers() {
 		},
 		Follow: func(o *object, at analysis.Offsets, _ *ir.Instr, visit func(*object)) {
 			for i, p := range places {
-				if (p.Kind == footprint.Pointer || p.Kind == footprint.Slice) && p.Parent == o.place &&
+				if (p.Kind == footprint.Pointer || p.Kind == footprint.Slice) && slices.Contains(p.Parents(), o.place) &&
 					(places[o.place].Kind == footprint.Slice || len(p.Repeats) > 0 || at.Meets(analysis.Exactly(p.Offset))) {
 					visit(k.objects[i])
 				}

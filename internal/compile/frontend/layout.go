@@ -35,7 +35,7 @@ func (s *shape) large() bool { return s.count > maxScalars }
 
 func (s *shape) usable() bool { return s.problem == nil && s.kind != funcKind }
 
-func (m *member) usable() bool { return m.t.usable() && !m.recursive }
+func (m *member) usable() bool { return m.t.usable() }
 
 // layOutNew completes the types that were built since the last call. It has to
 // wait for all of them, as a recursive type is incomplete while it is built.
@@ -43,54 +43,8 @@ func (tt *typeTable) layOutNew() {
 	fresh := tt.all[tt.ready:]
 	tt.ready = len(tt.all)
 	for _, t := range fresh {
-		if t.align == 0 {
-			t.markRecursion()
-		}
-	}
-	for _, t := range fresh {
 		t.layOut()
 	}
-}
-
-// markRecursion sets aside the members by which a type leads back to itself. A cycle is cut at its
-// pointers if it has any, so that a slice of children stays usable though each points at its parent.
-func (s *shape) markRecursion() {
-	if s.kind == pointerKind || s.kind == sliceKind {
-		seen := map[*shape]bool{}
-		for next := s.elem; next != nil && !seen[next.shape]; next = next.elem {
-			seen[next.shape] = true
-		}
-		if seen[s] {
-			s.problem = recursiveProblem
-		}
-	}
-	for i, m := range s.members {
-		if k := m.t.innerKind(); k == pointerKind || k == sliceKind {
-			s.members[i].recursive = m.t.leadsTo(s, k == pointerKind, map[*shape]bool{})
-		}
-	}
-}
-
-// innerKind is the kind of the type, or of the elements of an array.
-func (s *shape) innerKind() kind {
-	for s.kind == arrayKind {
-		s = s.elem.shape
-	}
-	return s.kind
-}
-
-func (s *shape) leadsTo(goal *shape, byPointerMembers bool, seen map[*shape]bool) bool {
-	// A type that was laid out earlier cannot lead to a new one.
-	if s == goal || seen[s] || s.align != 0 {
-		return s == goal
-	}
-	seen[s] = true
-	for _, m := range s.members {
-		if (byPointerMembers || m.t.innerKind() != pointerKind) && m.t.leadsTo(goal, byPointerMembers, seen) {
-			return true
-		}
-	}
-	return s.elem != nil && s.elem.leadsTo(goal, byPointerMembers, seen)
 }
 
 func (s *shape) layOut() {
@@ -139,7 +93,7 @@ func (s *shape) layOutMembers() {
 		whole.size = min(m.offset+m.t.size, huge)
 		whole.align = max(whole.align, m.t.align)
 		whole.pointers = whole.pointers || m.t.pointers
-		whole.gaps = whole.gaps || m.t.gaps || m.recursive && m.t.size > 0
+		whole.gaps = whole.gaps || m.t.gaps
 		if m.usable() {
 			whole.count = min(whole.count+m.t.count, huge)
 		}

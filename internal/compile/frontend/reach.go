@@ -76,8 +76,11 @@ type outside struct {
 	footprint.Place
 	parent   *object
 	holds    *shape // nil for a field's storage
-	children map[int64]*object
-	used     bool
+	children map[link]*object
+	// graph has the places of the linked data that this one is part of, and starts those of the data that begins here.
+	graph, starts map[link]*object
+	others        []*object // further parents, in linked data
+	used          bool
 	// immutable is set for a string's bytes and for constants, which a store only seems to reach. They may be in read-only pages.
 	immutable bool
 	// class leads to another field that this one can meet, or is nil.
@@ -88,7 +91,7 @@ func (p *pointsTo) newOutside(place footprint.Place, parent *object, holds *shap
 	if holds != nil {
 		place.Size = holds.size
 	}
-	o := &object{outside: &outside{Place: place, parent: parent, holds: holds, children: map[int64]*object{}}}
+	o := &object{outside: &outside{Place: place, parent: parent, holds: holds, children: map[link]*object{}}}
 	p.places = append(p.places, o)
 	return o
 }
@@ -119,7 +122,7 @@ func (p *pointsTo) follow(o *object, at analysis.Offsets, load *ir.Instr, visit 
 			search(s.elem.shape, at.Wrapped(s.elem.size), path)
 		default:
 			if sc := s.flat()[0]; at.Meets(analysis.Exactly(0)) && sc.pointee == load.Imm && sc.flags&ir.Elements == load.Flags&ir.Elements {
-				visit(p.child(o, s, path))
+				visit(p.child(o, s, nil, path))
 			}
 		}
 	}
@@ -137,22 +140,54 @@ func memberPath(path, name string) string {
 	return path + "." + name
 }
 
+// link is a pointer's offset in what holds it and, for an interface's, the dynamic type.
+type link struct {
+	holder  *shape
+	offset  int64
+	dynamic *typ
+}
+
 // child returns what the pointer, slice or field at a path in parent leads to.
-func (p *pointsTo) child(parent *object, s *shape, path footprint.Place) *object {
-	if parent.children[path.Offset] == nil {
-		var holds *shape
-		switch s.kind {
-		case pointerKind:
-			path.Kind, holds = footprint.Pointer, s.elem.shape
-		case sliceKind, stringKind:
-			path.Kind, holds = footprint.Slice, s.elem.shape
-		default:
-			path.Kind = footprint.Field
-		}
-		parent.children[path.Offset] = p.newOutside(path, parent, holds)
-		parent.children[path.Offset].immutable = s.kind == stringKind
+//
+// Once a path comes back to a type, it could go on for ever. From there on a member of a type has one place, however
+// it is reached. That is not one place for each type, so that a link which is never followed is never walked.
+func (p *pointsTo) child(parent *object, s *shape, dynamic *typ, path footprint.Place) *object {
+	key := link{parent.holds, path.Offset, dynamic}
+	if known := parent.children[key]; known != nil {
+		return known
 	}
-	return parent.children[path.Offset]
+	var holds *shape
+	switch s.kind {
+	case pointerKind:
+		path.Kind, holds = footprint.Pointer, s.elem.shape
+	case sliceKind, stringKind:
+		path.Kind, holds = footprint.Slice, s.elem.shape
+	default:
+		path.Kind = footprint.Field
+	}
+	graph := parent.graph
+	if graph == nil && holds != nil && (dynamic != nil || parent.isWithin(holds)) {
+		if parent.starts == nil {
+			parent.starts = map[link]*object{}
+		}
+		graph = parent.starts
+	}
+	o := graph[key]
+	if o == nil {
+		o = p.newOutside(path, parent, holds)
+		if o.immutable, o.graph = s.kind == stringKind, graph; graph != nil {
+			graph[key] = o
+		}
+	} else {
+		o.others = append(o.others, parent)
+	}
+	parent.children[key] = o
+	return o
+}
+
+// isWithin reports whether o, or a place on the way to it, holds a type.
+func (o *object) isWithin(s *shape) bool {
+	return o != nil && (o.holds == s || o.parent.isWithin(s))
 }
 
 // outsides returns the places in the caller's memory that a pointer may point at.
@@ -169,6 +204,9 @@ func (p *pointsTo) outsides(pointer *ir.Value) []*object {
 func (o *object) use() {
 	for ; o != nil && !o.used; o = o.parent {
 		o.used = true
+		for _, other := range o.others {
+			other.use()
+		}
 	}
 }
 
@@ -252,6 +290,11 @@ func (p *pointsTo) reach(f *ir.Func) footprint.Map {
 		}
 		indices[o] = len(m.Places)
 		m.Places = append(m.Places, o.Place)
+	}
+	for o, i := range indices {
+		for _, other := range o.others {
+			m.Places[i].Others = append(m.Places[i].Others, indices[other])
+		}
 	}
 	return m
 }

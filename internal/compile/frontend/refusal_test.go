@@ -68,14 +68,7 @@ var refusals = []struct{ name, code, problem string }{
 	{"conversion between ranks", `func k(f kiln.Field2[int]) { _ = kiln.Field1[int]/*!*/(f) }`, "cannot be converted"},
 	{"conversion of a node", `func k(n *kiln.Node) { _ = (*kiln.Field1[int])/*!*/(n) }`, "cannot be converted"},
 
-	{"linked list", `type N struct{ next *N; v int }; func k(n *N) int { return n/*!*/.next.v }`, "recursive pointer"},
-	{"tree of slices", `type N struct{ kids []N }; func k(n N) int { return len(n/*!*/.kids) }`, "recursive pointer"},
-	{"array of links", `type N struct{ kids [2]*N }; func k(n N) bool { return n/*!*/.kids[0] == nil }`, "recursive pointer"},
-	{"mutual links", `type A struct{ b *B }; type B struct{ a *A }; func k(a A) { _ = a/*!*/.b }`, "recursive pointer"},
-	{"generic links", `type L[T any] struct{ p T }; type N struct{ L[*N] }; func k(n N) { _ = n/*!*/.p }`, "recursive pointer"},
-	{"link to the parent", `type W struct{ all []B }; type B struct{ w *W }; func k(w *W) { _ = w.all[0]/*!*/.w }`, "the member w leads back"},
-	{"mutual slices", `type W struct{ all []*B }; type B struct{ in []W }; func k(w *W) { _ = w/*!*/.all }`, "the member all leads back"},
-	{"slice of itself", `type S []S; func k(/*!*/s S) {}`, "recursive pointer"},
+	{"relinked list", `type N struct{ next *N }; func k(n *N) { /*!*/n.next.next = n }`, "garbage collector"},
 
 	{"recursion", `func k(n int) { if n > 0 { k/*!*/(n - 1) } }`, "recursion"},
 	{"recursion that would end", `func k() { f(2) }; func f(n int) { if n > 0 { f/*!*/(n - 1) } }`, "recursion"},

@@ -59,8 +59,6 @@ type member struct {
 	t      *typ
 	offset int64
 	first  int // the index of its first scalar in the struct's
-	// recursive is set for a pointer or slice that leads back to the struct.
-	recursive bool
 }
 
 type problem struct{ what, advice string }
@@ -71,7 +69,6 @@ var (
 	interfaceProblem = &problem{"interfaces are not supported in kernels", "use a concrete type or a type parameter"}
 	errorProblem     = &problem{"errors are interfaces, which are not supported in kernels", `use a bool or an integer code, or stop with panic("what went wrong")`}
 	unsafeProblem    = &problem{"package unsafe is not supported in kernels", "use slices, or math.Float64bits and its like"}
-	recursiveProblem = &problem{"recursive pointer types cannot be followed in kernels", "keep the nodes in a slice, and link them by index"}
 )
 
 // typeEnv gives values to the type parameters of one generic function or type.

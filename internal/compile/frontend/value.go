@@ -149,12 +149,7 @@ func (l *lowerer) member(v value, index int) value {
 	return l.part(v, m.t, m.first, m.offset)
 }
 
-func (l *lowerer) requireMember(m *member) {
-	if m.recursive {
-		l.refuse(recursiveProblem.advice, "%s, and the member %s leads back to its own struct", recursiveProblem.what, m.name)
-	}
-	l.requireStorable(m.t)
-}
+func (l *lowerer) requireMember(m *member) { l.requireStorable(m.t) }
 
 func (l *lowerer) dereference(v value) value {
 	l.requireStorable(v.t.elem)

@@ -235,12 +235,14 @@ const (
 	Near
 	// Loose marks the middle of an ordered span that has been found to write nothing that it reads.
 	Loose
+	// Cast marks an address that has the type which is read there only after some test. No load from it is a Member.
+	Cast
 )
 
 var flagNames = [...]string{
 	"fuse", "approx", "header", "fixed", "length", "elements", "member", "nonnil",
 	"checked", "guarded", "whole", "long", "edge", "ordered", "stream", "relaxed", "volatile", "brief", "planned", "ties", "lapped",
-	"settled", "near", "loose",
+	"settled", "near", "loose", "cast",
 }
 
 // MaxLength is more than any address space holds.

@@ -10,6 +10,7 @@ import (
 type Site struct {
 	File string
 	Line int
+	Kind SiteKind
 
 	// Format is a fault's message. It has one %s for each of the first Operands operands.
 	Format   string
@@ -22,6 +23,16 @@ type Site struct {
 	// Print is what a call of print or println writes, spaces and newline included.
 	Print []PrintItem
 }
+
+// SiteKind tells what the first operand of a site means.
+type SiteKind uint8
+
+// The kinds of site.
+const (
+	PlainSite  SiteKind = iota
+	TypeSite            // the address of one of Go's types, whose name the message takes
+	ReturnSite          // the index of a variable, which the kernel has returned as its error
+)
 
 // Message words a fault as Go does.
 func (s *Site) Message(operands [2]int64) string {

@@ -16,19 +16,21 @@ const (
 	Field               // the layout.Storage that a pointer in the parent points at
 )
 
-// Map is a forest of places. A parent comes before its children.
+// Map is a graph of places. A Parent comes before its children, so every cycle passes through some place's Others.
 type Map struct {
 	Places []Place
 	// Classes counts the sets of fields that can meet in one variable, and so must share a layout.
 	Classes int
 }
 
-// Place is all the memory that one path of members, elements and pointers leads to.
+// Place is all the memory that one path of members, elements and pointers leads to, or in linked data, all that one member does.
 type Place struct {
 	Kind Kind
 	Name string // the path as Go would spell it, such as "sim.grids[]"
 	// Parent is an index into Places. For a Var it is the index into the table of variables.
 	Parent int
+	// Others has further parents, which hold the pointer where Parent does. In a list the place of next is among its own.
+	Others []int
 	// Offset is where the pointer lies in the parent, or in each of its elements. Repeats has the arrays that it lies in.
 	Offset  int64
 	Repeats []Repeat
@@ -39,13 +41,35 @@ type Place struct {
 	// Capacity tells that a slice may be resliced past its length.
 	Capacity bool
 	Class    int // of a field
+	// Type is set where the pointer is an interface's second word, and leads here only for one dynamic type.
+	// It is one more than the index of the variable that holds that type's address.
+	Type int
+	// Itab tells that the interface has methods, so that its first word leads to an itab and not to the type.
+	Itab bool
 }
+
+// ItabType is where one of Go's itabs has the address of the dynamic type.
+const ItabType = 8
 
 // Repeat is an array on the way to a pointer.
 type Repeat struct{ Count, Stride int64 }
 
 // IsRoot reports whether no pointer leads to the place.
 func (p *Place) IsRoot() bool { return p.Kind <= Var }
+
+// Parents returns all the places that lead to p.
+func (p *Place) Parents() []int {
+	if p.IsRoot() {
+		return nil
+	}
+	return append([]int{p.Parent}, p.Others...)
+}
+
+// IsDynamic reports whether the way to a place passes through linked data or an interface.
+func (m *Map) IsDynamic(place int) bool {
+	p := &m.Places[place]
+	return !p.IsRoot() && (p.Others != nil || p.Type != 0 || m.IsDynamic(p.Parent))
+}
 
 // Object is the memory of a place in one launch. A place has any number, and they may overlap.
 type Object struct {
@@ -55,74 +79,4 @@ type Object struct {
 	Start  unsafe.Pointer
 	// Count is the number of a slice's elements that the kernel can reach, which may be zero. Otherwise it is 1.
 	Count int64
-}
-
-// Walker visits the objects of some of a Map's places.
-type Walker struct {
-	places   []Place
-	roots    []int
-	children [][]int
-}
-
-// Walker returns a Walker of the places that are wanted, and of those that lead to them.
-func (m *Map) Walker(wanted func(*Place) bool) *Walker {
-	w := &Walker{places: m.Places, children: make([][]int, len(m.Places))}
-	kept := make([]bool, len(m.Places))
-	for i := len(m.Places) - 1; i >= 0; i-- {
-		p := &m.Places[i]
-		if kept[i] = kept[i] || wanted(p); kept[i] && !p.IsRoot() {
-			kept[p.Parent] = true
-		}
-	}
-	for i, p := range m.Places {
-		switch {
-		case !kept[i]:
-		case p.IsRoot():
-			w.roots = append(w.roots, i)
-		default:
-			w.children[p.Parent] = append(w.children[p.Parent], i)
-		}
-	}
-	return w
-}
-
-// Walk visits each object before those that it leads to. It passes over nil pointers.
-func (w *Walker) Walk(args unsafe.Pointer, vars []unsafe.Pointer, visit func(Object)) {
-	for _, i := range w.roots {
-		start := args
-		if p := &w.places[i]; p.Kind == Var {
-			start = vars[p.Parent]
-		}
-		w.enter(Object{Place: i, Start: start, Count: 1}, visit)
-	}
-}
-
-func (w *Walker) enter(o Object, visit func(Object)) {
-	if o.Start == nil {
-		return
-	}
-	visit(o)
-	for _, child := range w.children[o.Place] {
-		p := &w.places[child]
-		for element := range o.Count {
-			w.follow(child, unsafe.Add(o.Start, element*w.places[o.Place].Size+p.Offset), p.Repeats, visit)
-		}
-	}
-}
-
-func (w *Walker) follow(place int, holder unsafe.Pointer, repeats []Repeat, visit func(Object)) {
-	if len(repeats) > 0 {
-		for i := range repeats[0].Count {
-			w.follow(place, unsafe.Add(holder, i*repeats[0].Stride), repeats[1:], visit)
-		}
-		return
-	}
-	o := Object{Place: place, Holder: holder, Start: *(*unsafe.Pointer)(holder), Count: 1}
-	if p := &w.places[place]; p.Kind == Slice {
-		header := *(*[]struct{})(holder)
-		if o.Count = int64(len(header)); p.Capacity {
-			o.Count = int64(cap(header))
-		}
-	}
-	w.enter(o, visit)
 }

@@ -36,3 +36,21 @@ func TestWalkFindsEveryObjectAndNoOther(t *testing.T) {
 		}
 	}
 }
+
+func TestWalkEndsOnLongCycles(t *testing.T) {
+	type node struct{ next, other *node }
+	ring := make([]node, 200_000)
+	for i := range ring {
+		ring[i] = node{&ring[(i+1)%len(ring)], &ring[i/2]}
+	}
+	m := Map{Places: []Place{
+		{Kind: Args, Size: 16},
+		{Kind: Pointer, Size: 16, Others: []int{1, 2}},
+		{Kind: Pointer, Offset: 8, Size: 16, Others: []int{1, 2}, Writes: true},
+	}}
+	holders := map[unsafe.Pointer]bool{}
+	m.Walker(func(p *Place) bool { return p.Writes }).Walk(unsafe.Pointer(&ring[0]), nil, func(o Object) { holders[o.Holder] = true })
+	if len(holders) != 1+2*len(ring) {
+		t.Errorf("the walk passed %d of %d pointers", len(holders)-1, 2*len(ring))
+	}
+}

@@ -30,6 +30,17 @@ func Constant(bytes string) Var { return Var{Pkg: constantPkg, Name: bytes} }
 // IsConstant reports whether Constant made v.
 func (v Var) IsConstant() bool { return v.Pkg == constantPkg }
 
+// These start the Name of an entry that is one word, which only a launch can know.
+const (
+	// TypePrefix is for the address of a type: "T", "*T", "[]*T" and so on, where Pkg declares T or is Predeclared.
+	TypePrefix = "type "
+	// FuncPrefix is for the value of a function that Pkg declares.
+	FuncPrefix = "func "
+)
+
+// Predeclared is the Pkg of int and its like.
+const Predeclared = "builtin"
+
 // String is the variable's name, for messages.
 func (v Var) String() string {
 	if v.IsConstant() {

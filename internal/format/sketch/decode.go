@@ -49,7 +49,12 @@ func (k *Kernel) hasPlace(i int) bool {
 	case p.Kind == footprint.Var:
 		return isIndex(p.Parent, len(k.Vars))
 	default:
-		return isIndex(p.Parent, i) && (p.Kind != footprint.Field || isIndex(p.Class, k.Footprint.Classes))
+		for _, other := range p.Others {
+			if !isIndex(other, len(k.Footprint.Places)) {
+				return false
+			}
+		}
+		return isIndex(p.Type, len(k.Vars)+1) && isIndex(p.Parent, i) && (p.Kind != footprint.Field || isIndex(p.Class, k.Footprint.Classes))
 	}
 }
 

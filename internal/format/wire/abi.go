@@ -59,6 +59,10 @@ func (r *Reader) combiner() abi.Combiner {
 func (w *Writer) Sites(sites []abi.Site) {
 	WriteList(w, sites, func(s abi.Site) {
 		w.Text(s.File)
+		if s.Kind != abi.PlainSite {
+			w.Int(extended)
+			w.Int(int64(s.Kind))
+		}
 		w.Int(int64(s.Line))
 		w.Text(s.Format)
 		w.Int(int64(s.Operands))
@@ -75,8 +79,12 @@ func (w *Writer) Sites(sites []abi.Site) {
 // Sites reads a kernel's sites.
 func (r *Reader) Sites() []abi.Site {
 	return ReadList(r, func() abi.Site {
+		file, line, kind := r.Text(), r.Int(), abi.PlainSite
+		if line == extended {
+			kind, line = abi.SiteKind(r.Int()), r.Int()
+		}
 		return abi.Site{
-			File: r.Text(), Line: int(r.Int()), Format: r.Text(), Operands: int(r.Int()),
+			File: file, Line: int(line), Kind: kind, Format: r.Text(), Operands: int(r.Int()),
 			Negative: r.Text(), Unsigned: [2]bool{r.Bool(), r.Bool()},
 			Print: ReadList(r, func() abi.PrintItem {
 				return abi.PrintItem{Kind: abi.PrintKind(r.Int()), Text: r.Text()}

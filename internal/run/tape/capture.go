@@ -77,7 +77,8 @@ func (t *Tape) capture(found *survey, mode metadata.Mode) (*capture, error) {
 		return nil, err
 	}
 	p := &capture{call: kept, notes: o.Notes, vars: make([]position, len(o.Vars))}
-	if len(objects) > manyObjects {
+	linked := slices.ContainsFunc(o.Footprint.Places, func(p footprint.Place) bool { return p.Others != nil || p.Type != 0 })
+	if len(objects) > manyObjects && !linked {
 		objects = t.dropUnused(objects, len(o.Footprint.Places), found.touches)
 	}
 	p.marked = markedAmong(objects, o.Footprint.Places)
@@ -99,6 +100,7 @@ func (t *Tape) capture(found *survey, mode metadata.Mode) (*capture, error) {
 }
 
 // dropUnused leaves out the objects that a launch does not use. The pointers to them stay as they are.
+// The objects must come depth first.
 func (t *Tape) dropUnused(objects []reached, places int, touches *extent.Touches) []reached {
 	dropped := make([]bool, places) // whether the last object of each place was
 	return slices.DeleteFunc(objects, func(r reached) bool {
@@ -113,8 +115,8 @@ func (t *Tape) dropUnused(objects []reached, places int, touches *extent.Touches
 func (p *capture) findBlocks(objects []reached, places []footprint.Place, touches *extent.Touches, t *Tape) {
 	holdsLinks := make([]bool, len(places))
 	for _, place := range places {
-		if !place.IsRoot() {
-			holdsLinks[place.Parent] = true
+		for _, parent := range place.Parents() {
+			holdsLinks[parent] = true
 		}
 	}
 	objects = slices.DeleteFunc(slices.Clone(objects), func(r reached) bool {
