@@ -26,6 +26,10 @@ type Config struct {
 	Dump io.Writer
 	// Logger gets warnings, and at debug level each cache hit and miss. The default is slog.Default().
 	Logger *slog.Logger
+	// ScratchBytes is the most memory that a kernel holds on one thread, for make, new, append and
+	// recursion (KILN_SCRATCH_BYTES). The default is 1 GiB on the CPU, where only what is used takes
+	// memory, and 64 KiB on a GPU. Kernels that run as Go ignore it.
+	ScratchBytes int64
 }
 
 // CacheConfig sets up the cache of machine code on disk.

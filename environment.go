@@ -38,6 +38,7 @@ func (cfg *Config) resolve() (engine.Config, error) {
 	if err := errors.Join(
 		resolveChoice(&cfg.Arch, "Config.Arch", "KILN_ARCH", archNames),
 		resolveCount(&cfg.Threads, "Config.Threads", "KILN_THREADS"),
+		resolveCount(&cfg.ScratchBytes, "Config.ScratchBytes", "KILN_SCRATCH_BYTES"),
 		resolveChoice(&cfg.Cache.Mode, "CacheConfig.Mode", "KILN_CACHE", modeNames),
 		resolveChoice(&cfg.Cache.Policy, "CacheConfig.Policy", "KILN_CACHE_POLICY", policyNames),
 		resolveCount(&cfg.Cache.MaxBytes, "CacheConfig.MaxBytes", "KILN_CACHE_MAX_BYTES"),
@@ -71,11 +72,12 @@ func (cfg *Config) resolve() (engine.Config, error) {
 			Dump:     cfg.Dump,
 			Logger:   cfg.Logger,
 		},
-		Device:     device,
-		Fallback:   cfg.Arch == 0,
-		Unusable:   unusable,
-		Profile:    cfg.Profile,
-		FaultError: newKernelError,
+		Device:       device,
+		Fallback:     cfg.Arch == 0,
+		Unusable:     unusable,
+		Profile:      cfg.Profile,
+		FaultError:   newKernelError,
+		ScratchBytes: cfg.ScratchBytes,
 	}, nil
 }
 

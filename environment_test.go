@@ -37,7 +37,7 @@ func TestEnvironmentFillsWhatIsZero(t *testing.T) {
 	compiler := func(llvm string, keepIR bool) func() variant.Compiler {
 		return func() variant.Compiler { return backend.Compiler{LLVM: llvm, KeepIR: keepIR} }
 	}
-	const nonsense = "KILN_ARCH=x KILN_THREADS=x KILN_CACHE_DIR=x KILN_CACHE=x KILN_CACHE_POLICY=x KILN_CACHE_MAX_BYTES=x KILN_DUMP=x"
+	const nonsense = "KILN_ARCH=x KILN_THREADS=x KILN_SCRATCH_BYTES=x KILN_CACHE_DIR=x KILN_CACHE=x KILN_CACHE_POLICY=x KILN_CACHE_MAX_BYTES=x KILN_DUMP=x"
 	for _, test := range []struct {
 		settings string
 		cfg      Config
@@ -50,7 +50,7 @@ func TestEnvironmentFillsWhatIsZero(t *testing.T) {
 			Options: variant.Options{AsGo: true}, Dump: os.Stderr, Compiler: compiler("off", false),
 			Cache: &cache.Config{Backends: backend.Names(), Dir: "/env", ReadOnly: true, Policy: cache.FIFO, MaxBytes: 5000},
 		}},
-		{nonsense, Config{Go, 9, true, false, CacheConfig{"/mine", CacheReadWrite, CleanNever, 7, 0.5, true}, io.Discard, nil}, 9, variant.Config{
+		{nonsense, Config{Go, 9, true, false, CacheConfig{"/mine", CacheReadWrite, CleanNever, 7, 0.5, true}, io.Discard, nil, 1}, 9, variant.Config{
 			Options: variant.Options{AsGo: true, Debug: true}, Compiler: compiler("", true), Dump: io.Discard,
 			Cache: &cache.Config{Backends: backend.Names(), Dir: "/mine", Policy: cache.Never, MaxBytes: 7, CleanFactor: 0.5},
 		}},
@@ -82,6 +82,7 @@ func TestOpenNamesAWrongSetting(t *testing.T) {
 		{"KILN_ARCH=gpu", Config{}, `KILN_ARCH is "gpu"; it must be one of go, cpu, cuda, vulkan`},
 		{"KILN_THREADS=many", Config{}, `KILN_THREADS is "many"; it must be a positive whole number`},
 		{"KILN_THREADS=-1", Config{}, "KILN_THREADS"},
+		{"KILN_SCRATCH_BYTES=1GB", Config{}, "KILN_SCRATCH_BYTES"},
 		{"KILN_CACHE=1", Config{}, "one of on, readonly, off"},
 		{"KILN_CACHE_POLICY=mru", Config{}, "one of lru, fifo, version, never"},
 		{"KILN_CACHE_MAX_BYTES=1GB", Config{}, "KILN_CACHE_MAX_BYTES"},

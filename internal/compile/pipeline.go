@@ -7,6 +7,7 @@ import (
 	"github.com/kiln/kiln/internal/compile/lower/cpu"
 	"github.com/kiln/kiln/internal/compile/lower/fields"
 	"github.com/kiln/kiln/internal/compile/lower/gpu"
+	"github.com/kiln/kiln/internal/compile/lower/scratch"
 	"github.com/kiln/kiln/internal/compile/lower/sums"
 	"github.com/kiln/kiln/internal/compile/opt"
 	"github.com/kiln/kiln/internal/compile/pass"
@@ -57,6 +58,7 @@ var (
 		{Name: "fuse", Leaves: ir.StageTasks, Run: cpu.Fuse}, // after all that look for sums
 		{Name: "simd", Leaves: ir.StageVectors, Run: cpu.Vectorise},
 		{Name: "masks", Leaves: ir.StageVectors, Run: opt.Mem2Reg}, // simd keeps masks and results in variables
+		{Name: "arena", Leaves: ir.StageVectors, Run: scratch.LowerForCPU},
 		{Name: "narrow", Leaves: ir.StageVectors, Run: cpu.Narrow}, // after simd, since addresses must stay 64 bits wide to be seen as linear
 		{Name: "legalise", Leaves: ir.StageLegal, Run: cpu.Legalise},
 		{Name: "poll", Leaves: ir.StageLegal, Run: cpu.AddPolls},   // after all that make loops, or look for their counters

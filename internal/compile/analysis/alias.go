@@ -39,7 +39,7 @@ func (a Aliasing) classify(root *ir.Value) (kind, rivals rootKinds) {
 	switch {
 	case root.Op() == ir.Args, root.IsLocal() && !a.escapes[root]:
 		return 0, 0
-	case root.IsLocal():
+	case root.IsLocal(), root.Op() == ir.Alloc:
 		return escaped, unknown
 	case root.IsExternal(), root.Op().OnField():
 		return external, external | unknown

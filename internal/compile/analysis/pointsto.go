@@ -9,7 +9,7 @@ import (
 // Heap tells PointsTo what the IR does not: the objects that pointers can lead to, and how the caller's hang together.
 // Kernels store pointers only in their own variables, so those in the caller's memory lead to none of them.
 type Heap[O comparable] struct {
-	// Root returns the object of a Local, Args or Global, or the zero O to leave it out.
+	// Root returns the object of a Local, Alloc, Args or Global, or the zero O to leave it out.
 	Root func(in *ir.Instr) O
 	// Period returns the distance between offsets that are as good as the same. That is 0 if none are, and 1 if all are.
 	Period func(o O) int64
@@ -137,13 +137,13 @@ func (p *PointsTo[O]) of(v *ir.Value) *node[O] {
 
 func (p *PointsTo[O]) constrain(in *ir.Instr) {
 	switch in.Op {
-	case ir.Local, ir.Args, ir.Global:
+	case ir.Local, ir.Alloc, ir.Args, ir.Global:
 		var none O
 		o := p.heap.Root(in)
 		if o != none {
 			p.add(p.of(in.Result()), o, Exactly(0))
 		}
-		if in.Op == ir.Local {
+		if in.Op == ir.Local || in.Op == ir.Alloc {
 			p.variables[o] = &variable[O]{}
 		}
 	case ir.Field, ir.Cell:

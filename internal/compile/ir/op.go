@@ -67,7 +67,12 @@ const (
 	Args   // the launch's struct of arguments and results, of # bytes
 	Global // package variable number Args[0], of # bytes
 	Local  // # bytes with no first value; each iteration of a For around it has its own
+	Alloc  // stack, bytes; new ones with no first value each time, or a fault at site #, whose operand is the limit
 	PtrAdd // pointer, bytes
+
+	// These start with the number of one of the arena's two stacks, as Alloc does.
+	Mark    // how much of it is in use
+	Release // mark; frees what has been allocated there since
 
 	// Memory operations start with a pointer and an offset in bytes. The # of an
 	// atomic is an abi.Combine.
@@ -119,7 +124,7 @@ const (
 
 	// Passes make the rest, on the way to the CPU.
 	Frame      // the abi.Frame
-	Worker     // the abi.Worker
+	Worker     // the abi.Worker; on a GPU, the start of the thread's arena
 	Task       // asks the driver to run its body over the extents, as task #
 	Span       // a For from Args[0] up to Args[1], on one thread; # is how many lanes suit it
 	Piece      // a block that is a function of its own: only it is left, with one i32, and only the frame and worker are used in it

@@ -19,6 +19,7 @@ const (
 
 	always    = AnyStage
 	beforeGPU = AnyStage &^ StageGPU
+	withArena = withFor | StageTasks | StageVectors
 )
 
 // ops defines the operations. The builder, the text form, the verifier and the passes all read it.
@@ -83,7 +84,11 @@ var ops = [numOps]definition{
 	Args:   {"args", nil, ptr, immBytes, pure | root, beforeGPU},
 	Global: {"global", slots{i64 | constant}, ptr, immBytes, pure | root, beforeGPU},
 	Local:  {"local", nil, ptr, immBytes, root, always &^ StageCPU},
+	Alloc:  {"alloc", slots{i64 | constant, i64}, ptr, immSite, root | acts, withArena},
 	PtrAdd: {"ptradd", slots{kindPtr | own, kindI64 | ownLanes}, kindPtr | own, noImm, pure, always},
+
+	Mark:    {"mark", slots{i64 | constant}, i64, noImm, calls, withArena &^ withFields},
+	Release: {"release", slots{i64 | constant, i64}, none, noImm, calls, withArena &^ withFields},
 
 	Load:   {"load", slots{ptr, i64}, anything, immBytes, reads, always},
 	Store:  {"store", slots{ptr, i64, anything}, none, noImm, writes, always},
@@ -129,7 +134,7 @@ var ops = [numOps]definition{
 	Unreachable: {"unreachable", nil, none, noImm, terminates | acts, always},
 
 	Frame:      {"frame", nil, ptr, noImm, pure | root, always &^ withFields},
-	Worker:     {"worker", nil, ptr, noImm, pure | root, cpuStages},
+	Worker:     {"worker", nil, ptr, noImm, pure | root, always &^ withFields &^ StageGPU},
 	Task:       {"task", slots{i64, i64 | optional, i64 | optional}, none, immNumber, nests | sealed | acts, cpuStages | StageGrid},
 	Span:       {"span", slots{i64 | carried, i64}, none, immLanes, nests | sealed, StageMemory | StageTasks},
 	Piece:      {"piece", nil, i32 | optional, noImm, nests | sealed, StageCPU},

@@ -90,6 +90,7 @@ type PrintRing struct {
 type Plan struct {
 	FrameSize, WorkerSize int64
 	Prints                bool
+	Arena, Stack          bool // see ArenaOffset
 	Tasks                 []Task
 }
 

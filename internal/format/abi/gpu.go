@@ -61,6 +61,10 @@ type GPULaunch struct {
 	// Stop is zero, or the address of a uint32 that the host sets to cancel the launch.
 	// Code that sees it fails at the site Stopped. Code before format 3 never looks.
 	Stop uint64
+	// Arena is the address of SerialArena bytes for the serial entry's scratch memory, if the plan
+	// has an Arena. ThreadArena bytes follow for each thread of a task that has. Both are multiples of 8.
+	Arena                    uint64
+	SerialArena, ThreadArena int64
 }
 
 // The sizes of a launch's buffers.
@@ -80,7 +84,9 @@ type GPUPlan struct {
 	Direct bool
 	// Repeats tells that some task is in a loop.
 	Repeats bool
-	Tasks   []GPUTask // in the order of the source
+	// Arena tells that serial code allocates.
+	Arena bool
+	Tasks []GPUTask // in the order of the source
 }
 
 // LogSize returns how many steps a launch's Log must have room for.
@@ -106,6 +112,8 @@ type GPUTask struct {
 	ScratchSize int64
 	// Final tells that nothing follows the task, so that it finishes the launch itself.
 	Final bool
+	// Arena tells that its iterations allocate.
+	Arena bool
 	// The outermost loop around the task holds those from LoopStart up to LoopEnd, which is zero if there is none.
 	LoopStart, LoopEnd int
 }

@@ -6,13 +6,34 @@ import "github.com/kiln/kiln/internal/format/abi"
 func (w *Writer) Plan(p abi.Plan) {
 	w.Int(p.FrameSize)
 	w.Int(p.WorkerSize)
-	w.Bool(p.Prints)
+	w.flags(p.Prints, p.Arena, p.Stack)
 	WriteList(w, p.Tasks, w.task)
 }
 
 // Plan reads a launch plan.
 func (r *Reader) Plan() abi.Plan {
-	return abi.Plan{FrameSize: r.Int(), WorkerSize: r.Int(), Prints: r.Bool(), Tasks: ReadList(r, r.task)}
+	p := abi.Plan{FrameSize: r.Int(), WorkerSize: r.Int()}
+	r.flags(&p.Prints, &p.Arena, &p.Stack)
+	p.Tasks = ReadList(r, r.task)
+	return p
+}
+
+// flags writes booleans as one number. Earlier versions have a Bool there, which is the first.
+func (w *Writer) flags(flags ...bool) {
+	var bits int64
+	for i, set := range flags {
+		if set {
+			bits |= 1 << i
+		}
+	}
+	w.Int(bits)
+}
+
+func (r *Reader) flags(flags ...*bool) {
+	bits := r.Int()
+	for i, flag := range flags {
+		*flag = bits>>i&1 != 0
+	}
 }
 
 func (w *Writer) task(t abi.Task) {

@@ -18,14 +18,14 @@ func EncodeGPU(plan *abi.GPUPlan, code []byte) []byte {
 	var w Writer
 	w.Int(GPUFormat)
 	w.Int(plan.FrameSize)
-	w.Bool(plan.Prints)
+	w.flags(plan.Prints, plan.Arena)
 	w.Bool(plan.Direct)
 	w.Bool(plan.Repeats)
 	WriteList(&w, plan.Tasks, func(t abi.GPUTask) {
 		w.Int(int64(t.Threads))
 		w.Int(int64(t.MostGroups))
 		w.Int(t.ScratchSize)
-		w.Bool(t.Final)
+		w.flags(t.Final, t.Arena)
 		w.Int(int64(t.LoopStart))
 		w.Int(int64(t.LoopEnd))
 	})
@@ -39,12 +39,14 @@ func DecodeGPU(object []byte) (plan abi.GPUPlan, code []byte, err error) {
 	if format := r.Int(); format < 1 || format > GPUFormat {
 		return plan, nil, fmt.Errorf("its GPU code has format %d, and this kiln knows those up to %d", format, GPUFormat)
 	}
-	plan = abi.GPUPlan{FrameSize: r.Int(), Prints: r.Bool(), Direct: r.Bool(), Repeats: r.Bool()}
+	plan.FrameSize = r.Int()
+	r.flags(&plan.Prints, &plan.Arena)
+	plan.Direct, plan.Repeats = r.Bool(), r.Bool()
 	plan.Tasks = ReadList(r, func() abi.GPUTask {
-		return abi.GPUTask{
-			Threads: int(r.Int()), MostGroups: int(r.Int()), ScratchSize: r.Int(),
-			Final: r.Bool(), LoopStart: int(r.Int()), LoopEnd: int(r.Int()),
-		}
+		t := abi.GPUTask{Threads: int(r.Int()), MostGroups: int(r.Int()), ScratchSize: r.Int()}
+		r.flags(&t.Final, &t.Arena)
+		t.LoopStart, t.LoopEnd = int(r.Int()), int(r.Int())
+		return t
 	})
 	code = r.Bytes()
 	return plan, code, r.Finish()

@@ -70,6 +70,8 @@ type Launch struct {
 	Timer Timer
 	// Labels is for the goroutines that help, so that CPU profiles name the kernel.
 	Labels label.Set
+	// ScratchBytes is the limit of each thread's arena, or zero for the device's default.
+	ScratchBytes int64
 }
 
 // Timer is told how long each run of a task took, and then the whole launch, by the device's own clock.

@@ -40,6 +40,7 @@ type shortcut struct {
 
 func (c *Call) describeLaunch(m *variant.Metadata) {
 	c.launch.Args, c.launch.Vars, c.launch.Contexts, c.launch.Labels = c.Args(), c.Vars(m), c.Contexts, c.instance.labels
+	c.launch.ScratchBytes = c.program.config.ScratchBytes
 }
 
 func (p *Program) runCode(c *Call) error {

@@ -26,6 +26,8 @@ type Config struct {
 	// Unusable is why AsGo is set, unless the user asked for it.
 	Unusable error
 	Profile  bool
+	// ScratchBytes is as in device.Launch.
+	ScratchBytes int64
 	// FaultError turns a fault into the error that a launch returns.
 	FaultError func(Fault) error
 }

@@ -22,6 +22,8 @@ import (
 var (
 	//go:embed driver.ll
 	driverText string
+	//go:embed arena.ll
+	arenaText string
 	//go:embed driver.go.txt
 	driverSource []byte
 	//go:embed level.ll
@@ -66,6 +68,7 @@ func (m *module) addDriver() error {
 	var worker abi.Worker
 	numbers := map[string]uintptr{
 		"Align": abi.Align, "Done": abi.Done, "Faulted": abi.Faulted, "noMemory": noMemory,
+		"arenas": -abi.StackOffset, "DefaultArenaLimit": abi.DefaultArenaLimit,
 		"Site": unsafe.Offsetof(worker.Site), "Operands": unsafe.Offsetof(worker.Operands), "workerHeader": unsafe.Sizeof(worker),
 	}
 	for _, kernel := range draft.Kernels() {
@@ -78,7 +81,7 @@ func (m *module) addDriver() error {
 		}
 		numbers["driverSize"] = uintptr(in.Sizes.Sizeof(in.Func.Pkg().Scope().Lookup("driver").Type()))
 	}
-	m.text.WriteString(os.Expand(driverText, func(name string) string { return strconv.FormatUint(uint64(numbers[name]), 10) }))
+	m.text.WriteString(os.Expand(driverText+arenaText, func(name string) string { return strconv.FormatUint(uint64(numbers[name]), 10) }))
 	if m.base == target.V1 {
 		m.text.WriteString(levelText + amd64ModeText)
 	} else {

@@ -140,16 +140,25 @@ entry:
   %kernel = load ptr, ptr %job
   %size.at = getelementptr %kernel, ptr %kernel, i32 0, i32 4
   %size = load i64, ptr %size.at
-  %worker = call ptr @aligned_alloc(i64 $Align, i64 %size)
-  %lacking = icmp eq ptr %worker, null
-  br i1 %lacking, label %fail, label %work
+  %bytes = add i64 %size, $arenas
+  %block = call ptr @aligned_alloc(i64 $Align, i64 %bytes)
+  %lacking = icmp eq ptr %block, null
+  br i1 %lacking, label %fail, label %open
+open:
+  %worker = getelementptr i8, ptr %block, i64 $arenas
+  %caller.at = getelementptr %job, ptr %job, i32 0, i32 3
+  %caller = load ptr, ptr %caller.at
+  %opened = call i1 @kiln.openLike(ptr %worker, ptr %caller)
+  br i1 %opened, label %work, label %fail
 fail:
+  call void @free(ptr %block)
   %status.at = getelementptr %job, ptr %job, i32 0, i32 5
   cmpxchg ptr %status.at, i32 $Done, i32 $noMemory monotonic monotonic
   ret void
 work:
   call void @kiln.chunk(ptr %job, i64 %chunk, ptr %worker)
-  call void @free(ptr %worker)
+  call void @kiln.close(ptr %worker)
+  call void @free(ptr %block)
   ret void
 }
 

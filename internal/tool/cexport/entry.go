@@ -16,7 +16,7 @@ import (
 const fieldBytes = fieldspec.StorageBytes + 8
 
 // entry writes the function that C calls. It allocates one block, for
-// the args struct, the fields, the frame and a worker, in that order.
+// the args struct, the fields, the frame, two abi.Arenas and a worker, in that order.
 type entry struct {
 	body
 	block string
@@ -27,6 +27,7 @@ type entry struct {
 func (m *module) addFunction(f *function) error {
 	var kernels []string
 	var frameSize, workerSize int64
+	run := "run"
 	for _, level := range m.levels {
 		symbol := fmt.Sprint(f.symbol, ".level", rank(level)+1)
 		plan, err := m.addCode(symbol, f.lowered.Func, level)
@@ -35,6 +36,9 @@ func (m *module) addFunction(f *function) error {
 		}
 		kernels = append(kernels, m.describe(f, symbol, plan))
 		frameSize, workerSize = max(frameSize, plan.FrameSize), max(workerSize, plan.WorkerSize)
+		if plan.Arena || plan.Stack {
+			run = "runInArenas"
+		}
 	}
 	e := &entry{used: aligned(f.argsSize)}
 	kernel := e.choose(m, kernels)
@@ -48,7 +52,7 @@ func (m *module) addFunction(f *function) error {
 			frameAt += aligned(fieldBytes)
 		}
 	}
-	workerAt := frameAt + aligned(frameSize)
+	workerAt := frameAt + aligned(frameSize) - abi.StackOffset
 	for _, p := range f.params {
 		e.validate(p)
 	}
@@ -65,7 +69,8 @@ func (m *module) addFunction(f *function) error {
 		constants = append(constants, strings.TrimPrefix(m.cString(v.Name), "ptr "))
 	}
 	e.store(m.table(f.symbol+".constants", "ptr", constants), frame, int64(unsafe.Offsetof(abi.Frame{}.Vars)))
-	status := e.value("call i32 @kiln.run(ptr %%launch, %s, ptr %s, ptr %s)", kernel, frame, e.address(e.block, workerAt))
+	e.store("[2 x %arena] zeroinitializer", e.block, workerAt+abi.StackOffset)
+	status := e.value("call i32 @kiln.%s(ptr %%launch, %s, ptr %s, ptr %s)", run, kernel, frame, e.address(e.block, workerAt))
 	e.when(e.value("icmp eq i32 %s, %d", status, abi.Done), func() {
 		for _, p := range f.results {
 			e.when(e.value("icmp ne ptr %s, null", p.value()), func() { e.copy(p.value(), e.address(e.block, p.offset), p.elemSize) })

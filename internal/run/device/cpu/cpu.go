@@ -49,14 +49,18 @@ func (p *Pool) Run(k *Kernel, run *device.Launch) error {
 	if run.Timer != nil {
 		start = sys.Now()
 	}
+	drive := (*launch).drive
+	if l.hasArenas() {
+		drive = (*launch).driveInArenas
+	}
 	var err error
 	if k.Plan.Prints {
 		printer := startPrinter(k.Sites)
 		l.frame.Ring = uintptr(unsafe.Pointer(printer.ring))
-		err = l.drive()
+		err = drive(l)
 		printer.finish()
 	} else {
-		err = l.drive()
+		err = drive(l)
 	}
 	if run.Timer != nil {
 		run.Timer.Done(start, sys.Since(start))
@@ -104,6 +108,7 @@ type seat struct {
 	worker *abi.Worker
 	call   sys.Entry
 	memory buffer
+	arenas [2]*arena // for allocations and for calls, during a launch whose plan has them
 	// private holds the seat's copies of scatter targets, if filled is set.
 	private buffer
 	filled  bool
@@ -126,7 +131,11 @@ func (s *seat) yield() {
 }
 
 func (s *seat) prepare(l *launch) {
-	s.worker = (*abi.Worker)(s.memory.reserve(max(l.kernel.Plan.WorkerSize, int64(unsafe.Sizeof(*s.worker)))))
+	var before int64
+	if l.hasArenas() {
+		before = -abi.StackOffset
+	}
+	s.worker = (*abi.Worker)(unsafe.Add(s.memory.reserve(before+max(l.kernel.Plan.WorkerSize, int64(unsafe.Sizeof(*s.worker)))), before))
 	s.call.Frame, s.call.Worker = uintptr(unsafe.Pointer(l.frame)), uintptr(unsafe.Pointer(s.worker))
 	s.call.ClobbersG = l.kernel.ClobbersG
 }

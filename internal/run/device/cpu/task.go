@@ -16,6 +16,11 @@ func (l *launch) runTask(chunks int) error {
 		var threads int
 		chunks, threads = l.recut(chunks)
 		l.begin(chunks, threads)
+		if l.hasArenas() {
+			if err := l.lendArenas(threads); err != nil {
+				return err
+			}
+		}
 		if caller := l.seats[0]; l.small {
 			l.enter(caller)
 			if status := l.runChunks(caller, 0, 0, 1); status != abi.Done {
