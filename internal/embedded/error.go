@@ -1,14 +1,20 @@
 package embedded
 
-import "go/token"
+import (
+	"cmp"
+	"go/token"
+	"strings"
+)
 
 // Error is a mistake in a kernel's source.
 type Error struct {
 	Pos             token.Position
 	Problem, Advice string
+	// Calls led to the place, innermost first.
+	Calls []string
 }
 
-// Error returns "file:line:col: what is wrong; what to write instead".
+// Error returns "file:line:col: what is wrong; what to write instead", and a line for each call.
 func (e *Error) Error() string {
 	text := e.Problem
 	if e.Advice != "" {
@@ -17,7 +23,12 @@ func (e *Error) Error() string {
 	if e.Pos.Filename != "" {
 		text = e.Pos.String() + ": " + text
 	}
-	return text
+	return strings.Join(append([]string{text}, e.Calls...), "\n\t")
+}
+
+// Compare orders errors by their places.
+func (e *Error) Compare(other *Error) int {
+	return cmp.Or(cmp.Compare(e.Pos.Filename, other.Pos.Filename), e.Pos.Line-other.Pos.Line, e.Pos.Column-other.Pos.Column)
 }
 
 // OutOfDate is the error for source that no longer fits the code that was generated from it.

@@ -2,8 +2,8 @@ package frontend
 
 import (
 	"go/ast"
+	"go/token"
 	"go/types"
-	"slices"
 	"strings"
 
 	"github.com/kiln/kiln/internal/compile/ir"
@@ -19,11 +19,15 @@ type frame struct {
 	env  *typeEnv
 	vars map[*types.Var]*variable
 
+	callee   *function
 	caller   *frame
+	calledAt token.Pos
 	captured *frame // where the closure was made
 	depth    int
-	// callbacks are the function values among the arguments.
-	callbacks []*function
+	// key is as for a routine. Only a call of a function that is already in progress has one.
+	key string
+	// routine is set in the body of one, and iterates in that of a For.
+	routine, iterates bool
 
 	// library is set in kiln's own packages, whose faults name the user's line.
 	library bool
@@ -32,7 +36,11 @@ type frame struct {
 
 	// early holds the results of the calls that order has made.
 	early map[ast.Expr][]value
-	exits []exit
+	// settled has those that a defer has evaluated, whatever they are.
+	settled  map[ast.Expr]bool
+	exits    []exit
+	landings []landing
+	deferred *deferred
 
 	// results are the values of the only return, or else where returns leave large ones.
 	results []value
@@ -111,7 +119,7 @@ func (l *lowerer) signatureOf(t types.Type) *types.Signature {
 	return nil
 }
 
-// call inlines a call. If its end is not reached, it returns nothing.
+// call lowers a call. If its end is not reached, it returns nothing.
 func (l *lowerer) call(fn *function, args []value) []value {
 	l.step()
 	switch {
@@ -125,11 +133,18 @@ func (l *lowerer) call(fn *function, args []value) []value {
 	case fn.receiver != nil:
 		args = append([]value{*fn.receiver}, args...)
 	}
-	f := &frame{caller: l.frame, depth: l.frame.depth + 1, scope: l.scope}
+	f := &frame{callee: fn, caller: l.frame, calledAt: l.at, depth: l.frame.depth + 1, scope: l.scope}
+	f.iterates = l.scope.parallel == l.scope && l.frame.scope != l.scope
 	if from := fn.captured; from != nil {
-		f.survey, f.body, f.sig = from.survey, fn.literal.Body, l.in.Info.TypeOf(fn.literal).(*types.Signature)
-		f.env, f.captured, f.library, f.precise = from.env, from, from.library, from.precise
-		return l.inline(f, args)
+		f.survey, f.env, f.captured, f.library, f.precise = from.survey, from.env, from, from.library, from.precise
+		if fn.yield != nil {
+			f.body, f.deferred = fn.yield.loop.Body, fn.yield.deferred
+			l.limitDepth(f)
+			l.chargeText(f)
+			return l.callYield(f, args)
+		}
+		f.body, f.sig = fn.literal.Body, l.in.Info.TypeOf(fn.literal).(*types.Signature)
+		return l.enter(f, args)
 	}
 	switch pathOf(fn.declared) {
 	case embedded.KilnPath:
@@ -147,7 +162,20 @@ func (l *lowerer) call(fn *function, args []value) []value {
 	}
 	f.survey, f.body, f.sig, f.env = l.surveyOf(instance{decl, fn.env}), decl.Body, fn.declared.Signature(), fn.env
 	f.library, f.precise = isLibrary(fn.declared), l.isPrecise(fn.declared)
-	return l.inline(f, args)
+	return l.enter(f, args)
+}
+
+// enter inlines a function, or calls it as a routine.
+func (l *lowerer) enter(f *frame, args []value) []value {
+	l.limitDepth(f)
+	switch p := l.plan; {
+	case p.recursive[f.body], p.shared[f.body]:
+	case l.recurs(f, args):
+		p.recursive[f.body], p.changed = true, true
+	default:
+		return l.inlineCounted(f, args)
+	}
+	return l.callRoutine(f, args)
 }
 
 func isLibrary(obj types.Object) bool {
@@ -173,7 +201,6 @@ func (l *lowerer) isPrecise(fn *types.Func) bool {
 }
 
 func (l *lowerer) inline(f *frame, args []value) []value {
-	l.refuseRecursion(f, args)
 	l.chargeText(f)
 	at := l.at
 	l.frame = f
@@ -184,17 +211,20 @@ func (l *lowerer) inline(f *frame, args []value) []value {
 		t := l.resolve(result.Type())
 		l.moveTo(result.Pos())
 		l.requireUsable(t)
-		if t.kind == funcKind && f.returnsEarly[f.body] {
+		if t.kind == funcKind && (f.returnsEarly[f.body] || f.returnsLate[f.body]) {
 			l.refuse("end the helper with its only return", "a returned function must be known at compile time, but this helper returns in several places")
 		}
-		if f.usage[result] != 0 {
-			f.usage[result] |= assigned // by return statements
+		if f.usage[result] != 0 || f.returnsLate[f.body] {
+			f.usage[result] |= mentioned | assigned // by return statements
 			l.declare(result, l.zero(t))
 		}
 	}
-	if f.returnsEarly[f.body] {
+	switch {
+	case f.returnsLate[f.body]:
+		l.bodyWithLateResults()
+	case f.returnsEarly[f.body]:
 		l.bodyWithReturns()
-	} else {
+	default:
 		l.statements(f.body.List)
 	}
 	l.frame, l.at = f.caller, at
@@ -202,93 +232,4 @@ func (l *lowerer) inline(f *frame, args []value) []value {
 		return nil
 	}
 	return f.results
-}
-
-// refuseRecursion refuses a call that is already in progress. A helper may
-// well run inside itself, though, if it was given another function to call.
-func (l *lowerer) refuseRecursion(f *frame, args []value) {
-	for _, arg := range args {
-		if arg.t.kind == funcKind {
-			f.callbacks = append(f.callbacks, arg.fn)
-		}
-	}
-	deepest := l.limit(maxNesting, maxTextNesting)
-	tooDeep := f.depth > deepest
-	for active := f.caller; active != nil; active = active.caller {
-		if active.body == f.body &&
-			(tooDeep || active.env == f.env && active.captured == f.captured && slices.EqualFunc(active.callbacks, f.callbacks, sameFunction)) {
-			l.refuse("use a loop, with a local array as its stack", "recursion is not supported in kernels")
-		}
-	}
-	if tooDeep {
-		l.refuse("flatten them, or split the kernel", "calls nest more than %d deep", deepest)
-	}
-	// Looking through the callers is work too.
-	l.steps += f.depth / 64
-}
-
-// bodyWithReturns lowers the current function as a block, which returns leave with their small results.
-func (l *lowerer) bodyWithReturns() {
-	f := l.frame
-	for result := range f.sig.Results().Variables() {
-		v := value{t: l.resolve(result.Type())}
-		if v.t.large() {
-			v.at, v.holding = l.allocate(v.t.size, ""), fresh
-		}
-		f.results = append(f.results, v)
-	}
-	parts := l.b.Block(func(self *ir.Instr) []*ir.Value {
-		f.end = self
-		l.nested(func() { l.statements(f.body.List) })
-		if len(f.results) > 0 {
-			l.b.Unreachable()
-		}
-		return nil
-	})
-	for i, v := range f.results {
-		if !v.t.large() && !l.b.Dead() {
-			f.results[i].parts, parts = parts[:v.t.count], parts[v.t.count:]
-		}
-	}
-}
-
-func (l *lowerer) returnStmt(s *ast.ReturnStmt) {
-	f := l.frame
-	l.order(s.Results...)
-	values := l.list(s.Results)
-	l.moveTo(s.Pos())
-	for i, v := range values {
-		values[i] = l.as(v, l.resolve(f.sig.Results().At(i).Type()))
-		if len(values) > 1 || f.end == nil {
-			values[i] = l.keep(values[i])
-		}
-	}
-	for i := range f.sig.Results().Len() {
-		result := f.sig.Results().At(i)
-		switch named := f.vars[result]; {
-		case len(s.Results) == 0 && named == nil:
-			values = append(values, l.zero(l.resolve(result.Type())))
-		case len(s.Results) == 0 && f.end == nil:
-			values = append(values, l.keep(named.value))
-		case len(s.Results) == 0:
-			values = append(values, named.value)
-		case named != nil:
-			// A pointer or a closure may outlive the call, and see the result.
-			l.reassign(result, values[i], "")
-		}
-	}
-	if f.end == nil {
-		f.results = values
-		return
-	}
-	var parts []*ir.Value
-	for i, v := range values {
-		if v.t.large() {
-			l.initialise(f.results[i].at, v)
-		} else {
-			parts = append(parts, l.read(v).parts...)
-		}
-	}
-	l.noteReturn(parts)
-	l.b.Break(f.end, parts...)
 }

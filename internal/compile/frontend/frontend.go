@@ -1,6 +1,7 @@
 // Package frontend lowers a type-checked kernel to IR. Every refusal lives here.
 //
-// Every call is inlined, so function values exist at compile time only. A
+// It inlines calls, which specialises them for their constants and functions, but
+// for recursion and for large helpers that are called often: see routine. A
 // variable that never changes is bound to SSA values; any other is an ir.Local
 // in gc's layout, which later passes promote. The specification is what gc
 // makes of the same source for amd64, down to the order of evaluation and the
@@ -8,9 +9,9 @@
 package frontend
 
 import (
-	"fmt"
+	"go/ast"
 	"go/token"
-	"runtime/debug"
+	"go/types"
 
 	"github.com/kiln/kiln/internal/compile/ir"
 	"github.com/kiln/kiln/internal/compile/load"
@@ -28,6 +29,8 @@ type Options struct {
 	Const map[string][]byte
 	// Derive keeps what package machine says about derivatives.
 	Derive bool
+	// AllMistakes goes on after a refusal, to find the others.
+	AllMistakes bool
 }
 
 // Result is a lowered kernel. Func's text and Signature are all that the compiler consumes.
@@ -41,30 +44,31 @@ type Result struct {
 	Parts map[string]string
 }
 
-// Lower inlines a kernel into one function. A refusal is a *embedded.Error.
-func Lower(in *load.Instance, opt Options) (result *Result, err error) {
-	l := newLowerer(in, ir.NewBuilder())
-	l.fastMath, l.unchecked, l.derive = in.Options.FastMath && !opt.Debug, in.Options.Unchecked && !opt.Debug, opt.Derive
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case *embedded.Error:
-			result, err = nil, cause
-		default:
-			result, err = nil, fmt.Errorf("%s: bug in kiln's front end: %v\n%s", in.Fset.Position(l.at), cause, debug.Stack())
-		}
-	}()
-	signature := l.kernel(opt.Const)
+// Lower makes IR of a kernel. A refusal is an *embedded.Error, or with AllMistakes several that are joined.
+func Lower(in *load.Instance, opt Options) (*Result, error) {
+	p := newPlan()
+	a := p.share(in, opt, p.settle(in, opt))
+	if first, refused := a.err.(*embedded.Error); refused && opt.AllMistakes && !a.tooLarge { //nolint:errorlint // try does not wrap it
+		l := p.try(in, opt, true)
+		l.noteMistake(first)
+		return nil, l.allMistakes()
+	}
+	return a.result, a.err
+}
+
+func (l *lowerer) lower(constants map[string][]byte) *Result {
+	signature := l.kernel(constants)
 	f := l.b.Finish()
 	pointers := l.analysePointers(f)
 	l.checkWrites(pointers)
-	return &Result{Func: f, Sites: l.sites, Vars: l.vars, Footprint: pointers.reach(f), Signature: signature, Parts: l.parts()}, nil
+	return &Result{Func: f, Sites: l.sites, Vars: l.vars, Footprint: pointers.reach(f), Signature: signature, Parts: l.parts()}
 }
 
-func newLowerer(in *load.Instance, b *ir.Builder) *lowerer {
+func newLowerer(in *load.Instance, b *ir.Builder, p *plan) *lowerer {
 	return &lowerer{
-		in: in, b: b, types: newTypeTable(), scope: &scope{},
+		in: in, b: b, plan: p, types: newTypeTable(), scope: &scope{},
 		surveys: map[instance]*survey{}, methods: map[methodKey]method{}, varIndex: map[metadata.Var]int{}, locals: map[*ir.Value]*object{},
+		routines: map[string]routine{}, copies: map[*ast.BlockStmt]copies{}, captures: map[ast.Node][]*types.Var{},
 	}
 }
 
@@ -72,6 +76,7 @@ func newLowerer(in *load.Instance, b *ir.Builder) *lowerer {
 type lowerer struct {
 	in                  *load.Instance
 	b                   *ir.Builder
+	plan                *plan
 	types               *typeTable
 	fastMath, unchecked bool
 	derive              bool
@@ -96,6 +101,16 @@ type lowerer struct {
 	writes   []write
 	resliced []*ir.Value // the elements of slices that may grow past their length
 
+	routines map[string]routine
+	copies   map[*ast.BlockStmt]copies
+	captures map[ast.Node][]*types.Var
+	anchors  int // counts Fors and atomics
+
+	// tolerant is set while a refusal ends only its statement.
+	tolerant bool
+	mistakes []*embedded.Error
+	tooLarge bool
+
 	steps, regions int
 	localBytes     int64
 	fieldFors      int // around the code that is being lowered
@@ -106,9 +121,4 @@ func (l *lowerer) moveTo(pos token.Pos) {
 	if !l.frame.library {
 		l.at, l.b.Pos = pos, int(pos)
 	}
-}
-
-// refuse abandons the kernel. Lower recovers the error.
-func (l *lowerer) refuse(advice, problem string, args ...any) {
-	panic(&embedded.Error{Pos: l.in.Fset.Position(l.at), Problem: fmt.Sprintf(problem, args...), Advice: advice})
 }

@@ -18,13 +18,12 @@ type function struct {
 	// Or a closure, with the call that it was made in:
 	literal  *ast.FuncLit
 	captured *frame
+	yield    *yield // in place of the literal
 
 	// Or a method expression, which looks this up in its first argument, as a value of the type that it names:
 	selector *types.Func
 	owner    *typ
 }
-
-func sameFunction(f, g *function) bool { return f == g || f != nil && g != nil && *f == *g }
 
 // functionNamed returns the package-level function that a name refers to.
 func (l *lowerer) functionNamed(name *ast.Ident, obj *types.Func) *function {

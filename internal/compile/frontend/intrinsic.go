@@ -135,11 +135,13 @@ func (l *lowerer) iterate(body *function, indices []*ir.Value) {
 	for i, v := range indices {
 		args[i] = l.integer(v)
 	}
+	l.anchors++
 	l.iteration(true, func() { l.call(body, args) })
 }
 
 // atomic combines each number in v with its counterpart at a place, and returns the old ones.
 func (l *lowerer) atomic(name string, at *place, v value) value {
+	l.anchors++
 	l.noteWrite(at.root, v.t, nil)
 	if v.t.large() {
 		v = l.inMemory(v)

@@ -6,6 +6,7 @@ const (
 	// maxSteps bounds the front end's own work: helpers that are empty, or fold away, emit nothing.
 	maxSteps      = 10 * maxInstructions
 	maxNesting    = 1000 // of calls, and of branches and loops
+	maxLevels     = 100  // of one function inside itself, each with other functions to call
 	maxLocalBytes = 16 << 20
 	maxPrinted    = 1000 // values in one call of print
 )
@@ -35,10 +36,10 @@ func (l *lowerer) chargeText(f *frame) {
 	if len(l.surveys) > maxTextFunctions {
 		l.refuse(shrinkAdvice, "the kernel is too large: over %d functions, counting each instance of a generic one", maxTextFunctions)
 	}
-	l.steps += int(f.body.End()-f.body.Pos())/16 + f.sig.Results().Len()
+	l.steps += int(f.body.End()-f.body.Pos())/16 + f.ownSignature().Results().Len()
 }
 
-const shrinkAdvice = "every call is inlined, so turn repeated calls into a loop, or split the kernel"
+const shrinkAdvice = "turn repeated calls into a loop, or split the kernel"
 
 // step counts a unit of work.
 func (l *lowerer) step() {
@@ -46,22 +47,28 @@ func (l *lowerer) step() {
 	switch instructions, steps := l.limit(maxInstructions, maxTextInstructions), l.limit(maxSteps, 10*maxTextInstructions); {
 	case l.types.offsets: // the kernel has passed already
 	case l.b.Emitted() > instructions:
-		l.at = l.in.Func.Pos()
-		l.refuse(shrinkAdvice, "the kernel is too large: over %d instructions after inlining", instructions)
+		l.refuseSize("over %d instructions after inlining", instructions)
 	case l.steps > steps:
-		l.at = l.in.Func.Pos()
-		l.refuse(shrinkAdvice, "the kernel is too large: over %d expressions and calls after inlining", steps)
+		l.refuseSize("over %d expressions and calls after inlining", steps)
 	}
+}
+
+func (l *lowerer) refuseSize(excess string, limit int) {
+	l.at, l.frame, l.tooLarge = l.in.Func.Pos(), nil, true
+	l.abandon(shrinkAdvice, "the kernel is too large: "+excess, limit)
 }
 
 // region identifies a stretch of code that, once entered, is lowered in the order in which it runs.
 type region struct{ id, depth int }
 
+// nowhere is the region of no code.
+var nowhere = region{id: -1}
+
 // nested lowers code that may run any number of times.
 func (l *lowerer) nested(lower func()) {
 	outer := l.region
 	if outer.depth == l.limit(maxNesting, maxTextNesting) {
-		l.refuse("flatten them, or split the kernel", "branches and loops nest more than %d deep after inlining", outer.depth)
+		l.abandon("flatten them, or split the kernel", "branches and loops nest more than %d deep after inlining", outer.depth)
 	}
 	l.regions++
 	l.region = region{l.regions, outer.depth + 1}
@@ -73,7 +80,7 @@ func (l *lowerer) nested(lower func()) {
 func (l *lowerer) reserve(bytes int64) {
 	most := int64(l.limit(maxLocalBytes, maxTextLocalBytes))
 	if l.localBytes += bytes; l.localBytes > most {
-		l.refuse("pass large arrays to the kernel as slices, and to helpers by pointer",
+		l.abandon("pass large arrays to the kernel as slices, and to helpers by pointer",
 			"the kernel needs more than %d MiB of local memory, counting copies", most>>20)
 	}
 }

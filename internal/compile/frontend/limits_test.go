@@ -22,10 +22,10 @@ func repeat(n int, format string) string {
 func TestLimits(t *testing.T) {
 	for _, c := range []struct{ name, code, problem string }{
 		{
-			"doubling helpers",
-			`func k(x int) int { return f0(x) }; func f40(x int) int { return x*x*x*x + x*x*x/x };` +
-				repeat(40, "func f%[1]d(x int) int { return f%[2]d(f%[2]d(x)) };"),
-			"over 200000 instructions after inlining; every call is inlined, so turn repeated calls into a loop",
+			"doubling helpers that must be inlined",
+			`func k(p *int, x int) int { return f0(p, x) }; func f40(p *int, x int) int { return kiln.AtomicAdd(p, x*x*x*x+x*x*x/x) };` +
+				repeat(40, "func f%[1]d(p *int, x int) int { return f%[2]d(p, f%[2]d(p, x)) };"),
+			"over 200000 instructions after inlining; turn repeated calls into a loop",
 		},
 		{
 			"doubling empty helpers",

@@ -66,6 +66,10 @@ func (l *lowerer) rangeStmt(s *ast.RangeStmt, label string) {
 		l.rangeString(s, targets, label)
 		return
 	}
+	if l.typeOf(s.X).kind == funcKind {
+		l.rangeFunc(s, label)
+		return
+	}
 	l.lend(s.X)
 	count, list := l.rangeOperand(s.X, len(targets) == 2)
 	n := count.parts[0]
@@ -100,8 +104,6 @@ func (l *lowerer) rangeOperand(e ast.Expr, elements bool) (count, list value) {
 	l.requireUsable(t)
 	_, generic := types.Unalias(l.in.Info.TypeOf(e)).(*types.TypeParam)
 	switch {
-	case t.kind == funcKind:
-		l.refuse("call the function with the loop's body as a closure", "range over a function is not supported in kernels")
 	case t.kind == intKind:
 		return l.whole(e), value{}
 	case t.kind != sliceKind && !elements && !generic && !l.hasCall(e):

@@ -21,7 +21,7 @@ func (l *lowerer) order(exprs ...ast.Expr) {
 			if !ok {
 				return false
 			}
-			if _, literal := e.(*ast.FuncLit); literal {
+			if _, literal := e.(*ast.FuncLit); literal || l.frame.settled[e] {
 				return false
 			}
 			if tv := l.in.Info.Types[e]; tv.Value != nil || tv.IsType() {
@@ -30,17 +30,23 @@ func (l *lowerer) order(exprs ...ast.Expr) {
 			if !l.comesFirst(e) {
 				return true
 			}
-			values := l.evaluateEarly(e)
-			if l.frame.early == nil {
-				l.frame.early = map[ast.Expr][]value{}
-			}
-			l.frame.early[e] = values
+			l.frame.setEarly(e, l.evaluateEarly(e))
 			return false
 		})
 	}
 }
 
+func (f *frame) setEarly(e ast.Expr, values []value) {
+	if f.early == nil {
+		f.early = map[ast.Expr][]value{}
+	}
+	f.early[e] = values
+}
+
 func (l *lowerer) comesFirst(e ast.Expr) bool {
+	if l.frame.settled[e] {
+		return true
+	}
 	switch e := e.(type) {
 	case *ast.CallExpr:
 		return !l.in.Info.Types[e.Fun].IsType()

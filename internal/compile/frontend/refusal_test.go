@@ -28,9 +28,6 @@ var refusals = []struct{ name, code, problem string }{
 	{"append through a pointer", `func k(s []int) { kiln.For(9, func(int) { push(&s) }) }; func push(p *[]int) { *p = /*!*/append(*p, 1) }`, "append may allocate"},
 	{"recover", `func k() { /*!*/recover() }`, "recover"},
 	{"go", `func k() { /*!*/go func() {}() }`, "go statements"},
-	{"defer", `func k() { /*!*/defer func() {}() }`, "defer"},
-	{"goto", `func k() { again: /*!*/goto again }`, "goto"},
-	{"range over a function", `func k() { for range /*!*/each {} }; func each(func() bool) {}`, "range over a function"},
 
 	{"map parameter", `func k(/*!*/m map[int]int) {}`, "maps"},
 	{"map literal", `func k() { _ = /*!*/map[int]int{} }`, "maps"},
@@ -70,12 +67,9 @@ var refusals = []struct{ name, code, problem string }{
 
 	{"relinked list", `type N struct{ next *N }; func k(n *N) { /*!*/n.next.next = n }`, "garbage collector"},
 
-	{"recursion", `func k(n int) { if n > 0 { k/*!*/(n - 1) } }`, "recursion"},
-	{"recursion that would end", `func k() { f(2) }; func f(n int) { if n > 0 { f/*!*/(n - 1) } }`, "recursion"},
-	{"mutual recursion", `func k() { f() }; func f() { g() }; func g() { f/*!*/() }`, "recursion"},
-	{"recursive closure", `func k() { var f func(); f = func() { f/*!*/() }; f() }`, "recursion"},
-	{"recursion with new closures", `func k() { f(nil) }; func f(func()) { f/*!*/(func() {}) }`, "recursion"},
-	{"recursion with a callback", `func k(n int) { f(n, g) }; func g() {}; func f(n int, _ func()) { if n > 0 && n != 7 { f/*!*/(n-1, g) } }`, "recursion"},
+	{"ever new closures", `func k(n int) { f(n, func() {}) }; func f(n int, g func()) { if n > 0 { f/*!*/(n-1, func() { g() }) }; g() }`, "each level"},
+	{"goto into a loop", `func k(n int) { if n > 0 { goto b }; a: n++; b: if n < 9 { /*!*/goto a } }`, "leads back"},
+	{"yield in a For", `func k(s []int) { for i := range func(yield func(int) bool) { kiln.For(9, func(i int) { yield/*!*/(i) }) } { s[i] = 1 } }`, "yield inside a For"},
 	{"foreign function", `func k() { fmt./*!*/Println("x") }`, "fmt.Println cannot be called"},
 	{"foreign method", `func k(r image.Rectangle) int { return r/*!*/.Dx() }`, "image.Rectangle.Dx cannot be called"},
 	{"formatting", `func k(n int) { fmt./*!*/Sprint(n) }`, "fmt.Sprint cannot be called"},

@@ -22,7 +22,7 @@ type Extern func(name string, args []*ir.Value, visit func(*ir.Value)) []*ir.Val
 
 // NewRuntime prepares for calls of what load.Runtime has checked.
 func NewRuntime(in *load.Instance, b *ir.Builder) *Runtime {
-	r := &Runtime{newLowerer(in, b), map[string]*types.Func{}}
+	r := &Runtime{newLowerer(in, b, newPlan()), map[string]*types.Func{}}
 	r.shared.unchecked, r.shared.types.offsets = true, true
 	for fn := range in.Decls {
 		r.functions[fn.Name()] = fn

@@ -14,11 +14,15 @@ import (
 // exit is a loop or switch that is being lowered.
 type exit struct {
 	label string
-	// leave is what break leaves, and next what continue leaves. A switch has no next.
+	// leave is what break leaves, and next what continue leaves. A switch has no next, and a range over a function no leave.
 	leave, next *ir.Instr
 }
 
 func (l *lowerer) statements(list []ast.Stmt) {
+	if len(l.frame.gotos) > 0 {
+		l.statementsWithGotos(list)
+		return
+	}
 	for _, s := range list {
 		l.statement(s, "")
 	}
@@ -30,6 +34,10 @@ func (l *lowerer) statement(s ast.Stmt, label string) {
 	}
 	l.step()
 	l.moveTo(s.Pos())
+	l.guarded(s, func() { l.dispatchStatement(s, label) })
+}
+
+func (l *lowerer) dispatchStatement(s ast.Stmt, label string) {
 	switch s := s.(type) {
 	case *ast.EmptyStmt:
 	case *ast.BlockStmt:
@@ -71,7 +79,7 @@ func (l *lowerer) statement(s ast.Stmt, label string) {
 	case *ast.GoStmt:
 		l.refuse("use kiln.For", "go statements are not supported in kernels")
 	case *ast.DeferStmt:
-		l.refuse("make the call before each return", "defer is not supported in kernels")
+		l.deferStmt(s)
 	case *ast.SendStmt, *ast.SelectStmt:
 		l.refuseFor(channelProblem)
 	case *ast.TypeSwitchStmt:
@@ -150,13 +158,17 @@ func (l *lowerer) update(left ast.Expr, op token.Token, pos token.Pos, right ast
 func (l *lowerer) branch(s *ast.BranchStmt) {
 	switch s.Tok {
 	case token.GOTO:
-		l.refuse("use a loop with a labelled break or continue", "goto is not supported in kernels")
+		l.gotoStmt(s)
+		return
 	case token.FALLTHROUGH:
 		return // switchStmt has seen to it
 	}
 	for _, e := range slices.Backward(l.frame.exits) {
 		switch {
 		case s.Label != nil && s.Label.Name != e.label:
+		case s.Tok == token.BREAK && e.leave == nil:
+			l.stopRange(nil)
+			return
 		case s.Tok == token.BREAK:
 			l.b.Break(e.leave)
 			return
@@ -165,6 +177,7 @@ func (l *lowerer) branch(s *ast.BranchStmt) {
 			return
 		}
 	}
+	l.stopRange(s)
 }
 
 func (l *lowerer) withExit(e exit, lower func()) {

@@ -1,6 +1,7 @@
 package frontend
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
@@ -27,6 +28,9 @@ type survey struct {
 	usage map[*types.Var]usage
 	// returnsEarly holds the bodies with a return that is not their last statement.
 	returnsEarly map[*ast.BlockStmt]bool
+	// returnsLate holds those that defer, or return from a range over a function, and jumps those with a goto.
+	returnsLate, jumps map[*ast.BlockStmt]bool
+	gotos              map[*types.Label]gotos
 }
 
 type surveyor struct {
@@ -39,7 +43,10 @@ type surveyor struct {
 
 func (l *lowerer) surveyOf(f instance) *survey {
 	if l.surveys[f] == nil {
-		l.surveys[f] = &survey{usage: map[*types.Var]usage{}, returnsEarly: map[*ast.BlockStmt]bool{}}
+		l.surveys[f] = &survey{
+			usage: map[*types.Var]usage{}, gotos: map[*types.Label]gotos{},
+			returnsEarly: map[*ast.BlockStmt]bool{}, returnsLate: map[*ast.BlockStmt]bool{}, jumps: map[*ast.BlockStmt]bool{},
+		}
 		s := surveyor{l.surveys[f], l, f.env, map[ast.Expr]*types.Var{}}
 		s.body(f.decl.Body)
 	}
@@ -47,7 +54,7 @@ func (l *lowerer) surveyOf(f instance) *survey {
 }
 
 func (s *surveyor) body(body *ast.BlockStmt) {
-	info := s.l.in.Info
+	info, yieldsUntil := s.l.in.Info, token.NoPos
 	ast.Inspect(body, func(n ast.Node) bool {
 		switch n := n.(type) {
 		case *ast.FuncLit:
@@ -56,6 +63,16 @@ func (s *surveyor) body(body *ast.BlockStmt) {
 		case *ast.ReturnStmt:
 			if n != body.List[len(body.List)-1] {
 				s.returnsEarly[body] = true
+			}
+			if n.Pos() < yieldsUntil {
+				s.returnsLate[body] = true
+			}
+		case *ast.DeferStmt:
+			s.returnsLate[body] = true
+		case *ast.BranchStmt:
+			if label, ok := info.Uses[n.Label].(*types.Label); ok && n.Tok == token.GOTO {
+				s.returnsEarly[body], s.jumps[body] = true, true
+				s.gotos[label] = gotos{cmp.Or(s.gotos[label].first, n.Pos()), n.Pos()}
 			}
 		case *ast.Ident:
 			s.l.step()
@@ -67,6 +84,9 @@ func (s *surveyor) body(body *ast.BlockStmt) {
 		case *ast.IncDecStmt:
 			s.note(n.X, assigned)
 		case *ast.RangeStmt:
+			if t := info.TypeOf(n.X); t != nil && s.l.signatureOf(t) != nil {
+				yieldsUntil = max(yieldsUntil, n.End())
+			}
 			s.note(n.Key, assigned)
 			s.note(n.Value, assigned)
 		case *ast.UnaryExpr:

@@ -16,18 +16,20 @@ type variable struct {
 	parallel *scope
 }
 
-// scope is the kernel's body or a loop's. A variable's memory serves one run of its scope at a time.
+// scope is the kernel's body, a routine's or a loop's. A variable's memory serves one run of its scope at a time.
 type scope struct {
 	outer *scope
 	depth int
 	// parallel is the innermost scope, from this one outwards, that is the body of a For.
 	parallel *scope
+	// routine is the outermost scope of the one that this is in, or nil.
+	routine *scope
 }
 
 // iteration lowers the body of a loop.
 func (l *lowerer) iteration(parallel bool, lower func()) {
 	outer := l.scope
-	l.scope = &scope{outer, outer.depth + 1, outer.parallel}
+	l.scope = &scope{outer, outer.depth + 1, outer.parallel, outer.routine}
 	if parallel {
 		l.scope.parallel = l.scope
 	}
@@ -41,6 +43,27 @@ func (s *scope) encloses(inner *scope) bool {
 		inner = inner.outer
 	}
 	return inner == s
+}
+
+// outlasts reports whether a pointer to a variable of s may be kept in keeper. Of the calls of a routine that are in progress,
+// only a keeper that is named, and not pointed at, is known to belong to the latest.
+func (s *scope) outlasts(keeper *scope, named bool) bool {
+	switch {
+	case s.routine != nil && !named:
+		return false
+	case s.routine != keeper.routine:
+		return keeper.routine != nil
+	}
+	return s.encloses(keeper)
+}
+
+// racesFor reports whether the iterations of a For around s share the variables of another scope.
+// A routine's scopes tell only whether there is a For, which is enough: one inside another runs serially.
+func (s *scope) racesFor(other *scope) bool {
+	if s.routine != other.routine {
+		return s.parallel != nil && other.parallel == nil
+	}
+	return s.parallel != other.parallel && (s.routine == nil || other.parallel == nil)
 }
 
 func (l *lowerer) resolve(t types.Type) *typ { return l.types.resolve(t, l.frame.env) }
@@ -74,8 +97,10 @@ func (l *lowerer) bind(obj *types.Var, v value) {
 }
 
 // lookup finds a variable of the current call, or of one that a closure was made in.
-func (l *lowerer) lookup(obj *types.Var) *variable {
-	for f := l.frame; f != nil; f = f.captured {
+func (l *lowerer) lookup(obj *types.Var) *variable { return l.frame.lookup(obj) }
+
+func (f *frame) lookup(obj *types.Var) *variable {
+	for ; f != nil; f = f.captured {
 		if v := f.vars[obj]; v != nil {
 			return v
 		}

@@ -51,6 +51,12 @@ func (b *Builder) Finish() *Func {
 // Dead reports whether the current place cannot be reached.
 func (b *Builder) Dead() bool { return len(b.region.Instrs) > 0 && b.region.Last().Op.Terminates() }
 
+// Checkpoint returns a function that goes back to the current region, after a panic has left constructs unfinished.
+func (b *Builder) Checkpoint() (rewind func()) {
+	region := b.region
+	return func() { b.region, b.known = region, known{} }
+}
+
 // Emitted counts the instructions made so far.
 func (b *Builder) Emitted() int { return b.Func.instrs }
 

@@ -79,7 +79,11 @@ func (r *Rewriter) Region(old *Region) (next []*Value) {
 			return nil
 		case r.Visit != nil && r.Visit(in):
 		case in.Op == Continue:
-			return r.Values(in.Args)
+			next = r.Values(in.Args)
+			for i, v := range next {
+				next[i] = r.Decided(v)
+			}
+			return next
 		default:
 			r.Copy(in)
 		}

@@ -92,6 +92,7 @@ func writeError(w *wire.Writer, err error) {
 		w.Len(e.Pos.Column)
 		w.Text(e.Problem)
 		w.Text(e.Advice)
+		wire.WriteList(w, e.Calls, w.Text)
 		return
 	}
 	if e, ok := errors.AsType[*variant.NoCodeError](err); ok {
@@ -110,7 +111,8 @@ func (c *command) readError(r *wire.Reader) error {
 	case commandError:
 		return c.failed(errors.New(r.Text()))
 	case refusal:
-		return &embedded.Error{Pos: token.Position{Filename: r.Text(), Line: int(r.Int()), Column: int(r.Int())}, Problem: r.Text(), Advice: r.Text()}
+		at := token.Position{Filename: r.Text(), Line: int(r.Int()), Column: int(r.Int())}
+		return &embedded.Error{Pos: at, Problem: r.Text(), Advice: r.Text(), Calls: wire.ReadList(r, r.Text)}
 	case compilerError:
 		return r.Relayed(sentinels)
 	case noCode:

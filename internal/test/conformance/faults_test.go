@@ -12,9 +12,7 @@ import (
 	"github.com/kiln/kiln"
 )
 
-//go:embed faults_test.go assumptions_test.go contractions_test.go recurrences_test.go rows_test.go sweeps_test.go
-//go:embed gathers_test.go neighbours_test.go tables_test.go
-//go:embed contractions_shaped_test.go searches_test.go images_test.go
+//go:embed *_test.go
 var faultSources embed.FS
 
 // checkFault checks that err names the kernel, and the line that is marked with the fault's name.

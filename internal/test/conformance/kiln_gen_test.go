@@ -658,6 +658,22 @@ func covarianceMatrixOn(t kiln.Target, x []float32, mean []float32, c []float32,
 
 var kilnTestKernel_covarianceMatrix = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "covarianceMatrix"}
 
+// defersOn launches the kernel defers on t.
+func defersOn(t kiln.Target, x []int32, out [][3]int32, counters []counter) (int32, error) {
+	type args struct {
+		in0  []int32
+		in1  [][3]int32
+		in2  []counter
+		out0 int32
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_defers, args{in0: x, in1: out, in2: counters}, func(a *args) {
+		a.out0 = defers(a.in0, a.in1, a.in2)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_defers = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "defers"}
+
 // delayLineOn launches the kernel delayLine on t.
 func delayLineOn(t kiln.Target, x []int32, out []int32, rounds int) error {
 	type args struct {
@@ -1192,6 +1208,19 @@ func gatheredCellsOn(t kiln.Target, order []int32, x []float32, cells []node, ou
 
 var kilnTestKernel_gatheredCells = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "gatheredCells"}
 
+// gotosOn launches the kernel gotos on t.
+func gotosOn(t kiln.Target, x []int32) error {
+	type args struct {
+		in0 []int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_gotos, args{in0: x}, func(a *args) {
+		gotos(a.in0)
+	})
+	return err
+}
+
+var kilnTestKernel_gotos = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "gotos"}
+
 // guardedLanesOn launches the kernel guardedLanes on t.
 func guardedLanesOn(t kiln.Target, index []int, divisors []int32, shorter []int32, empty []int32, out []int32, null *int32, zero int32) error {
 	type args struct {
@@ -1378,6 +1407,20 @@ func interleavedBytesOn(t kiln.Target, rgb []uint8, half []uint8, luma []uint8, 
 }
 
 var kilnTestKernel_interleavedBytes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "interleavedBytes"}
+
+// iteratorsOn launches the kernel iterators on t.
+func iteratorsOn(t kiln.Target, x []int32, out [][4]int32) error {
+	type args struct {
+		in0 []int32
+		in1 [][4]int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_iterators, args{in0: x, in1: out}, func(a *args) {
+		iterators(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_iterators = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "iterators"}
 
 // knapsacksOn launches the kernel knapsacks on t.
 func knapsacksOn(t kiln.Target, weights []uint8, values []int, out []int) error {
@@ -2898,6 +2941,20 @@ func structsOn(t kiln.Target, in []record, out []record, special record) error {
 
 var kilnTestKernel_structs = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "structs"}
 
+// stubbornIteratorOn launches the kernel stubbornIterator on t.
+func stubbornIteratorOn(t kiln.Target, out []int32, stop int32) error {
+	type args struct {
+		in0 []int32
+		in1 int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_stubbornIterator, args{in0: out, in1: stop}, func(a *args) {
+		stubbornIterator(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_stubbornIterator = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "stubbornIterator"}
+
 // sumListedOn launches the kernel sumListed on t.
 func sumListedOn(t kiln.Target, starts []int32, list []int32, values []float64, x []float64, y []float64, points [][4]float32, z []float32) error {
 	type args struct {
@@ -3387,6 +3444,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		convolutionLayerOn,
 		copyAndClearOn,
 		covarianceMatrixOn,
+		defersOn,
 		delayLineOn,
 		depositOnNodesOn,
 		dotProductOn,
@@ -3415,6 +3473,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		forwardSolveOn,
 		gatherChargesOn,
 		gatheredCellsOn,
+		gotosOn,
 		guardedLanesOn,
 		guardedTailOn,
 		hotBinsOn,
@@ -3422,6 +3481,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		indexComparisonsOn,
 		insertionSortOn,
 		interleavedBytesOn,
+		iteratorsOn,
 		knapsacksOn,
 		labelledExitsOn,
 		largeOutputsOn,
@@ -3509,6 +3569,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		storeThenLoadOn,
 		stridedProductOn,
 		structsOn,
+		stubbornIteratorOn,
 		sumListedOn,
 		sumTwoListsOn,
 		sumsBesideTheirTermsOn,
@@ -3552,6 +3613,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed floats_test.go
 //go:embed gathers_test.go
 //go:embed images_test.go
+//go:embed jumps_test.go
 //go:embed maths_test.go
 //go:embed memory_test.go
 //go:embed neighbours_test.go
@@ -3607,9 +3669,11 @@ func (kilnTestDescriber) Describe() kilnimpl.Description {
 			True:  true,
 			Promoted: []string{
 				"labelledCounter.add@1",
+				"labelledCounter.double@1",
 				"labelledCounter.mean@1",
 				"negated.up@1",
 				"record.add@1",
+				"record.double@1",
 				"record.mean@1",
 				"viaBoth.up@2",
 				"viaBoth.value@2",
@@ -3636,13 +3700,14 @@ type _ func(clear.FS, copy.FS, iota.FS, panic.FS, print.FS, println.FS)
 func _() {
 	type guarded = labelledCounter
 	type hidden struct{}
-	type level0 struct{ add, mean hidden }
+	type level0 struct{ add, double, mean hidden }
 	var stale map[string]struct {
 		guarded
 		level0
 	}
 	_ = []hidden{
 		stale["run go generate"].add,
+		stale["run go generate"].double,
 		stale["run go generate"].mean,
 	}
 }
@@ -3663,13 +3728,14 @@ func _() {
 func _() {
 	type guarded = record
 	type hidden struct{}
-	type level0 struct{ add, mean hidden }
+	type level0 struct{ add, double, mean hidden }
 	var stale map[string]struct {
 		guarded
 		level0
 	}
 	_ = []hidden{
 		stale["run go generate"].add,
+		stale["run go generate"].double,
 		stale["run go generate"].mean,
 	}
 }

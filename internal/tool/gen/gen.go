@@ -129,7 +129,7 @@ func (w *workspace) checkVariant(v variant) (*output, []error) {
 func checkKernel(draft *load.Draft, kernel load.DraftKernel, needs *load.Needs) (generic, lowered *load.Instance, err error) {
 	generic, instances, err := draft.Check(kernel, needs)
 	for _, in := range instances {
-		_, refusal := frontend.Lower(in, frontend.Options{})
+		_, refusal := frontend.Lower(in, frontend.Options{AllMistakes: true})
 		if refusal == nil {
 			return generic, in, nil
 		}
