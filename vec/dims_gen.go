@@ -13,6 +13,28 @@ type Vec2[T kiln.Float] struct{ X, Y T }
 // V2 returns the vector (x, y).
 func V2[T kiln.Float](x, y T) Vec2[T] { return Vec2[T]{x, y} }
 
+// At returns the component along an axis, which counts from 0 for X. It panics if there is no such axis.
+func (v Vec2[T]) At(axis int) T {
+	_ = [2]struct{}{}[axis]
+	x := v.X
+	if axis == 1 {
+		x = v.Y
+	}
+	return x
+}
+
+// With returns v with x as its component along an axis. It panics as At does.
+func (v Vec2[T]) With(axis int, x T) Vec2[T] {
+	_ = [2]struct{}{}[axis]
+	if axis == 0 {
+		v.X = x
+	}
+	if axis == 1 {
+		v.Y = x
+	}
+	return v
+}
+
 // Add returns v + w.
 func (v Vec2[T]) Add(w Vec2[T]) Vec2[T] { return Vec2[T]{v.X + w.X, v.Y + w.Y} }
 
@@ -144,6 +166,34 @@ type Vec3[T kiln.Float] struct{ X, Y, Z T }
 
 // V3 returns the vector (x, y, z).
 func V3[T kiln.Float](x, y, z T) Vec3[T] { return Vec3[T]{x, y, z} }
+
+// At returns the component along an axis, which counts from 0 for X. It panics if there is no such axis.
+func (v Vec3[T]) At(axis int) T {
+	_ = [3]struct{}{}[axis]
+	x := v.X
+	if axis == 1 {
+		x = v.Y
+	}
+	if axis == 2 {
+		x = v.Z
+	}
+	return x
+}
+
+// With returns v with x as its component along an axis. It panics as At does.
+func (v Vec3[T]) With(axis int, x T) Vec3[T] {
+	_ = [3]struct{}{}[axis]
+	if axis == 0 {
+		v.X = x
+	}
+	if axis == 1 {
+		v.Y = x
+	}
+	if axis == 2 {
+		v.Z = x
+	}
+	return v
+}
 
 // Add returns v + w.
 func (v Vec3[T]) Add(w Vec3[T]) Vec3[T] { return Vec3[T]{v.X + w.X, v.Y + w.Y, v.Z + w.Z} }
@@ -288,6 +338,40 @@ type Vec4[T kiln.Float] struct{ X, Y, Z, W T }
 
 // V4 returns the vector (x, y, z, w).
 func V4[T kiln.Float](x, y, z, w T) Vec4[T] { return Vec4[T]{x, y, z, w} }
+
+// At returns the component along an axis, which counts from 0 for X. It panics if there is no such axis.
+func (v Vec4[T]) At(axis int) T {
+	_ = [4]struct{}{}[axis]
+	x := v.X
+	if axis == 1 {
+		x = v.Y
+	}
+	if axis == 2 {
+		x = v.Z
+	}
+	if axis == 3 {
+		x = v.W
+	}
+	return x
+}
+
+// With returns v with x as its component along an axis. It panics as At does.
+func (v Vec4[T]) With(axis int, x T) Vec4[T] {
+	_ = [4]struct{}{}[axis]
+	if axis == 0 {
+		v.X = x
+	}
+	if axis == 1 {
+		v.Y = x
+	}
+	if axis == 2 {
+		v.Z = x
+	}
+	if axis == 3 {
+		v.W = x
+	}
+	return v
+}
 
 // Add returns v + w.
 func (v Vec4[T]) Add(w Vec4[T]) Vec4[T] { return Vec4[T]{v.X + w.X, v.Y + w.Y, v.Z + w.Z, v.W + w.W} }

@@ -34,7 +34,7 @@ func (s *SpanSizes) Note(r *ir.Rewriter, load *ir.Instr) {
 	const length, capacity = 8, 16
 	member := int64(length)
 	beyond := LocationOf(load)
-	if beyond.Constant += capacity; load.Flags&ir.Checked == 0 || s.headers[beyond] {
+	if beyond.Constant += capacity; load.Flags&ir.Text == 0 && (load.Flags&ir.Checked == 0 || s.headers[beyond]) {
 		member = capacity
 	}
 	offset := r.Op(ir.Add, r.Value(load.Args[1]), r.I64(member))

@@ -63,7 +63,7 @@ func (l *lowerer) switchStmt(s *ast.SwitchStmt, label string) {
 	}
 	tag := l.boolean(b.Bool(true))
 	if s.Tag != nil {
-		tag = l.keep(l.whole(s.Tag))
+		tag = l.switchTag(s)
 	}
 	clauses := make([]*ast.CaseClause, len(s.Body.List))
 	for i, clause := range s.Body.List {

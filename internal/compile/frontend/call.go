@@ -53,6 +53,9 @@ func (l *lowerer) callExpr(e *ast.CallExpr) []value {
 	if builtin := l.builtinOf(e); builtin != nil {
 		return l.builtin(e, builtin)
 	}
+	if l.logPanic(e) {
+		return nil
+	}
 	l.order(e.Fun)
 	l.order(e.Args...)
 	callee := l.expr(e.Fun)

@@ -16,6 +16,8 @@ func (l *lowerer) conversion(e *ast.CallExpr) value {
 	x := l.expr(e.Args[0])
 	l.moveTo(e.Lparen)
 	switch {
+	case (t.kind == stringKind) != (x.t.kind == stringKind) && (t.kind == stringKind || t.kind == sliceKind):
+		return l.convertText(x, t)
 	case t.kind == complexKind:
 		imaginary := l.b.Zero(t.scalar)
 		if x.t.kind == complexKind {

@@ -52,7 +52,7 @@ func (l *lowerer) operand(e ast.Expr) value {
 	case *ast.UnaryExpr:
 		return l.unary(e)
 	case *ast.BinaryExpr:
-		x, y := l.expr(e.X), l.rightOperand(e.Op, e.Y)
+		x, y := l.operands(e)
 		l.moveTo(e.OpPos)
 		return l.binary(e.Op, x, y)
 	case *ast.CallExpr:
@@ -89,6 +89,8 @@ func (l *lowerer) constant(c constant.Value, t *typ) value {
 		return l.b.Float(t.scalar, x)
 	}
 	switch t.kind {
+	case stringKind:
+		return l.stringValue(constant.StringVal(c), t)
 	case boolKind:
 		return single(t, l.b.Bool(constant.BoolVal(c)))
 	case floatKind:

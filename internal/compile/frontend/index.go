@@ -49,6 +49,8 @@ func (l *lowerer) element(list value, i *ir.Value) value {
 	elem := list.t.elem
 	l.requireStorable(elem)
 	switch {
+	case list.t.kind == stringKind:
+		return value{t: elem, at: &place{list.parts[0], i, 0}}
 	case list.t.kind == sliceKind:
 		return value{t: elem, at: &place{list.parts[0], l.scaled(i, min(list.parts[1].Range.Max, list.parts[2].Range.Max)-1, elem), 0}}
 	case i.IsConst() && i.Uint() < uint64(list.t.length):
@@ -89,7 +91,9 @@ func (l *lowerer) sliceExpr(e *ast.SliceExpr) value {
 		list = l.wholeSlice(t, list.at, list.t.length)
 		highFault, maxFault = highPastLength, maxPastLength
 	}
-	if e.High != nil {
+	if list.t.kind == stringKind {
+		list.parts, highFault = []*ir.Value{list.parts[0], list.parts[1], list.parts[1]}, highPastLength
+	} else if e.High != nil {
 		l.resliced = append(l.resliced, list.parts[0])
 	}
 	for i, whole := range []*ir.Value{b.I64(0), list.parts[1], list.parts[2]} {
@@ -111,5 +115,5 @@ func (l *lowerer) sliceExpr(e *ast.SliceExpr) value {
 		b.Op(ir.PtrAdd, list.parts[0], l.scaled(low.Value, list.parts[2].Range.Max, t.elem)),
 		b.Op(ir.Sub, high.Value, low.Value),
 		b.Op(ir.Sub, limit.Value, low.Value),
-	}}
+	}[:t.count]}
 }

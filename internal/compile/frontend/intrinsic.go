@@ -48,6 +48,8 @@ func (l *lowerer) machine(fn *types.Func, args []value) value {
 		return l.markDerivative(op, args)
 	} else if fn.Name() == "Deriving" {
 		return l.boolean(l.b.Bool(l.derive))
+	} else if fn.Name() == "Sought" {
+		return single(l.types.basic(types.Uint8), l.byteAt(args[0].parts[0], args[1].parts[0], ir.Sought))
 	}
 	t := l.resolve(fn.Signature().Results().At(0).Type())
 	operands := scalarsOf(args)

@@ -157,7 +157,7 @@ func (s *shape) flat() []scalar {
 		}
 	case stringKind:
 		s.scalars = []scalar{
-			{typ: ir.Ptr, flags: ir.Header | ir.Elements, pointee: 1, owner: s},
+			{typ: ir.Ptr, flags: ir.Header | ir.Elements | ir.Text, pointee: 1, owner: s},
 			{offset: 8, typ: ir.I64, flags: ir.Header | ir.Length, owner: s},
 		}
 	default:

@@ -70,7 +70,6 @@ func (l *lowerer) rangeStmt(s *ast.RangeStmt, label string) {
 		l.rangeFunc(s, label)
 		return
 	}
-	l.lend(s.X)
 	count, list := l.rangeOperand(s.X, len(targets) == 2)
 	n := count.parts[0]
 	b.Loop([]*ir.Value{b.Zero(n.Type)}, func(loop *ir.Instr, params []*ir.Value) []*ir.Value {
@@ -111,7 +110,7 @@ func (l *lowerer) rangeOperand(e ast.Expr, elements bool) (count, list value) {
 		return l.integer(l.length(value{t: t})), value{}
 	}
 	l.order(e)
-	list = l.sequence(l.operand(e))
+	list = l.sequence(l.glimpse(e))
 	// The loop sees the array as it was at the start.
 	if t.kind == arrayKind && elements && !list.isZeroFill() && (list.at == nil || list.holding == borrowed) {
 		list = l.copyOf(list)

@@ -37,6 +37,13 @@ func (l *lowerer) unary(e *ast.UnaryExpr) value {
 	return value{t: x.t, parts: parts}
 }
 
+func (l *lowerer) operands(e *ast.BinaryExpr) (x, y value) {
+	if e.Op != token.ADD && l.typeOf(e.X).kind == stringKind {
+		return l.comparand(e.X), l.comparand(e.Y)
+	}
+	return l.expr(e.X), l.rightOperand(e.Op, e.Y)
+}
+
 // rightOperand evaluates e. A constant shift count need not have an integer type.
 func (l *lowerer) rightOperand(op token.Token, e ast.Expr) value {
 	if c := l.in.Info.Types[e].Value; c != nil && (op == token.SHL || op == token.SHR) {
@@ -63,6 +70,8 @@ func (l *lowerer) binary(op token.Token, x, y value) value {
 		return single(x.t, l.shift(op, x, y))
 	}
 	switch x.t.kind {
+	case stringKind:
+		return l.concatenate(x, y)
 	case complexKind:
 		return value{t: x.t, parts: l.complexArithmetic(op, x, y)}
 	case floatKind:
@@ -97,6 +106,9 @@ func pick[T any](t *shape, signed, unsigned, float T) T {
 }
 
 func (l *lowerer) less(x, y value) *ir.Value {
+	if x.t.kind == stringKind {
+		return l.lessText(x.parts, y.parts)
+	}
 	if x.t.kind == floatKind {
 		return l.b.OpWith(ir.FLt, l.liberties(ir.FLt)&ir.Approx, x.parts[0], y.parts[0])
 	}

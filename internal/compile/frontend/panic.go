@@ -3,9 +3,17 @@ package frontend
 import (
 	"go/ast"
 	"go/constant"
+	"go/token"
+	"go/types"
+	"runtime"
+	"slices"
+	"strings"
 
 	"github.com/kiln/kiln/internal/format/abi"
 )
+
+// A panic's message is never made in the kernel. Its expression is taken apart into text and
+// values, the values are evaluated as Go would, and the host puts the message together.
 
 func (l *lowerer) constantText(e ast.Expr) (string, bool) {
 	if c := l.in.Info.Types[e].Value; c != nil && c.Kind() == constant.String {
@@ -15,14 +23,141 @@ func (l *lowerer) constantText(e ast.Expr) (string, bool) {
 }
 
 func (l *lowerer) panicCall(e *ast.CallExpr) {
-	text, ok := l.constantText(e.Args[0])
-	if !ok {
-		advice := `write panic("what went wrong")`
-		if !l.in.Options.Untrusted {
-			advice += ", after a println for any values"
-		}
-		l.refuse(advice, "panic takes only a constant string in kernels")
+	if l.in.Info.Types[e.Args[0]].IsNil() {
+		l.stop(e, literally(new(runtime.PanicNilError).Error()))
+		return
 	}
-	l.moveTo(e.Lparen)
-	l.insist(l.b.Bool(false), abi.Site{Format: text})
+	l.stop(e, l.mention(e.Args[0])().under("%v"))
+}
+
+// logPanic lowers a call of log.Panic or its like, and reports whether e is one. Nothing is logged.
+func (l *lowerer) logPanic(e *ast.CallExpr) bool {
+	printer := map[string]string{"log.Panic": "fmt.Sprint", "log.Panicf": "fmt.Sprintf", "log.Panicln": "fmt.Sprintln"}[l.calleeName(e)]
+	if printer != "" {
+		l.stop(e, l.printed(printer, e))
+	}
+	return printer != ""
+}
+
+func (l *lowerer) stop(e *ast.CallExpr, m message) {
+	if l.moveTo(e.Lparen); !l.b.Dead() {
+		site, operands := l.pack(m)
+		l.insist(l.b.Bool(false), site, operands...)
+	}
+}
+
+// calleeName returns "path.name" for a call of a package's function, and ".name" for one of a method.
+func (l *lowerer) calleeName(e *ast.CallExpr) string {
+	name, _ := ast.Unparen(e.Fun).(*ast.Ident)
+	if selector, ok := ast.Unparen(e.Fun).(*ast.SelectorExpr); ok {
+		name = selector.Sel
+	}
+	switch fn, ok := l.in.Info.Uses[name].(*types.Func); {
+	case !ok:
+		return ""
+	case fn.Signature().Recv() != nil:
+		return "." + fn.Name()
+	default:
+		return pathOf(fn) + "." + fn.Name()
+	}
+}
+
+// mention makes the calls in an expression, as order does. The function that it returns evaluates the rest.
+func (l *lowerer) mention(e ast.Expr) func() subject {
+	e = ast.Unparen(e)
+	tv := l.in.Info.Types[e]
+	ready := func(s subject) func() subject { return func() subject { return s } }
+	if text, ok := l.constantText(e); ok && !hasTextMethod(tv.Type) {
+		return ready(wording(literally(text), true))
+	}
+	switch e := e.(type) {
+	case *ast.BinaryExpr:
+		if e.Op == token.ADD && l.typeOf(e).kind == stringKind && !hasTextMethod(l.typeOf(e).written) {
+			x, y := l.mention(e.X), l.mention(e.Y)
+			return func() subject { return wording(slices.Concat(x().under("%s"), y().under("%s")), true) }
+		}
+	case *ast.CallExpr:
+		if s, ok := l.mentionCall(e); ok {
+			return ready(s)
+		}
+	case *ast.Ident, *ast.SelectorExpr:
+		if s, ok := l.mentionVariable(e); ok {
+			return ready(s)
+		}
+	}
+	l.order(e)
+	return func() subject {
+		if tv.IsNil() {
+			return subject{isNil: true}
+		}
+		return l.subjectOf(l.comparand(e))
+	}
+}
+
+// mentionCall takes apart the calls that only make text.
+func (l *lowerer) mentionCall(e *ast.CallExpr) (subject, bool) {
+	switch name := l.calleeName(e); name {
+	case "fmt.Sprint", "fmt.Sprintf", "fmt.Sprintln", "fmt.Errorf":
+		return wording(l.printed(name, e), name != "fmt.Errorf"), true
+	case "errors.New", "strconv.Itoa":
+		return wording(l.printed("fmt.Sprint", e), name != "errors.New"), true
+	case "strconv.Quote":
+		return wording(l.mention(e.Args[0])().under("%q"), true), true
+	case ".String", ".Error":
+		if method, ok := ast.Unparen(e.Fun).(*ast.SelectorExpr); ok && len(e.Args) == 0 && l.in.Info.Types[method.X].IsValue() {
+			return wording(l.mention(method.X)().under("%v"), true), true
+		}
+	}
+	if fn := l.calleeName(e); strings.HasPrefix(fn, "strconv.Format") || strings.HasPrefix(fn, "strconv.Quote") || fn == "errors.Join" {
+		l.subjects(e)
+		return wording(literally(abi.Unknown), fn != "errors.Join"), true
+	}
+	if l.in.Info.Types[e.Fun].IsType() && types.IsInterface(l.typeOf(e).written) {
+		return l.mention(e.Args[0])(), true
+	}
+	return subject{}, false
+}
+
+// mentionVariable stands for a variable that holds more than numbers without reading it, as it may be of any type.
+func (l *lowerer) mentionVariable(e ast.Expr) (subject, bool) {
+	name, _ := e.(*ast.Ident)
+	if selector, ok := e.(*ast.SelectorExpr); ok && l.in.Info.Selections[selector] == nil {
+		name = selector.Sel
+	}
+	v, ok := l.in.Info.Uses[name].(*types.Var)
+	if !ok || v.Parent() != v.Pkg().Scope() {
+		return subject{}, false
+	}
+	// A kernel writes no package variable, so the host finds what Go would.
+	piece := abi.Piece{Kind: abi.PieceVariable, Pkg: pathOf(v), Name: v.Name()}
+	if v.Pkg() == l.in.Func.Pkg() {
+		piece.Pkg = "" // its path may differ where a bundle is used
+	}
+	t := l.resolve(v.Type())
+	return subject{isString: t.kind == stringKind, under: func(verb string) message {
+		piece.Text = verb
+		return message{{Piece: piece}}
+	}}, t.pointers
+}
+
+// subjects evaluates a call's arguments.
+func (l *lowerer) subjects(e *ast.CallExpr) []subject {
+	var all []subject
+	if len(e.Args) == 1 {
+		if _, several := l.in.Info.TypeOf(e.Args[0]).(*types.Tuple); several {
+			l.order(e.Args...)
+			for _, v := range l.list(e.Args) {
+				all = append(all, l.subjectOf(v))
+			}
+			return all
+		}
+	}
+	var pending []func() subject
+	for _, arg := range e.Args {
+		pending = append(pending, l.mention(arg))
+	}
+	for _, evaluate := range pending {
+		all = append(all, evaluate())
+	}
+	return all
 }

@@ -250,6 +250,9 @@ func (b *Builder) foldAddress(in *Instr) {
 		in.Args[0], in.Args[1] = p.Arg(0), b.Op(Add, p.Arg(1), in.Args[1])
 		in.Flags &^= Member
 	}
+	if root := in.Args[0]; in.Op == Load && root.Op() == Load && root.Def.Flags&(Text|Fixed) == Text|Fixed {
+		in.Flags |= Fixed
+	}
 	if in.Flags&Header != 0 && in.Args[0].IsExternal() {
 		in.Flags |= Fixed
 	}

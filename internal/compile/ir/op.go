@@ -242,12 +242,16 @@ const (
 	Loose
 	// Cast marks an address that has the type which is read there only after some test. No load from it is a Member.
 	Cast
+	// Text marks the load of a string's pointer. No capacity follows the length, and the bytes do not change.
+	Text
+	// Sought marks the load of a byte that a search compares. It is safe in any round of a loop whose guards and checks pass.
+	Sought
 )
 
 var flagNames = [...]string{
 	"fuse", "approx", "header", "fixed", "length", "elements", "member", "nonnil",
 	"checked", "guarded", "whole", "long", "edge", "ordered", "stream", "relaxed", "volatile", "brief", "planned", "ties", "lapped",
-	"settled", "near", "loose", "cast",
+	"settled", "near", "loose", "cast", "text", "sought",
 }
 
 // MaxLength is more than any address space holds.

@@ -20,6 +20,9 @@ type Site struct {
 	// Unsigned tells which operands have an unsigned type.
 	Unsigned [2]bool
 
+	// Pieces, if set, make a message that has other values than two integers. Format is then the same without them.
+	Pieces []Piece
+
 	// Print is what a call of print or println writes, spaces and newline included.
 	Print []PrintItem
 }
@@ -36,6 +39,9 @@ const (
 
 // Message words a fault as Go does.
 func (s *Site) Message(operands [2]int64) string {
+	if s.Pieces != nil {
+		return s.Compose(operands, nil)
+	}
 	var texts [2]string
 	for i, v := range operands {
 		texts[i] = strconv.FormatInt(v, 10)
@@ -74,4 +80,8 @@ const (
 	PrintFloat64
 	PrintComplex64
 	PrintComplex128
+	PrintString // takes a word for its length, and PrintStringWords for its bytes
 )
+
+// PrintStringWords is the room for a printed string. A longer one takes several records.
+const PrintStringWords = 16

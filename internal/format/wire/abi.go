@@ -76,6 +76,21 @@ func (r *Reader) combiner() abi.Combiner {
 	return abi.Combiner{Op: abi.Combine(r.Int()), Bytes: int(r.Int())}
 }
 
+// piecesFollow stands for a site's number of operands.
+const piecesFollow = 3
+
+func (w *Writer) piece(p abi.Piece) {
+	w.Int(int64(p.Kind))
+	w.Int(int64(p.Bits))
+	w.Text(p.Text)
+	w.Text(p.Pkg)
+	w.Text(p.Name)
+}
+
+func (r *Reader) piece() abi.Piece {
+	return abi.Piece{Kind: abi.PieceKind(r.Int()), Bits: int(r.Int()), Text: r.Text(), Pkg: r.Text(), Name: r.Text()}
+}
+
 // Sites writes a kernel's sites.
 func (w *Writer) Sites(sites []abi.Site) {
 	WriteList(w, sites, func(s abi.Site) {
@@ -86,7 +101,12 @@ func (w *Writer) Sites(sites []abi.Site) {
 		}
 		w.Int(int64(s.Line))
 		w.Text(s.Format)
-		w.Int(int64(s.Operands))
+		if s.Pieces == nil {
+			w.Int(int64(s.Operands))
+		} else {
+			w.Int(piecesFollow)
+			WriteList(w, s.Pieces, w.piece)
+		}
 		w.Text(s.Negative)
 		w.Bool(s.Unsigned[0])
 		w.Bool(s.Unsigned[1])
@@ -104,8 +124,12 @@ func (r *Reader) Sites() []abi.Site {
 		if line == extended {
 			kind, line = abi.SiteKind(r.Int()), r.Int()
 		}
+		format, operands, pieces := r.Text(), r.Int(), []abi.Piece(nil)
+		if operands == piecesFollow {
+			operands, pieces = 0, ReadList(r, r.piece)
+		}
 		return abi.Site{
-			File: file, Line: int(line), Kind: kind, Format: r.Text(), Operands: int(r.Int()),
+			File: file, Line: int(line), Kind: kind, Format: format, Operands: int(operands), Pieces: pieces,
 			Negative: r.Text(), Unsigned: [2]bool{r.Bool(), r.Bool()},
 			Print: ReadList(r, func() abi.PrintItem {
 				return abi.PrintItem{Kind: abi.PrintKind(r.Int()), Text: r.Text()}

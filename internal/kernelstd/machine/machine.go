@@ -88,6 +88,9 @@ func TrailingZeros64(x uint64) int { return bits.TrailingZeros64(x) }
 // Rare starts an arm of an if that seldom runs, so that the choice of vector width leaves it out.
 func Rare() {}
 
+// Sought returns s[i], where the caller's loop keeps i in range. The rounds in which such bytes lead to nothing may be skipped.
+func Sought[T ~string | ~[]byte](s T, i int) byte { return s[i] }
+
 // Deriving reports whether the kernel is being differentiated. It is a constant to the compiler.
 func Deriving() bool { return false }
 

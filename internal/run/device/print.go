@@ -1,6 +1,7 @@
 package device
 
 import (
+	"encoding/binary"
 	"math"
 	"sync"
 
@@ -40,5 +41,11 @@ func printItem(item abi.PrintItem, take func() uint64) {
 		print(complex(single(), single()))
 	case abi.PrintComplex128:
 		print(complex(double(), double()))
+	case abi.PrintString:
+		length, bytes := take(), make([]byte, 0, 8*abi.PrintStringWords)
+		for range abi.PrintStringWords {
+			bytes = binary.LittleEndian.AppendUint64(bytes, take())
+		}
+		print(string(bytes[:length]))
 	}
 }

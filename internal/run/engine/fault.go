@@ -1,12 +1,15 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"path"
+	"reflect"
 	"runtime"
 	"strings"
 
 	"github.com/kiln/kiln/internal/embedded"
+	"github.com/kiln/kiln/internal/format/metadata"
 	"github.com/kiln/kiln/internal/run/device"
 	"github.com/kiln/kiln/internal/run/fallback/parallel"
 )
@@ -21,6 +24,12 @@ type Fault struct {
 
 func faultOfCode(c *Call, f *device.Fault) Fault {
 	message := f.Error()
+	if own := c.instance.source.Package; f.Site.Pieces != nil {
+		message = f.Site.Compose(f.Operands, func(pkg, name string) reflect.Value {
+			v, _ := own.Variable(metadata.Var{Pkg: cmp.Or(pkg, own.Path), Name: name})
+			return reflect.Indirect(v.Pointer)
+		})
+	}
 	for _, field := range c.appendFields(nil) {
 		message = field.Storage.Named(message)
 	}
