@@ -2,6 +2,8 @@
 package kilnimpl
 
 import (
+	"runtime"
+
 	"github.com/kiln/kiln"
 	_ "github.com/kiln/kiln/jit" // all that sets this package apart
 	"github.com/kiln/kiln/kilnimpl/lean"
@@ -18,7 +20,15 @@ type (
 	Type        = lean.Type
 	Const       = lean.Const
 	Var         = lean.Var
+	Excerpt     = lean.Excerpt
+	File        = lean.File
 )
+
+// Here is [lean.Here].
+func Here() string {
+	_, file, _, _ := runtime.Caller(1)
+	return file
+}
 
 // Register is [lean.Register].
 func Register(p *Package) { lean.Register(p) }

@@ -63,7 +63,9 @@ func (Compiler) Sketch(source *embedded.Kernel, args reflect.Type, debug bool) [
 // Lower runs the front end.
 func (c Compiler) Lower(spec *variant.Spec, options variant.Options) (*variant.Lowered, error) {
 	in, err := load.Check(spec.Source, spec.Args)
-	if err != nil {
+	if _, stale := errors.AsType[*embedded.StaleError](err); stale {
+		return nil, &variant.NoCodeError{Cause: err}
+	} else if err != nil {
 		return nil, err
 	}
 	in.Options.Unchecked = in.Options.Unchecked || options.Unchecked

@@ -16,7 +16,7 @@ import (
 //
 // How Digest is made is part of the launch ABI.
 type Assumptions struct {
-	// Packages lists those generated with -all that the kernel reaches.
+	// Packages lists those that the kernel reaches, which are generated with -all or else have excerpts.
 	Packages []string
 	// Members has the names of the struct members that it selects, sorted.
 	Members []string
@@ -84,14 +84,20 @@ func valueText(v reflect.Value) string {
 func (k *Kernel) Meets(a *Assumptions, args reflect.Type, actual func(path string) string) bool {
 	packages, paths := []*Package{k.Package}, []string{k.Package.Path}
 	for _, path := range a.Packages {
-		packages, paths = append(packages, lookupRegistered(actual(path))), append(paths, actual(path))
+		paths = append(paths, actual(path))
 	}
 	f := NewFacts(reflectView, a.Members, paths)
-	for _, p := range packages {
-		if p == nil {
+	sum, _ := k.Package.sourceDigest() // of what could be read, which then matches nothing
+	f.Source(sum)
+	for _, path := range paths[1:] {
+		if e := k.Package.Excerpt(path); e != nil && e.Stale == "" {
+			sum = Source{e.Files, e.Methods}.Digest()
+		} else if p := lookupRegistered(path); p != nil {
+			packages = append(packages, p)
+			sum, _ = p.sourceDigest()
+		} else {
 			return false
 		}
-		sum, _ := p.sourceDigest() // of what could be read, which then matches nothing
 		f.Source(sum)
 	}
 	var fields []reflect.Type
@@ -137,7 +143,7 @@ func findForeign[T any](packages []*Package, path string, list func(Foreign) []T
 func (p *Package) sourceDigest() ([32]byte, error) {
 	p.textOnce.Do(func() {
 		source := Source{Shadows: p.Shadows}
-		p.textErr = EachFile(p.Files, func(name string, text []byte) error {
+		p.textErr = p.EachFile(func(name string, text []byte) error {
 			source.Files = append(source.Files, File{Name: name, Text: text})
 			return nil
 		})

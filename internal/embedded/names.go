@@ -14,7 +14,7 @@ const Directive = "//kiln:kernel"
 // KernelNames returns those of the package's kernels, each as "f" or "T.m". It only scans, so that it needs no compiler.
 func (p *Package) KernelNames() (names []string) {
 	// A launch reports a file that cannot be read.
-	_ = EachFile(p.Files, func(name string, text []byte) error {
+	_ = p.EachFile(func(name string, text []byte) error {
 		var s scanner.Scanner
 		s.Init(token.NewFileSet().AddFile(name, -1, len(text)), text, nil, scanner.ScanComments)
 		for marked := false; ; {
@@ -57,7 +57,7 @@ func scanName(s *scanner.Scanner) string {
 
 // Mentions reports whether the package's source holds any of the texts.
 func (p *Package) Mentions(texts ...string) (found bool) {
-	_ = EachFile(p.Files, func(_ string, source []byte) error {
+	_ = p.EachFile(func(_ string, source []byte) error {
 		found = found || slices.ContainsFunc(texts, func(text string) bool { return bytes.Contains(source, []byte(text)) })
 		return nil
 	})

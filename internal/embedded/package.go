@@ -33,6 +33,8 @@ type Package struct {
 	Guards  *Guards  // nil for code that was generated without any
 	Vars    []Variable
 	Foreign []Foreign
+	// Excerpts serve only the package's own kernels.
+	Excerpts []Excerpt
 
 	Text *Text // in place of Files
 
@@ -203,6 +205,17 @@ func (p *Package) Uses(path string) Foreign {
 		}
 	}
 	return Foreign{}
+}
+
+// EachFile visits the files that this binary was built with, sorted by name.
+func (p *Package) EachFile(visit func(name string, text []byte) error) error {
+	_, picked := p.Files.(folder) // by the process that sent them
+	return EachFile(p.Files, func(name string, text []byte) error {
+		if c := Constraint(name, text); c != nil && !picked && !Running().Meets(c) {
+			return nil
+		}
+		return visit(name, text)
+	})
 }
 
 // EachFile visits the files at the top of dir, sorted by name.

@@ -40,6 +40,10 @@ func (k *Kernel) Survey(args reflect.Type) Survey {
 			h.text(path, sum)
 		}
 		h.pkg(p)
+		for _, e := range p.Excerpts {
+			sum := Source{e.Files, e.Methods}.Digest()
+			h.text(e.Path, string(sum[:]), e.Stale)
+		}
 		p.survey = h.finish()
 	})
 	if p.survey.Err != nil {

@@ -57,6 +57,15 @@ func (w *typeWriter) pkg(p *Package) {
 		wire.WriteList(&w.Writer, f.Consts, w.constant)
 		w.vars(f.Vars)
 	})
+	wire.WriteList(&w.Writer, p.Excerpts, func(e Excerpt) {
+		w.Text(e.Path)
+		wire.WriteList(&w.Writer, e.Files, func(f File) {
+			w.Text(f.Name)
+			w.Bytes(f.Text)
+		})
+		w.texts(e.Methods)
+		w.Text(e.Stale)
+	})
 	if w.Bool(p.Guards != nil); p.Guards != nil {
 		w.texts(p.Guards.Declared)
 		w.texts(p.Guards.Promoted)
@@ -67,7 +76,7 @@ func (w *typeWriter) pkg(p *Package) {
 		return
 	}
 	files := map[string]string{}
-	_ = EachFile(p.Files, func(name string, text []byte) error { // the Survey has read them
+	_ = p.EachFile(func(name string, text []byte) error { // the Survey has read them
 		files[name] = string(text)
 		return nil
 	})
@@ -82,6 +91,9 @@ func (r *typeReader) pkg() *Package {
 			Types:  wire.ReadList(r.Reader, func() Type { return Type{r.Text(), r.typ()} }),
 			Consts: wire.ReadList(r.Reader, r.constant), Vars: r.vars(),
 		}
+	})
+	p.Excerpts = wire.ReadList(r.Reader, func() Excerpt {
+		return Excerpt{r.Text(), wire.ReadList(r.Reader, func() File { return File{r.Text(), r.Bytes()} }), r.texts(), r.Text()}
 	})
 	if r.Bool() {
 		p.Guards = &Guards{r.texts(), r.texts()}

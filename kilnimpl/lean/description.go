@@ -23,6 +23,9 @@ type Description struct {
 	Vars    []Var
 	Foreign []Foreign
 	Guards  *Guards
+	// Excerpts has what they reach of other packages' functions. With those, File is what Here gives in the generated code.
+	Excerpts []Excerpt
+	File     string
 }
 
 // Guards goes with generated code that stops compiling when a new declaration hides a builtin or a promoted method.
@@ -107,6 +110,7 @@ func (p *Package) load() *embedded.Package {
 			p.source.Guards = &embedded.Guards{Declared: g.Declared, Promoted: g.Promoted}
 			p.source.Shadows = append(p.source.Shadows, g.redeclared()...)
 		}
+		p.source.Excerpts = d.excerpts()
 		if d.Bundle != nil {
 			p.bundle = bundle.Embed(p.source.Path, *d.Bundle)
 		}

@@ -164,7 +164,7 @@ func (l *lowerer) call(fn *function, args []value) []value {
 		return l.callExtern(fn.declared, args)
 	}
 	f.survey, f.body, f.sig, f.env = l.surveyOf(instance{decl, fn.env}), decl.Body, fn.declared.Signature(), fn.env
-	f.library, f.precise = isLibrary(fn.declared), l.isPrecise(fn.declared)
+	f.library, f.precise = isLibrary(fn.declared) || l.in.IsExcerpted(fn.declared.Pkg()), l.isPrecise(fn.declared)
 	return l.enter(f, args)
 }
 

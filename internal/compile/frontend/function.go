@@ -43,6 +43,7 @@ func (l *lowerer) declaredFunction(obj *types.Func, typeArgs []*typ) *function {
 		l.requireKernelAPI(obj)
 	case path == embedded.MachinePath:
 	case decl == nil:
+		l.requireReachable(obj)
 		refusal := load.Uncallable(path, qualifiedName(obj))
 		l.refuse(refusal.Advice, "%s", refusal.Problem)
 	case decl.Body == nil && !l.types.offsets:

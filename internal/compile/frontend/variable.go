@@ -115,6 +115,9 @@ func (l *lowerer) variableValue(obj *types.Var) value {
 	if obj.Parent() != obj.Pkg().Scope() {
 		panic("the variable " + obj.Name() + " is not declared")
 	}
+	if v, ok := l.excerptedVariable(obj); ok {
+		return v
+	}
 	t := l.resolve(obj.Type())
 	l.requireStorable(t)
 	name := metadata.Var{Pkg: pathOf(obj), Name: obj.Name()}

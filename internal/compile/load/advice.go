@@ -12,16 +12,17 @@ import (
 
 // Uncallable refuses a call of "pkg.f" or "pkg.T.m", whose package is at path and has no source for kernels.
 func Uncallable(path, name string) *embedded.Error {
+	if isReadable(path, "") { // kiln gen would have read it, had it seen the call
+		return &embedded.Error{
+			Problem: name + " cannot be called in a kernel, as its source is not available",
+			Advice:  "run go generate or, for a method of a type argument, generate the type's package with kiln gen -all",
+		}
+	}
 	return &embedded.Error{Problem: name + " cannot be called in a kernel, as its source is not available", Advice: insteadOf(path, name)}
 }
 
-// standardRoots start the paths of the standard library. A module's path need not have a dot either.
-var standardRoots = strings.Fields(`archive bufio bytes cmp compress container context crypto database debug embed encoding expvar flag
-	go hash html image index io iter log maps math mime net os path plugin reflect regexp runtime strings structs sync syscall testing
-	text time unicode unique weak`)
-
 // callsOnly lists packages without a type to convert to, so that what looks like a call into one is a call.
-var callsOnly = []string{"fmt", "log", "math/cmplx", "math/rand", "math/rand/v2"}
+var callsOnly = []string{"fmt", "log"}
 
 // explain words a type error in d. An import is pruned if nothing in it is found, and go/types
 // then says "undefined: math" of math.Sine, so this names the member.
@@ -104,8 +105,7 @@ func importedAs(file *ast.File, name string) string {
 	return ""
 }
 
-// insteadOf says what to write in place of a call into a package without source.
-// Nobody can generate the standard library with -all, so its usual packages have advice of their own.
+// insteadOf says what to write in place of a call that no kernel can make.
 func insteadOf(path, name string) string {
 	switch {
 	case path == "errors" || name == "fmt.Errorf":
@@ -114,27 +114,18 @@ func insteadOf(path, name string) string {
 		return `stop with panic("what went wrong"), which the launcher returns as an error`
 	case path == "strconv" || strings.HasPrefix(name, "fmt.Sprint"):
 		return "keep numbers in the kernel, and handle their text outside it"
-	case name == "image.Pt" || name == "image.Rect":
-		return "write a literal, as in image.Point{x, y}"
 	}
 	switch path {
 	case "fmt", "log", "log/slog":
 		return "print numbers with println, or return them and print outside the kernel"
 	case "math/rand", "math/rand/v2":
-		return "use num.Random(seed, index), from kiln's package num"
-	case "math/cmplx":
-		return "use real, imag and math, as in math.Hypot(real(z), imag(z))"
+		return "use num.Random(seed, index), from kiln's package num, or a rand.PCG of math/rand/v2"
 	case "sync":
 		return "lock around the launch; inside the kernel, use kiln.For and atomics such as kiln.AtomicAdd"
 	case "sync/atomic":
 		return "use kiln.AtomicAdd and its like on a plain number"
-	case "image":
-		return "use the members, as in m.Pix, m.Stride and m.Rect.Max.X-m.Rect.Min.X"
-	case "bytes", "cmp", "encoding/binary", "image/color", "math", "math/bits", "slices", "sort", "unicode", "unicode/utf8":
+	case "math", "math/bits":
 		return "write it as a helper in your own package"
 	}
-	if root, _, _ := strings.Cut(path, "/"); slices.Contains(standardRoots, root) || strings.HasPrefix(path, embedded.KilnPath+"/") && !strings.Contains(path, "/internal/") {
-		return "call it outside the kernel, and pass the result"
-	}
-	return "call it outside the kernel and pass the result or, if the package is yours, generate that with kiln gen -all"
+	return "call it outside the kernel, and pass the result"
 }

@@ -24,19 +24,24 @@ func (d *Draft) Ahead(kernel DraftKernel, args TypeArguments, sourceOf func(path
 	if err != nil {
 		return nil, nil, err
 	}
-	c, root, options, err := d.check(kernel, p, names)
+	var in *Instance
+	var r *reach
+	err = d.settle(p, func(p provider) (*reach, error) {
+		c, root, options, err := d.check(kernel, p, names)
+		if err != nil {
+			return nil, err
+		}
+		typeArgs, err := c.typeArguments(names)
+		if err != nil {
+			return nil, err
+		}
+		in, r, err = c.instantiated(root, options, typeArgs)
+		return r, err
+	})
 	if err != nil {
 		return nil, nil, err
 	}
-	typeArgs, err := c.typeArguments(names)
-	if err != nil {
-		return nil, nil, err
-	}
-	in, r, err := c.instantiated(root, options, typeArgs)
-	if err != nil {
-		return nil, nil, err
-	}
-	u := &usage{checked: c, sources: map[string]embedded.Source{}, members: map[string]bool{}, objects: map[types.Object]bool{}}
+	u := &usage{reach: r, build: d.build, sources: map[string]embedded.Source{}, members: map[string]bool{}, objects: map[types.Object]bool{}}
 	for _, reached := range r.decls {
 		if err := u.add(reached, sourceOf); err != nil {
 			return nil, nil, err
@@ -47,7 +52,8 @@ func (d *Draft) Ahead(kernel DraftKernel, args TypeArguments, sourceOf func(path
 
 // usage is what the embedded declarations that a kernel reaches use.
 type usage struct {
-	*checked
+	*reach
+	build   embedded.Build
 	sources map[string]embedded.Source
 	parts   []ast.Node
 	members map[string]bool
@@ -55,15 +61,22 @@ type usage struct {
 	facts   *embedded.Facts[types.Type]
 }
 
-func (u *usage) add(d *decl, sourceOf func(path string) (embedded.Source, error)) (err error) {
+func (u *usage) add(d *decl, sourceOf func(path string) (embedded.Source, error)) error {
 	if d.file.disk == nil {
 		return nil
 	}
 	path := u.owner[d].path
 	if _, known := u.sources[path]; !known {
-		if u.sources[path], err = sourceOf(path); err != nil {
+		source, err := sourceOf(path)
+		if err != nil {
 			return err
 		}
+		build := u.build
+		if d.file.excerpt != nil {
+			build = build.Portable(d.file.excerpt.origin.Assembly != nil)
+		}
+		source.Files = slices.DeleteFunc(source.Files, func(f embedded.File) bool { return !build.Meets(embedded.Constraint(f.Name, f.Text)) })
+		u.sources[path] = source
 	}
 	if !slices.ContainsFunc(u.sources[path].Files, func(f embedded.File) bool { return f.Name == d.file.disk.Name }) {
 		if d.token() == token.FUNC || d.token() == token.VAR {
@@ -71,11 +84,17 @@ func (u *usage) add(d *decl, sourceOf func(path string) (embedded.Source, error)
 		}
 		return nil // it makes up a type argument, whose shape is checked
 	}
-	if d.token() == token.VAR {
+	parts := d.parts
+	switch fn, isFunc := d.syntax.(*ast.FuncDecl); {
+	case d.file.excerpt == nil && d.token() == token.VAR:
 		u.objects[u.object(d)] = true
+	case d.file.excerpt != nil && isFunc && !u.bodies[d]:
+		parts = signatureOf(fn)
+	case d.token() == token.VAR && u.constants[u.object(d).(*types.Var)] != nil:
+		parts = append(slices.Clip(parts), initialiser(d))
 	}
-	u.parts = append(u.parts, d.parts...)
-	for _, part := range d.parts {
+	u.parts = append(u.parts, parts...)
+	for _, part := range parts {
 		for node := range ast.Preorder(part) {
 			if name, ok := node.(*ast.Ident); ok {
 				if member, ok := u.info.Uses[name].(*types.Var); ok && member.IsField() {

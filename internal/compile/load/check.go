@@ -26,14 +26,19 @@ func Check(k *embedded.Kernel, args reflect.Type) (*Instance, error) {
 		return (*text)(k.Package.Text).check(survey.Packages, args)
 	}
 	syntax, _ := parsedPackages.LoadOrStore(k.Package, newParsed())
-	l := &linked{packages: survey.Packages, parsed: syntax.(*parsed)}
+	return withExcerpts(k.Package, func(excerpts []embedded.Excerpt) (*Instance, *reach, error) {
+		return (&linked{packages: survey.Packages, parsed: syntax.(*parsed), excerpts: excerpts}).checkKernel(k, args)
+	})
+}
+
+func (l *linked) checkKernel(k *embedded.Kernel, args reflect.Type) (*Instance, *reach, error) {
 	source, err := l.source(k.Package.Path)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	root := source.lookup(k.Name)
 	if root == nil || root.token() != token.FUNC || directive(root.syntax.(*ast.FuncDecl)) == nil {
-		return nil, embedded.OutOfDate(k.Package.Path, "there is no kernel "+k.Name+" where there was one")
+		return nil, nil, embedded.OutOfDate(k.Package.Path, "there is no kernel "+k.Name+" where there was one")
 	}
 	fn := root.syntax.(*ast.FuncDecl)
 	changed := func(what string) error {
@@ -41,23 +46,23 @@ func Check(k *embedded.Kernel, args reflect.Type) (*Instance, error) {
 	}
 	options, err := parseOptions(l.parsed.fset, fn)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	argTypes, ok := markedTypes(args, countTypeParams(fn))
 	if !ok {
-		return nil, changed("signature")
+		return nil, nil, changed("signature")
 	}
 	c, typeArgs, err := l.check(root, args, argTypes)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	in, r, err := c.instance(root, options, typeArgs)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	signature, err := instantiate(in.Func, typeArgs)
 	if err = cmp.Or(err, c.checkPromotions(in)); err != nil {
-		return nil, &embedded.Error{
+		return nil, nil, &embedded.Error{
 			Pos:     l.parsed.fset.Position(fn.Name.Pos()),
 			Problem: "the binary lacks the source of a type argument of " + k.Name + ": " + err.Error(),
 			Advice:  "run go generate, with -all in the type's package if that is not the kernel's",
@@ -66,17 +71,17 @@ func Check(k *embedded.Kernel, args reflect.Type) (*Instance, error) {
 	v := &verifier{checked: c, seen: map[typePair]bool{}}
 	switch {
 	case !v.matchesArgs(signature, args, len(typeArgs)):
-		return nil, changed("signature")
+		return nil, nil, changed("signature")
 	case !slices.Equal(in.ConstFields(), k.Const):
-		return nil, changed("const= list")
+		return nil, nil, changed("const= list")
 	}
 	if err := in.checkConst(signature); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if err := cmp.Or(l.checkBinary(v, r), l.checkGuarded(r)); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return in, nil
+	return in, r, nil
 }
 
 // checkBinary compares all that a kernel reaches with the running program.
@@ -93,7 +98,7 @@ func (l *linked) checkBinary(v *verifier, r *reach) error {
 // type. That type may have a method of the same name, and reflect cannot tell.
 func (c *checked) checkPromotions(in *Instance) error {
 	for i, arg := range in.TypeArgs {
-		for wanted := range constraint(TypeParams(in.Func).At(i)).Methods() {
+		for wanted := range constraintOf(TypeParams(in.Func).At(i)).Methods() {
 			_, path, _ := types.LookupFieldOrMethod(arg, true, wanted.Pkg(), wanted.Name())
 			t := arg
 			for _, field := range path[:max(len(path)-1, 0)] {

@@ -86,7 +86,7 @@ func TestNewCallsThatNoKernelCanMake(t *testing.T) {
 	for _, test := range []struct{ imports, body, want string }{
 		{`"fmt"`, "fmt.Println(1)", "kernel.go:4:5: fmt.Println cannot be called in a kernel, as its source is not available; print numbers with println"},
 		{`say "log"`, "say.Print(1)", "kernel.go:4:5: say.Print cannot be called"},
-		{`"math/rand/v2"`, "_ = int(rand.Float32())", "kernel.go:4:14: rand.Float32 cannot be called in a kernel, as its source is not available; use num.Random"},
+		{`"math/rand/v2"`, "_ = int(rand.Float32())", "kernel.go:4:9: undefined: rand.Float32, so the generated code"},
 		{`"log"`, "_ = int(log.Ldate)", "kernel.go:4:9: undefined: log.Ldate, so the generated code"},
 		{`"time"`, "_ = time.Duration(1)", "kernel.go:4:5: undefined: time.Duration, so the generated code"},
 		{`"image"`, "log.flush()", "kernel.go:4:1: undefined: log, so the generated code"},

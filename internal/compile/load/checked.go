@@ -25,6 +25,7 @@ type checked struct {
 	packages map[string]*types.Package // nil while a package is being checked
 	byPos    map[token.Pos]*decl       // by the position of the name
 	errors   []types.Error
+	root     string // the path of the first declaration's package
 	// blame words an error in the package at path.
 	blame func(path string, pos token.Position, problem string) *embedded.Error
 }
@@ -54,7 +55,7 @@ func (s *selection) check(fset *token.FileSet, blame func(string, token.Position
 		},
 	}
 	for _, d := range s.queue {
-		c.byPos[d.name.Pos()] = d
+		c.byPos[d.name.Pos()], c.root = d, cmp.Or(c.root, s.owner[d].path)
 		if _, err := c.Import(s.owner[d].path); err != nil {
 			return nil, err
 		}
@@ -133,7 +134,7 @@ func (c *checked) instance(kernel *decl, options Options, typeArgs []types.Type)
 	in := &Instance{
 		Fset: c.fset, Info: c.info, Sizes: sizes,
 		Func: c.object(kernel).(*types.Func), TypeArgs: typeArgs, Options: options,
-		Decls: map[*types.Func]*ast.FuncDecl{},
+		Decls: map[*types.Func]*ast.FuncDecl{}, Constants: r.constants, refusals: r.refusals, excerpted: map[*types.Package]bool{},
 	}
 	r.user = c.owner[kernel].path
 	for _, arg := range typeArgs {
@@ -150,10 +151,14 @@ func (c *checked) instance(kernel *decl, options Options, typeArgs []types.Type)
 		return nil, nil, r.err
 	}
 	for _, d := range r.decls {
-		if fn, ok := d.syntax.(*ast.FuncDecl); ok && d.file.kind == sourceFile {
+		if fn, ok := d.syntax.(*ast.FuncDecl); ok && d.file.kind == sourceFile && (d.file.excerpt == nil || r.bodies[d]) {
 			in.Decls[c.object(d).(*types.Func)] = fn
 		}
+		if d.file.excerpt != nil {
+			in.excerpted[c.object(d).Pkg()] = true
+		}
 	}
+	in.Types = r.types()
 	return in, r, nil
 }
 

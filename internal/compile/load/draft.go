@@ -48,6 +48,9 @@ type Draft struct {
 	index    *index
 	kernels  []DraftKernel
 	mistakes []error
+	// build picks among files with constraints. The tags that checks meet go into tags, unless that is nil.
+	build embedded.Build
+	tags  map[string]bool
 }
 
 // DraftKernel is a function with the directive.
@@ -59,7 +62,7 @@ type DraftKernel struct {
 
 // NewDraft parses the files of the package at path, whose path is "main" if it is a command.
 func NewDraft(path string, files []File, importer Importer) (*Draft, error) {
-	d := &Draft{path: path, importer: importer, parsed: newParsed()}
+	d := &Draft{path: path, importer: importer, parsed: newParsed(), build: usualBuild}
 	var err error
 	d.index, err = d.indexFiles(files, func(f *file) {
 		d.mistakes = append(d.mistakes, strayDirectives(d.parsed.fset, f.syntax)...)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/kiln/kiln/internal/compile/load"
 	"github.com/kiln/kiln/internal/compile/load/sourcetest"
-	"github.com/kiln/kiln/internal/embedded"
 	_ "github.com/kiln/kiln/num"
 	_ "github.com/kiln/kiln/vec"
 )
@@ -184,15 +183,11 @@ func TestAdviceForCallsWithoutSource(t *testing.T) {
 		{"log", "log.Fatalf", "stop with panic"},
 		{"log", "log.Print", "with println"},
 		{"os", "os.Exit", "stop with panic"},
-		{"strconv", "strconv.Itoa", "their text outside"},
-		{"math/rand/v2", "rand.Float64", "num.Random"},
-		{"math/cmplx", "cmplx.Abs", "math.Hypot"},
+		{"fmt", "fmt.Sprint", "their text outside"},
 		{"sync", "sync.Mutex.Lock", "lock around the launch"},
 		{"sync/atomic", "atomic.AddInt32", "kiln.AtomicAdd"},
-		{"slices", "slices.Sort", "a helper in your own package"},
+		{"slices", "slices.Sort", "run go generate"},
 		{"os", "os.Getpid", outside},
-		{embedded.KilnPath + "/view", "view.Open", outside},
-		{"app/geometry", "geometry.Area", "kiln gen -all"},
 		{"example.com/geometry", "geometry.Area", "kiln gen -all"},
 	} {
 		if got := load.Uncallable(test.path, test.name).Advice; !strings.Contains(got, test.want) {

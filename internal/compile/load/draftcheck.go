@@ -24,19 +24,22 @@ type Needs struct {
 
 	promotions map[Promotion]bool
 	embedders  map[*decl]bool // the draft's types that have embedded fields
+	excerpts   map[string]*excerptNeeds
 }
 
 // NewNeeds returns an empty Needs.
 func NewNeeds() *Needs {
 	return &Needs{
 		Files: map[string]bool{}, Vars: map[string]bool{}, Imports: map[string]bool{}, Foreign: map[metadata.Var]bool{}, Members: map[string]bool{},
-		promotions: map[Promotion]bool{}, embedders: map[*decl]bool{},
+		promotions: map[Promotion]bool{}, embedders: map[*decl]bool{}, excerpts: map[string]*excerptNeeds{},
 	}
 }
 
 func (n *Needs) add(r *reach, path string) {
 	for _, d := range r.decls {
 		switch owner := r.owner[d].path; {
+		case d.file.excerpt != nil:
+			n.addExcerpted(r, d)
 		case d.file.disk == nil:
 		case owner != path:
 			n.Imports[owner] = true
@@ -57,7 +60,7 @@ func (n *Needs) add(r *reach, path string) {
 	}
 	for d, namedBy := range r.foreign {
 		name := metadata.Var{Pkg: r.owner[d].path, Name: d.name.Name}
-		n.Foreign[name] = n.Foreign[name] || namedBy[path]
+		n.Foreign[name] = n.Foreign[name] || namedBy[path] || namedBy[byExcerpt] && canImport(path, name.Pkg)
 	}
 }
 
@@ -70,35 +73,19 @@ func notGo(_ string, pos token.Position, problem string) *embedded.Error {
 // arguments. Where no type at hand satisfies a constraint, there are none.
 // The generic instance, without type arguments, comes apart from those.
 func (d *Draft) Check(kernel DraftKernel, needs *Needs) (generic *Instance, instances []*Instance, err error) {
-	c, root, options, err := d.check(kernel, d, nil)
+	var r *reach
+	err = d.settle(d, func(p provider) (_ *reach, err error) {
+		generic, r, err = d.checkGeneric(kernel, p)
+		return r, err
+	})
 	if err != nil {
 		return nil, nil, err
 	}
-	generic, r, err := c.instance(root, options, nil)
-	if err != nil {
-		return nil, nil, err
-	}
-	if err := d.checkGuardable(r); err != nil {
-		return nil, nil, err
-	}
-	declared := d.declaredTypes(c)
-	// Any of the package's types may arrive at run time, and then needs its methods.
-	for param := range TypeParams(generic.Func).TypeParams() {
-		for _, t := range declared {
-			if methods := methodsFor(t, constraint(param)); methods != nil {
-				r.typ(t, token.NoPos)
-				for _, method := range methods {
-					r.decl(c.byPos[method.Pos()], token.NoPos)
-				}
-			}
-		}
-	}
-	r.finish()
 	needs.add(r, d.path)
 	maps.Copy(needs.Members, r.members)
 
-	for _, typeArgs := range representatives(generic.Func, declared) {
-		in, _, instanceErr := c.instantiated(root, options, typeArgs)
+	for _, typeArgs := range representatives(generic.Func, d.declaredTypes(r.checked)) {
+		in, _, instanceErr := r.instantiated(r.decls[0], generic.Options, typeArgs)
 		if err = cmp.Or(err, instanceErr); instanceErr == nil {
 			instances = append(instances, in)
 		}
@@ -109,22 +96,57 @@ func (d *Draft) Check(kernel DraftKernel, needs *Needs) (generic *Instance, inst
 	return generic, instances, nil
 }
 
-// Instantiate type-checks a kernel with type arguments, which are predeclared or declared in the draft.
-func (d *Draft) Instantiate(kernel DraftKernel, typeNames []string) (*Instance, error) {
-	c, root, options, err := d.check(kernel, d, nil)
+// checkGeneric returns a kernel without type arguments, and what it may reach with any.
+func (d *Draft) checkGeneric(kernel DraftKernel, p provider) (*Instance, *reach, error) {
+	c, root, options, err := d.check(kernel, p, nil)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	generic, r, err := c.instance(root, options, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := d.checkGuardable(r); err != nil {
+		return nil, r, err
+	}
+	// Any of the package's types may arrive at run time, and then needs its methods.
+	for param := range TypeParams(generic.Func).TypeParams() {
+		for _, t := range d.declaredTypes(c) {
+			if methods := methodsFor(t, constraintOf(param)); methods != nil {
+				r.typ(t, token.NoPos)
+				for _, method := range methods {
+					r.decl(c.byPos[method.Pos()], token.NoPos)
+				}
+			}
+		}
+	}
+	r.finish()
+	return generic, r, nil
+}
+
+// Instantiate type-checks a kernel with type arguments, which are predeclared or declared in the draft.
+func (d *Draft) Instantiate(kernel DraftKernel, typeNames []string) (in *Instance, err error) {
+	err = d.settle(d, func(p provider) (r *reach, err error) {
+		in, r, err = d.instantiate(kernel, p, typeNames)
+		return r, err
+	})
+	return in, err
+}
+
+func (d *Draft) instantiate(kernel DraftKernel, p provider, typeNames []string) (*Instance, *reach, error) {
+	c, root, options, err := d.check(kernel, p, nil)
+	if err != nil {
+		return nil, nil, err
 	}
 	var typeArgs []types.Type
 	for _, name := range typeNames {
 		_, object := c.packages[d.path].Scope().LookupParent(name, token.NoPos)
 		if _, ok := object.(*types.TypeName); !ok || isGeneric(object.Type()) {
-			return nil, fmt.Errorf("%s is not a type argument; use a predeclared type or one that the package declares", name)
+			return nil, nil, fmt.Errorf("%s is not a type argument; use a predeclared type or one that the package declares", name)
 		}
 		typeArgs = append(typeArgs, types.Unalias(object.Type()))
 	}
-	in, _, err := c.instantiated(root, options, typeArgs)
-	return in, err
+	return c.instantiated(root, options, typeArgs)
 }
 
 func (c *checked) instantiated(root *decl, options Options, typeArgs []types.Type) (*Instance, *reach, error) {
@@ -164,6 +186,7 @@ func (d *Draft) check(kernel DraftKernel, p provider, arguments []string) (c *ch
 		return nil, nil, Options{}, err
 	}
 	s := newSelection(p)
+	s.tags = d.tags
 	u := s.unit(d.path)
 	s.add(u, root)
 	for _, name := range arguments {
@@ -236,7 +259,7 @@ func (d *Draft) NeedAll(needs *Needs) error {
 	if r.finish(); r.hiddenByTest != nil { // importers do not look at these tests
 		return r.hiddenByTest
 	}
-	// No kernel can call a foreign function, and one that names it in dead code brings its own stub.
+	// A kernel that comes to a foreign function brings its own excerpt or stub.
 	maps.DeleteFunc(r.foreign, func(d *decl, _ map[string]bool) bool { return d.token() == token.FUNC })
 	needs.add(r, d.path)
 	return nil

@@ -1,9 +1,7 @@
 package load
 
 import (
-	"cmp"
 	"go/ast"
-	buildconstraint "go/build/constraint"
 	"go/token"
 	"go/types"
 	"maps"
@@ -133,18 +131,4 @@ func (l *linked) trapShadows(x *index, p *embedded.Package, fileName string) err
 		x.add(receiverName(d.syntax.(*ast.FuncDecl)), d)
 	}
 	return err
-}
-
-// trapConstrained traps what a file declares if it has gained a build constraint. It is
-// embedded all the same, while the program may be built with another file in its place.
-func trapConstrained(p *embedded.Package, name string, syntax *ast.File, declared []*decl) {
-	for _, group := range syntax.Comments {
-		for _, comment := range group.List {
-			if comment.Pos() < syntax.Package && buildconstraint.IsGoBuild(comment.Text) {
-				for _, d := range declared {
-					d.trap = cmp.Or(d.trap, embedded.OutOfDate(p.Path, name+" has gained a build constraint"))
-				}
-			}
-		}
-	}
 }

@@ -3,6 +3,7 @@ package load
 import (
 	"errors"
 	"go/ast"
+	"go/build/constraint"
 	"go/parser"
 	"go/scanner"
 	"go/token"
@@ -16,6 +17,10 @@ type file struct {
 	kind   fileKind
 	// disk is set for the files of a Draft and of its dependencies.
 	disk *File
+	// constraint is that of a file on disk, if it has one.
+	constraint constraint.Expr
+	// excerpt is set in a package that has one.
+	excerpt *excerpt
 }
 
 type fileKind uint8
@@ -58,6 +63,15 @@ type index struct {
 	methods map[string][]*decl // by the receiver's type name
 	aliases []*decl
 	all     []*decl
+	// offered also has the later declarations of each name, which may be for other builds.
+	offered []offer
+	// tags has those that decide what a name means. Only an index for one build has any.
+	tags map[string][]string
+}
+
+type offer struct {
+	receiver string
+	*decl
 }
 
 func newIndex() *index {
@@ -138,7 +152,10 @@ func (x *index) addVars(f *file, spec *ast.ValueSpec, rule varRule) {
 
 func (x *index) add(receiver string, d *decl) {
 	key := qualify(receiver, d.name.Name)
-	if d.name.Name == "_" || key == "init" || x.decls[key] != nil {
+	if d.name.Name == "_" || key == "init" {
+		return
+	}
+	if x.offered = append(x.offered, offer{receiver, d}); x.decls[key] != nil {
 		return
 	}
 	x.decls[key] = d

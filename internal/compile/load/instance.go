@@ -14,6 +14,8 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+
+	"github.com/kiln/kiln/internal/embedded"
 )
 
 // Instance is a type-checked kernel, with type arguments if it is generic.
@@ -34,7 +36,21 @@ type Instance struct {
 	Decls map[*types.Func]*ast.FuncDecl
 	// ComplexDiv is the function that divides complex numbers. It is nil if no reached code can have any.
 	ComplexDiv *types.Func
+	// Types lists the reached package-level types, sorted by path and name.
+	Types []*types.Named
+	// Constants has the initialisers of the variables that have no address, and never change.
+	// Each is a constant, or a literal of arrays, slices and structs that ends in such.
+	Constants map[*types.Var]ast.Expr
+
+	refusals  map[types.Object]*embedded.Error
+	excerpted map[*types.Package]bool
 }
+
+// IsExcerpted reports whether a package is not the user's, and has its source from an excerpt.
+func (in *Instance) IsExcerpted(pkg *types.Package) bool { return in.excerpted[pkg] }
+
+// Refusal tells why a package variable has no address, or why a function is not in Decls, if there is more to say than Uncallable does.
+func (in *Instance) Refusal(object types.Object) *embedded.Error { return in.refusals[object] }
 
 // Options are the words that follow the //kiln:kernel directive.
 type Options struct {

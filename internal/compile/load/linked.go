@@ -14,6 +14,7 @@ type linked struct {
 	packages []*embedded.Package // the kernel's comes first
 	parsed   *parsed
 	mirrors  map[string]*index
+	excerpts []embedded.Excerpt // the first package's, or none
 }
 
 func (l *linked) find(path string) *embedded.Package {
@@ -51,6 +52,9 @@ func (l *linked) source(path string) (*index, error) {
 	if p := l.find(path); p != nil {
 		return l.parsed.once(indexKey{path: path}, func() (*index, error) { return l.indexEmbedded(p) })
 	}
+	if e := l.excerptOf(path); e != nil {
+		return l.parsed.once(indexKey{path, byExcerpt}, func() (*index, error) { return l.indexExcerpt(e) })
+	}
 	if isLibrary(path) {
 		return l.parsed.library(path)
 	}
@@ -63,12 +67,10 @@ func (l *linked) indexEmbedded(p *embedded.Package) (*index, error) {
 		dir = p.Path + "/"
 	}
 	x := newIndex()
-	err := embedded.EachFile(p.Files, func(name string, text []byte) error {
+	err := p.EachFile(func(name string, text []byte) error {
 		syntax, err := parse(l.parsed.fset, dir+name, text, userMode)
 		if err == nil {
-			before := len(x.all)
 			x.addFile(&file{syntax: syntax}, func(d *decl, spec *ast.ValueSpec) bool { return embeddedVar(p, d, spec) })
-			trapConstrained(p, name, syntax, x.all[before:])
 		}
 		return err
 	})
@@ -107,6 +109,10 @@ func (l *linked) stubs(path string) ([]*index, error) {
 			return nil, err
 		}
 		stubs = append(stubs, x)
+	}
+	if e := l.excerptOf(path); e != nil {
+		x, err := l.parsed.once(indexKey{path, "(methods)"}, func() (*index, error) { return l.otherMethods(e) })
+		return append(stubs, x), err
 	}
 	return stubs, nil
 }

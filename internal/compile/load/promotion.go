@@ -56,6 +56,9 @@ func (u promotedUse) promotion(path string) Promotion {
 
 // canImport applies the rule for internal packages. A command's path is not known, so it is denied them all.
 func canImport(from, path string) bool {
+	if strings.HasPrefix(path, "internal/") || strings.HasPrefix(path, "vendor/") {
+		return false
+	}
 	i := strings.LastIndex(path+"/", "/internal/")
 	return i < 0 || strings.HasPrefix(strings.TrimSuffix(from, "_test")+"/", path[:i+1])
 }
@@ -78,6 +81,9 @@ func (r *reach) mayHide(t types.Type, method types.Object, depth int, pos token.
 		return
 	}
 	if root := packageLevel(t); root != nil {
+		if d := r.byPos[root.Pos()]; d != nil && d.file.excerpt != nil {
+			return // its fingerprint is the guard
+		}
 		if method.Exported() || method.Pkg() == root.Pkg() {
 			r.promotions = append(r.promotions, promotedUse{root, method.Name(), depth, r.user, pos})
 		}

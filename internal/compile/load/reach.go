@@ -15,30 +15,53 @@ import (
 type reach struct {
 	*checked
 	decls []*decl
-	done  int // how many of decls have been visited
-	seen  map[*decl]bool
+	// seen has all that has been added. A function is live once code that is not off names it.
+	seen, live map[*decl]bool
+	pending    []visit
+	// off is set within code that is, and skipped has the nodes where more of that starts. See switchOff.
+	off     bool
+	skipped map[ast.Node]bool
+	// constraints has the syntax of those being followed, whose interfaces are not the types of values.
+	constraints map[ast.Node]bool
+	demands     []demanded
 	// foreign holds the stubs that source depends on directly. The value is set for each package that names one.
 	foreign map[*decl]map[string]bool
 	// members holds the names of the foreign fields and methods that source selects, and of the methods that it asks for.
 	members map[string]bool
+	// wanted has the paths of the packages that need excerpts, and lack them.
+	wanted map[string]bool
+	// bodies has the functions of excerpts that are followed whole. The next two are for the Instance.
+	bodies    map[*decl]bool
+	constants map[*types.Var]ast.Expr
+	refusals  map[types.Object]*embedded.Error
 	// promotions holds the promoted methods in use, and user is the package whose code is being followed.
 	promotions        []promotedUse
 	user              string
 	err, hiddenByTest *embedded.Error // the first of each
 }
 
+type visit struct {
+	*decl
+	live bool
+}
+
 func (c *checked) newReach() *reach {
-	return &reach{checked: c, seen: map[*decl]bool{}, foreign: map[*decl]map[string]bool{}, members: map[string]bool{}}
+	return &reach{
+		checked: c, seen: map[*decl]bool{}, live: map[*decl]bool{}, skipped: map[ast.Node]bool{}, constraints: map[ast.Node]bool{},
+		foreign: map[*decl]map[string]bool{}, members: map[string]bool{}, wanted: map[string]bool{},
+		bodies: map[*decl]bool{}, constants: map[*types.Var]ast.Expr{}, refusals: map[types.Object]*embedded.Error{},
+	}
 }
 
 func (r *reach) fail(err *embedded.Error) { r.err = cmp.Or(r.err, err) }
 
 // decl adds d, which is used at pos.
 func (r *reach) decl(d *decl, pos token.Pos) {
-	if d == nil || r.seen[d] {
+	if d == nil || r.live[d] || r.seen[d] && r.off {
 		return
 	}
-	r.seen[d] = true
+	again := r.seen[d]
+	r.seen[d], r.live[d] = true, !r.off || d.token() != token.FUNC
 	if !pos.IsValid() {
 		pos = d.name.Pos()
 	}
@@ -55,27 +78,60 @@ func (r *reach) decl(d *decl, pos token.Pos) {
 			Advice:  "move what kernels use to a plain Go file",
 		})
 	default:
-		r.decls = append(r.decls, d)
+		if r.pending = append(r.pending, visit{d, r.live[d]}); !again {
+			r.decls = append(r.decls, d)
+		}
+		if d.file.kind == stubFile && d.token() == token.FUNC && !r.off {
+			r.wantSource(d)
+		}
 	}
 }
 
-// finish follows the declarations added so far.
+// finish follows the declarations added so far, and the methods that interfaces lead to.
 func (r *reach) finish() {
-	for ; r.done < len(r.decls); r.done++ {
-		d := r.decls[r.done]
-		r.user = r.owner[d].path
-		if d.parts == nil {
-			r.inferredVar(d)
+	for r.follow(); r.err == nil; r.follow() {
+		if r.meetDemands(); len(r.pending) == 0 {
+			return
 		}
-		for _, part := range d.parts {
-			ast.Inspect(part, func(node ast.Node) bool {
-				r.node(d, node)
-				return true
-			})
-		}
-		// Last, since a trap explains the errors that it causes.
-		r.fail(r.errorIn(d, d.parts...))
 	}
+}
+
+func (r *reach) follow() {
+	for len(r.pending) > 0 {
+		d := r.pending[0]
+		r.pending, r.user, r.off = r.pending[1:], r.owner[d.decl].path, !d.live
+		if d.file.excerpt != nil && (d.token() == token.FUNC || d.token() == token.VAR) {
+			r.visitExcerpt(d.decl, d.live)
+			continue
+		}
+		if d.parts == nil {
+			r.inferredVar(d.decl)
+		}
+		r.walkAll(d.decl, d.parts)
+		// Last, since a trap explains the errors that it causes.
+		r.fail(r.errorIn(d.decl, d.parts...))
+	}
+	r.off = false
+}
+
+func (r *reach) walkAll(in *decl, parts []ast.Node) {
+	for _, part := range parts {
+		r.walk(in, part)
+	}
+}
+
+func (r *reach) walk(in *decl, root ast.Node) {
+	ast.Inspect(root, func(node ast.Node) bool {
+		if !r.off && r.skipped[node] {
+			r.off = true
+			r.walk(in, node)
+			r.off = false
+			return false
+		}
+		r.switchOff(node)
+		r.node(in, node)
+		return true
+	})
 }
 
 func (r *reach) node(in *decl, node ast.Node) {
@@ -88,6 +144,26 @@ func (r *reach) node(in *decl, node ast.Node) {
 		}
 		if selected != nil && selected.Kind() != types.FieldVal {
 			r.promoted(selected.Recv(), selected.Obj(), selected.Index(), node.Sel.Pos())
+			if !r.skipped[node.Sel] {
+				r.calledDynamically(selected.Recv(), selected.Obj())
+			}
+		}
+	case *ast.TypeAssertExpr:
+		r.asserted(node.Type)
+	case *ast.TypeSwitchStmt:
+		for _, clause := range node.Body.List {
+			for _, typ := range clause.(*ast.CaseClause).List {
+				r.asserted(typ)
+			}
+		}
+	case *ast.FuncType:
+		r.noteConstraints(node.TypeParams)
+	case *ast.TypeSpec:
+		r.noteConstraints(node.TypeParams)
+		r.constraints[node.Type] = true // its uses tell
+	case *ast.InterfaceType:
+		if t := r.info.TypeOf(node); inSource && t != nil && !r.constraints[node] {
+			r.demand(t, "")
 		}
 	case *ast.Ident:
 		if method, ok := r.info.Defs[node].(*types.Func); ok && inSource && node != in.name {
@@ -97,16 +173,36 @@ func (r *reach) node(in *decl, node ast.Node) {
 		if object == nil {
 			return
 		}
-		d := r.byPos[object.Pos()]
-		r.decl(d, node.Pos())
-		if inSource && r.noteForeign(d) {
-			r.foreign[d][r.owner[in].path] = true
+		r.use(in, object, node.Pos())
+		if _, isType := object.(*types.TypeName); isType && inSource && !r.constraints[node] {
+			r.demand(object.Type(), "")
 		}
 		if generic, ok := object.Type().(interface{ TypeParams() *types.TypeParamList }); ok {
 			if instance, ok := r.info.Instances[node]; ok {
 				r.satisfy(generic.TypeParams(), slices.Collect(instance.TypeArgs.Types()), node.Pos())
 			}
 		}
+	}
+}
+
+func (r *reach) noteConstraints(params *ast.FieldList) {
+	if params != nil {
+		for node := range ast.Preorder(params) {
+			r.constraints[node] = true
+		}
+	}
+}
+
+// use adds an object that a declaration names at pos.
+func (r *reach) use(in *decl, object types.Object, pos token.Pos) {
+	d := r.byPos[object.Pos()]
+	if r.decl(d, pos); in.file.disk == nil || !r.noteForeign(d) {
+		return
+	}
+	if in.file.excerpt == nil {
+		r.foreign[d][r.owner[in].path] = true
+	} else if r.foreign[d][byExcerpt] = true; d.token() != token.FUNC {
+		r.wantSource(d)
 	}
 }
 
@@ -165,15 +261,16 @@ func (r *reach) typ(t types.Type, pos token.Pos) (valid bool) {
 // satisfy adds the methods by which type arguments satisfy their constraints.
 func (r *reach) satisfy(params *types.TypeParamList, args []types.Type, pos token.Pos) {
 	for i := range min(params.Len(), len(args)) {
-		for wanted := range constraint(params.At(i)).Methods() {
+		for wanted := range constraintOf(params.At(i)).Methods() {
 			if method, index, _ := types.LookupFieldOrMethod(args[i], true, wanted.Pkg(), wanted.Name()); method != nil {
 				r.decl(r.byPos[method.Pos()], pos)
 				r.promoted(args[i], method, index, pos)
+				r.calledDynamically(args[i], method)
 			}
 		}
 	}
 }
 
-func constraint(param *types.TypeParam) *types.Interface {
+func constraintOf(param *types.TypeParam) *types.Interface {
 	return param.Underlying().(*types.Interface)
 }

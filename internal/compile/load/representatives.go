@@ -54,7 +54,7 @@ func representatives(fn *types.Func, declared []*types.Named) [][]types.Type {
 
 // candidates returns types that may satisfy param's constraint.
 func candidates(param *types.TypeParam, chosen map[*types.TypeParam]types.Type, declared []*types.Named) []types.Type {
-	bound := constraint(param)
+	bound := constraintOf(param)
 	var list []types.Type
 	add := func(t types.Type) {
 		if t != nil && !slices.ContainsFunc(list, func(other types.Type) bool { return types.Identical(t, other) }) {

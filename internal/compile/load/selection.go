@@ -34,6 +34,9 @@ type selection struct {
 	members map[string]bool         // names that follow a dot, or are an interface's methods
 	waiting map[string][]unitMethod // methods of selected types, by a name that is not yet in members
 
+	// tags, unless nil, gets those that the selected names depend on.
+	tags map[string]bool
+
 	hasComplex, hasDivision bool
 	// methodSets selects every method that has source, and nothing that a body names.
 	methodSets bool
@@ -96,6 +99,11 @@ func (s *selection) stubs(u *unit) []*index {
 
 // want selects a package-level name, and reports whether there is one.
 func (s *selection) want(u *unit, name string, tryStubs bool) bool {
+	if s.tags != nil && u.source != nil {
+		for _, tag := range u.source.tags[name] {
+			s.tags[tag] = true
+		}
+	}
 	d := cmp.Or(u.source.lookup(name), u.mirror.lookup(name))
 	if d == nil && tryStubs {
 		for _, stub := range s.stubs(u) {
@@ -155,7 +163,7 @@ func (s *selection) offerMethods(u *unit, typeName string) {
 			}
 		}
 	}
-	if u.source.lookup(typeName) == nil {
+	if d := u.source.lookup(typeName); d == nil || d.file.excerpt != nil && d.file.disk == nil {
 		layers = append(layers, s.stubs(u)...)
 	}
 	offered := map[string]bool{}
@@ -262,7 +270,11 @@ func (s *selection) scan(u *unit, f *selectedFile, root ast.Node) {
 
 func (s *selection) scanName(u *unit, f *selectedFile, name string) {
 	s.hasComplex = s.hasComplex || strings.HasPrefix(name, "complex")
-	if s.want(u, name, f.kind == stubFile) || !token.IsExported(name) {
+	if name == "error" {
+		s.wantMember("Error")
+	}
+	// An excerpt leaves out the variables that generated code passes.
+	if s.want(u, name, f.kind == stubFile || f.excerpt != nil && token.IsExported(name)) || !token.IsExported(name) {
 		return
 	}
 	for _, spec := range f.dots {

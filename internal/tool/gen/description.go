@@ -69,6 +69,9 @@ func (o *output) writeDescription(packageVar string) error {
 		}
 		o.line("},")
 	}
+	if err := o.excerptsField(); err != nil {
+		return err
+	}
 	if len(o.needs.Files) == 0 { // only a bundle
 		o.line("}\n}")
 		return nil

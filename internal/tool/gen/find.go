@@ -10,7 +10,7 @@ import (
 
 // Find type-checks one kernel of the package that pattern matches. The name is "f" or "T.m",
 // and may end in type arguments, as in "f[float32]". Without them, a generic kernel gets representative ones.
-func Find(pattern, name string, options Options) (*load.Instance, error) {
+func Find(pattern, name string, options Options) (in *load.Instance, err error) {
 	w, err := openWorkspace([]string{pattern}, options)
 	if err != nil {
 		return nil, err
@@ -18,6 +18,14 @@ func Find(pattern, name string, options Options) (*load.Instance, error) {
 	if len(w.roots) != 1 {
 		return nil, fmt.Errorf("%s matches %d packages; name one", pattern, len(w.roots))
 	}
+	w.adopting(func() bool {
+		in, err = w.findKernel(name)
+		return err == nil
+	})
+	return in, err
+}
+
+func (w *workspace) findKernel(name string) (*load.Instance, error) {
 	name, typeArgs, hasTypeArgs := strings.Cut(name, "[")
 	var others []string
 	for _, v := range w.roots[0].variants(false) {

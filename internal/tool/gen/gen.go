@@ -37,22 +37,39 @@ func Run(patterns []string, options Options) error {
 	if err != nil {
 		return err
 	}
+	w.anyGo = options.Check
 	var errs []error
-	for _, dir := range w.roots {
-		outputs, err := w.generate(dir)
+	whole := map[string]bool{}
+	run := func(dir *directory, names ...string) {
+		whole[dir.path] = w.embedsAll(dir)
+		outputs, err := w.generate(dir, len(names) > 1)
 		if err == nil {
-			err = w.apply(dir, outputs, outputNames...)
+			err = w.apply(dir, outputs, names...)
 		}
 		errs = append(errs, err)
 	}
-	return errors.Join(errs...)
+	for _, dir := range w.roots {
+		run(dir, outputNames...)
+	}
+	for i := 0; i < len(w.adopted); i++ {
+		if path := w.adopted[i]; !whole[path] {
+			dir, err := w.readDirectory(path, w.listed[path].Dir)
+			if errs = append(errs, err); err == nil {
+				run(dir, mainOutput)
+			}
+		}
+	}
+	return joinDistinct(errs)
 }
 
 // generate returns the text of each file that a directory should have, by name.
-func (w *workspace) generate(dir *directory) (map[string][]byte, error) {
+func (w *workspace) generate(dir *directory, tests bool) (map[string][]byte, error) {
 	outputs := map[string][]byte{}
 	var errs []error
 	for _, v := range dir.variants(w.embedsAll(dir)) {
+		if !tests && v.output != mainOutput {
+			continue
+		}
 		out, variantErrs := w.checkVariant(v)
 		if errs = append(errs, variantErrs...); variantErrs != nil {
 			continue
@@ -76,15 +93,35 @@ func (w *workspace) generate(dir *directory) (map[string][]byte, error) {
 // joinDistinct reports a mistake once, however many kernels reach it.
 func joinDistinct(errs []error) error {
 	seen := map[string]bool{}
-	return errors.Join(slices.DeleteFunc(errs, func(err error) bool {
+	return errors.Join(slices.DeleteFunc(leaves(errs), func(err error) bool {
 		repeated := seen[err.Error()]
 		seen[err.Error()] = true
 		return repeated
 	})...)
 }
 
+// leaves takes joined errors apart.
+func leaves(errs []error) (all []error) {
+	for _, err := range errs {
+		if joined, ok := err.(interface{ Unwrap() []error }); ok {
+			all = append(all, leaves(joined.Unwrap())...)
+		} else if err != nil {
+			all = append(all, err)
+		}
+	}
+	return all
+}
+
 // checkVariant checks a variant's kernels, and finds what they need.
-func (w *workspace) checkVariant(v variant) (*output, []error) {
+func (w *workspace) checkVariant(v variant) (out *output, errs []error) {
+	w.adopting(func() bool {
+		out, errs = w.checkKernels(v)
+		return errs == nil
+	})
+	return out, errs
+}
+
+func (w *workspace) checkKernels(v variant) (*output, []error) {
 	imp := w.importer(v)
 	draft, err := load.NewDraft(v.path, v.files, imp)
 	if err != nil {
@@ -124,18 +161,37 @@ func (w *workspace) checkVariant(v variant) (*output, []error) {
 	return out, nil
 }
 
-// checkKernel lowers a kernel, and returns it without type arguments and as it was lowered.
-// One list of type arguments is enough: a constraint may admit types that no launch will use.
+// checkKernel lowers a kernel for each build that can differ, and returns the first without type arguments and as it was lowered.
+// It need not be valid Go in all of them, as the package may not be. A build with tags of its own may be refused, too.
 func checkKernel(draft *load.Draft, kernel load.DraftKernel, needs *load.Needs) (generic, lowered *load.Instance, err error) {
-	generic, instances, err := draft.Check(kernel, needs)
+	for build, untagged := range draft.Builds {
+		checked, instances, buildErr := build.Check(kernel, needs)
+		var in *load.Instance
+		if buildErr == nil {
+			if in, buildErr = lowerAny(instances); buildErr != nil && untagged {
+				return nil, nil, buildErr
+			}
+		}
+		if err = cmp.Or(err, buildErr); buildErr == nil && generic == nil {
+			generic, lowered = checked, in
+		}
+	}
+	if generic != nil {
+		return generic, lowered, nil
+	}
+	return nil, nil, err
+}
+
+// lowerAny is content with one list of type arguments: a constraint may admit types that no launch will use.
+func lowerAny(instances []*load.Instance) (_ *load.Instance, err error) {
 	for _, in := range instances {
 		_, refusal := frontend.Lower(in, frontend.Options{AllMistakes: true})
 		if refusal == nil {
-			return generic, in, nil
+			return in, nil
 		}
 		err = cmp.Or(err, refusal)
 	}
-	return generic, nil, err
+	return nil, err
 }
 
 // apply makes the generated files of those names equal to outputs, or with Check reports where they are not.

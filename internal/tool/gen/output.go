@@ -117,7 +117,9 @@ func (o *output) render() ([]byte, error) {
 	var text bytes.Buffer
 	first := header
 	if o.variant.all {
-		first = headerAll
+		if first = headerAdopted; o.importer.asksForAll(o.variant.dir) {
+			first = headerAll
+		}
 	}
 	fmt.Fprintf(&text, "%s\n// If this file does not compile, it is out of date: run go generate.\n\npackage %s\n\nimport (\n", first, o.variant.name)
 	for _, standard := range []bool{true, false} {

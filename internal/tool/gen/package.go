@@ -144,6 +144,11 @@ func (p *Package) Ahead(kernel string, args load.TypeArguments) (*load.Instance,
 
 // embedded tells what go generate makes the package at path embed.
 func (p *Package) embedded(path string) (embedded.Source, error) {
+	for _, e := range p.out.needs.Excerpts() {
+		if e.Path == path {
+			return embedded.Source{Files: e.Files, Shadows: e.Methods}, nil
+		}
+	}
 	other, err := p.Import(path)
 	if err != nil {
 		return embedded.Source{}, err

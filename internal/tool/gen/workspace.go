@@ -26,6 +26,11 @@ type workspace struct {
 	roots   []*directory
 	listed  map[string]*packages.Package
 	typed   map[string]*packages.Package
+	origins map[string]*origin
+	// adopted has the paths of the packages that must embed all of their source, because kernels of others call into them.
+	adopted []string
+	// anyGo keeps a release of Go that changes no excerpt from changing the output.
+	anyGo bool
 }
 
 const (
@@ -39,7 +44,7 @@ func openWorkspace(patterns []string, options Options) (*workspace, error) {
 	if options.Dir, err = filepath.Abs(options.Dir); err != nil {
 		return nil, err
 	}
-	w := &workspace{options: options, listed: map[string]*packages.Package{}, typed: map[string]*packages.Package{}}
+	w := &workspace{options: options, listed: map[string]*packages.Package{}, typed: map[string]*packages.Package{}, origins: map[string]*origin{}}
 	roots, err := packages.Load(&packages.Config{Dir: options.Dir, Mode: packages.NeedName | packages.NeedFiles | packages.NeedModule}, patterns...)
 	if err != nil {
 		return nil, err
@@ -93,6 +98,10 @@ func (w *workspace) display(path string) string {
 
 // embedsAll reports whether a package is generated with -all, or will be once go generate gets to it.
 func (w *workspace) embedsAll(d *directory) bool {
+	return w.asksForAll(d) || slices.Contains(w.adopted, d.path) || bytes.Contains(d.generated[mainOutput], []byte(headerAdopted))
+}
+
+func (w *workspace) asksForAll(d *directory) bool {
 	switch {
 	case slices.ContainsFunc(w.roots, func(root *directory) bool { return root.dir == d.dir }):
 		return w.options.All || d.directiveAll

@@ -6,7 +6,9 @@ import (
 	"go/importer"
 	"go/parser"
 	"go/token"
-	"path"
+	"os/exec"
+	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/kiln/kiln/internal/compile/load"
@@ -38,11 +40,24 @@ func Check(text, name string, typeArgs ...string) (*load.Instance, error) {
 	return nil, fmt.Errorf("sourcetest: no function %s with the directive //kiln:kernel", name)
 }
 
-// Importer supplies the standard library, as foreign packages.
+// Importer supplies the standard library, as foreign packages and as the origins of excerpts.
 type Importer struct{}
 
-// Name returns the last element of importPath.
-func (Importer) Name(importPath string) string { return path.Base(importPath) }
+// Name returns the customary one.
+func (Importer) Name(importPath string) string { return load.AssumedName(importPath) }
+
+// Origin reads a package of the standard library.
+func (Importer) Origin(importPath string) (*load.Origin, error) {
+	root, err := goRoot()
+	if err != nil {
+		return nil, err
+	}
+	origin := &load.Origin{Name: load.AssumedName(importPath)}
+	origin.Files, origin.Assembly, err = embedded.ReadPackage(filepath.Join(strings.TrimSpace(string(root)), "src", importPath))
+	return origin, err
+}
+
+var goRoot = sync.OnceValues(exec.Command("go", "env", "GOROOT").Output)
 
 // Files returns nothing: no package is generated with -all.
 func (Importer) Files(string) ([]load.File, error) { return nil, nil }
