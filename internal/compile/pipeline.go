@@ -22,7 +22,8 @@ var (
 		{Name: "shapes", Leaves: ir.StageFields, Run: fields.FoldShapes},
 		{Name: "serialise", Leaves: ir.StageFields, Run: opt.Serialise}, // early, so that the others meet no For inside a For
 		{Name: "sroa", Leaves: ir.StageFields, Run: opt.SROA},
-		{Name: "sums", Leaves: ir.StageFields, Run: sums.Gather}, // before fields, after which a cell of a tree has no fixed address
+		{Name: "summarise", Leaves: ir.StageFields, Run: opt.Summarise}, // after sroa, which shows what the calls pass
+		{Name: "sums", Leaves: ir.StageFields, Run: sums.Gather},        // before fields, after which a cell of a tree has no fixed address
 	}
 	fromFields = []pass.Pass[*pass.Unit]{
 		{Name: "fields", Leaves: ir.StageMemory, Run: fields.Lower}, // after sroa, which finds that two fields are the same one
@@ -34,8 +35,9 @@ var (
 		{Name: "block", Leaves: ir.StageMemory, Run: cpu.Block}, // before tasks, as it makes a For over tiles
 		{Name: "print", Leaves: ir.StageMemory, Run: cpu.LowerPrint},
 		{Name: "tasks", Leaves: ir.StageTasks, Run: cpu.FormTasks},
-		{Name: "mem2reg", Leaves: ir.StageTasks, Run: opt.Mem2Reg}, // reductions have left their variables
-		{Name: "apart", Leaves: ir.StageTasks, Run: cpu.KeepApart}, // before those that look for linear addresses
+		{Name: "mem2reg", Leaves: ir.StageTasks, Run: opt.Mem2Reg},  // reductions have left their variables
+		{Name: "weigh", Leaves: ir.StageTasks, Run: cpu.WeighCalls}, // before all that work on spans, or make them
+		{Name: "apart", Leaves: ir.StageTasks, Run: cpu.KeepApart},  // before those that look for linear addresses
 		{Name: "delinearise", Leaves: ir.StageTasks, Run: cpu.Delinearise},
 		{Name: "trim", Leaves: ir.StageTasks, Run: opt.TrimArrays}, // before merge, while each array starts at zero
 		{Name: "open", Leaves: ir.StageTasks, Run: cpu.OpenRows},

@@ -169,7 +169,9 @@ func (w *WriteSet) Changes(load *ir.Instr) bool {
 }
 
 // Synchronises reports whether an instruction can make other iterations' writes visible.
-func Synchronises(in *ir.Instr) bool { return in.Op.Synchronises() }
+func Synchronises(in *ir.Instr) bool {
+	return in.Op.Synchronises() && (in.Op != ir.Call || in.Flags&ir.Relaxed == 0)
+}
 
 // IsShared reports whether an instruction in a For accesses memory that another iteration may write.
 func IsShared(in *ir.Instr, inside func(*ir.Value) bool) bool {

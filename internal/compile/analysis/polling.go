@@ -39,7 +39,7 @@ func (p LoopSurvey) survey(r *ir.Region) (work int64) {
 			own += p.survey(inner)
 		}
 		switch {
-		case in.Op == ir.Task, in.Op == ir.For:
+		case in.Op == ir.Task, in.Op == ir.For, in.Op == ir.Call:
 			own = shortWork
 		case in.Op == ir.Loop && in.Regions[0].Last().Op == ir.Continue:
 			own = p.surveyLoop(in, min(own, shortWork))

@@ -134,6 +134,11 @@ func (d *Divergence) Address(in *ir.Instr) Uniformity {
 	return d.Of(in.Args[0]).Plus(d.Of(in.Args[1]), 1)
 }
 
+// CallsOnce reports whether one call serves all lanes, since it only reads, and they pass the same.
+func (d *Divergence) CallsOnce(call *ir.Instr) bool {
+	return call.Flags&ir.Fixed != 0 && !slices.ContainsFunc(call.Args, func(v *ir.Value) bool { return d.Of(v) != Uniform })
+}
+
 // patientRounds is how long the analysis follows chains of loop parameters, one link a round.
 const patientRounds = 12
 
@@ -144,6 +149,10 @@ func (d *Divergence) region(r *ir.Region, open []*ir.Instr, round int) {
 			d.jump(in, open)
 		case len(in.Regions) > 0:
 			d.construct(in, open, round)
+		case in.Op == ir.Call:
+			for _, result := range in.Results {
+				d.Known[result] = Uniformity{Varying: !d.CallsOnce(in)}
+			}
 		case len(in.Results) > 0:
 			d.Known[in.Result()] = d.result(in)
 		}

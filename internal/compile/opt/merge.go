@@ -124,7 +124,7 @@ func (m *merger) survey(r *ir.Region) {
 }
 
 func (m *merger) note(in *ir.Instr, region *ir.Region) {
-	chooses := in.Op == ir.Select || len(in.Regions) > 0
+	chooses := in.Op == ir.Select || len(in.Regions) > 0 && in.Op != ir.Function
 	for _, v := range slices.Concat(in.Results, in.Params) {
 		switch g := m.groupOf[v]; {
 		case g == nil, in.Op == ir.PtrAdd:

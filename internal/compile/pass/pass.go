@@ -39,6 +39,8 @@ type Unit struct {
 	Options
 	Fn   *ir.Func // nil once it has been split into entry points
 	Plan abi.Plan
+	// Functions is an earlier Fn, from whose functions a CPU's vectors are made.
+	Functions *ir.Func
 	// KeepAxes lets a For have four.
 	KeepAxes bool
 }

@@ -20,6 +20,11 @@ type Arena struct {
 	Peak, Ready int64
 }
 
+// StackMargin is added to the Limit of the Arena for calls. Its stack 0 has the variables of recursive functions, and stack 1 is
+// the machine's. Code looks at that before each call, and so keeps room for the largest frame, and for a C program's signal handler.
+// In place of Used[1] it keeps the lowest stack pointer that Peak allows there.
+const StackMargin = 768 << 10
+
 // DefaultArenaLimit is that of a processor's thread, and as much as Go allows a goroutine's stack.
 const DefaultArenaLimit = 1 << 30
 

@@ -56,7 +56,8 @@ entry:
   %none = icmp eq i64 %limit, 0
   br i1 %none, label %done, label %map
 map:
-  %last = or i64 %limit, 4095
+  %stack = add i64 %limit, $StackMargin
+  %last = or i64 %stack, 4095
   %half = add i64 %last, 1
   %bytes = shl i64 %half, 1
   ; PROT_READ | PROT_WRITE, and MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE
@@ -73,7 +74,8 @@ fill:
   %a0 = insertvalue %arena %ready, ptr %start, 0
   %a1 = insertvalue %arena %a0, ptr %middle, 1
   %a2 = insertvalue %arena %a1, i64 %held0, 3
-  %b0 = insertvalue %arena %ready, ptr %middle, 0
+  %deeper = insertvalue %arena %ready, i64 %stack, 4
+  %b0 = insertvalue %arena %deeper, ptr %middle, 0
   %b1 = insertvalue %arena %b0, ptr %end, 1
   %b2 = insertvalue %arena %b1, i64 %held1, 3
   %second = getelementptr %arena, ptr %at, i64 1

@@ -68,8 +68,9 @@ func (m *module) addDriver() error {
 	var worker abi.Worker
 	numbers := map[string]uintptr{
 		"Align": abi.Align, "Done": abi.Done, "Faulted": abi.Faulted, "noMemory": noMemory,
-		"arenas": -abi.StackOffset, "DefaultArenaLimit": abi.DefaultArenaLimit,
-		"Site": unsafe.Offsetof(worker.Site), "Operands": unsafe.Offsetof(worker.Operands), "workerHeader": unsafe.Sizeof(worker),
+		"arenas": -abi.StackOffset, "StackMargin": abi.StackMargin,
+		"DefaultArenaLimit": abi.DefaultArenaLimit,
+		"Site":              unsafe.Offsetof(worker.Site), "Operands": unsafe.Offsetof(worker.Operands), "workerHeader": unsafe.Sizeof(worker),
 	}
 	for _, kernel := range draft.Kernels() {
 		in, err := draft.Instantiate(kernel, nil)

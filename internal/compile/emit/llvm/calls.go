@@ -20,7 +20,7 @@ func (f *function) launch(task *ir.Instr) {
 	f.finish(abi.FirstTask + task.Imm)
 	f.label(labelOf(task, "done"))
 	f.resumes = append(f.resumes, fmt.Sprintf("i64 %d, label %%%s", task.Imm+1, f.block))
-	f.function(f.symbol(int(task.Imm)), task.Regions[0], task)
+	f.task(int(task.Imm), task.Regions[0], task)
 }
 
 // callOverhead is a task's cost when its range is empty, in picoseconds.
@@ -66,18 +66,23 @@ func (f *function) runIfSmall(task *ir.Instr) {
 		// They lie side by side, and start as the identity, so the one chunk's results are the totals.
 		f.store(f.member("%frame", uintptr(plan.Reductions[0].Offset)), f.member("%worker", unsafe.Offsetof(worker.Partials)))
 	}
-	f.invoke(task, f.symbol(int(task.Imm)))
+	f.invoke(task, f.bodyName(int(task.Imm)))
 	f.label(labelOf(task, "large"))
 }
 
-// invoke calls a task's or a piece's function, passes a fault on, and otherwise jumps to the construct's "done".
+// invoke calls a task's or a piece's function.
 func (f *function) invoke(in *ir.Instr, name string) operand {
 	status := f.emit("i32", "call i32 @", quoteName(name), "(ptr %frame, ptr %worker)")
+	f.passFault(in, status)
+	return status
+}
+
+// passFault returns if a status is a fault, and otherwise jumps to an instruction's "done".
+func (f *function) passFault(in *ir.Instr, status operand) {
 	fine := f.compare("icmp ne", ir.I32, status, integer("i32", abi.Faulted))
 	f.line("br ", fine.String(), ", label %", labelOf(in, "done"), ", label %", labelOf(in, "fault"), ", !prof !1")
 	f.label(labelOf(in, "fault"))
 	f.finish(abi.Faulted)
-	return status
 }
 
 func (f *function) piece(in *ir.Instr) {

@@ -28,6 +28,8 @@ func (f *function) region(r *ir.Region, owner *ir.Instr) {
 			f.launch(in)
 		case ir.Piece:
 			f.piece(in)
+		case ir.Call:
+			f.callFunction(in)
 		case ir.Check:
 			f.check(in)
 		case ir.Break:
@@ -51,7 +53,7 @@ func (f *function) region(r *ir.Region, owner *ir.Instr) {
 	}
 }
 
-func (f *function) finish(status int64) {
+func (f *function) finish(status int64, results ...*ir.Value) {
 	if f.entry != nil {
 		f.line("ret void")
 		return
@@ -59,7 +61,7 @@ func (f *function) finish(status int64) {
 	if f.streams {
 		f.call("void", "x86.sse.sfence") // streaming stores are not ordered by the driver's atomics alone
 	}
-	f.line("ret ", integer("i32", status).String())
+	f.line("ret ", f.returned(status, results).String())
 }
 
 func (f *function) jump(label string) { f.line("br label %", label) }
@@ -72,7 +74,7 @@ func (f *function) leave(in *ir.Instr) {
 	case f.owner.Op == ir.Piece:
 		f.finish(in.Args[0].Int())
 	default:
-		f.finish(abi.Done)
+		f.finish(abi.Done, in.Args...)
 	}
 }
 

@@ -19,10 +19,15 @@ import (
 // Emit returns a module with the serial function and one for each task.
 // symbol names them: -1 is the serial function.
 func Emit(f *ir.Func, plan *abi.Plan, t target.Target, symbol func(task int) string) string {
-	m := &module{plan: plan, level: t.ISA, symbol: symbol, declarations: map[string]bool{}}
+	m := &module{plan: plan, level: t.ISA, symbol: symbol, functions: f.FunctionsByNumber(), declarations: map[string]bool{}}
 	header, attributes := describe(t)
 	m.text.WriteString(header + "\n@zero = private unnamed_addr constant i64 0\n")
-	m.function(symbol(-1), f.Body, nil)
+	for _, fn := range f.Functions() {
+		m.function(m.functionName(fn.Imm), fn.Regions[0], fn)
+	}
+	if m.task(-1, f.Main(), nil); plan.Stack {
+		m.growStack()
+	}
 	m.declare()
 	fmt.Fprintf(&m.text, `
 attributes #0 = { nounwind "no-builtins" %s }
@@ -61,6 +66,7 @@ type module struct {
 	plan         *abi.Plan
 	level        target.Level
 	symbol       func(task int) string
+	functions    map[int]*ir.Instr
 	text         strings.Builder
 	declarations map[string]bool
 }
@@ -79,7 +85,7 @@ type function struct {
 	block   string
 	names   int
 	name    string
-	owner   *ir.Instr // the task or piece
+	owner   *ir.Instr // the task, piece or function
 	entry   *ir.Entry // nil on a CPU
 	streams bool      // some store bypasses the caches, and x86 needs a fence for that
 	loops   int       // around the current place
@@ -98,19 +104,28 @@ func (m *module) newFunction(name string, owner *ir.Instr) *function {
 	return &function{module: m, name: name, owner: owner, incoming: map[*ir.Instr][]edge{}, aliases: map[*ir.Value]string{}}
 }
 
-// function writes the serial function, or that of a task or a piece.
+// task writes a task's function, or for -1 the serial one.
+func (m *module) task(number int, body *ir.Region, owner *ir.Instr) {
+	if m.function(m.bodyName(number), body, owner); m.plan.Stack {
+		m.switchStack(number)
+	}
+}
+
+// function writes the serial function, a task's, a piece's, or one of the kernel's own.
 func (m *module) function(name string, body *ir.Region, owner *ir.Instr) {
 	f := m.newFunction(name, owner)
 	// A pointer into the worker can reach a piece through memory.
 	linkage, worker := "hidden", "ptr noalias %worker"
 	if owner != nil && owner.Op == ir.Piece {
 		linkage, worker = "internal", "ptr %worker"
+	} else if owner != nil && owner.Op == ir.Function {
+		linkage, worker = "internal fastcc", "ptr %worker"+f.operandList(owner.Params)
 	} else if owner != nil && m.level != target.ARM64 {
 		body.Walk(func(in *ir.Instr) { f.streams = f.streams || in.Flags&ir.Stream != 0 })
 	}
 	f.label("start")
 	f.region(body, nil)
-	fmt.Fprintf(&m.text, "\ndefine %s i32 @%s(ptr %%frame, %s) #0 {\nentry:\n", linkage, quoteName(name), worker)
+	fmt.Fprintf(&m.text, "\ndefine %s %s @%s(ptr %%frame, %s) #0 {\nentry:\n", linkage, m.returnType(owner), quoteName(name), worker)
 	if len(f.resumes) == 0 {
 		m.text.WriteString("  br label %start\n")
 	} else {

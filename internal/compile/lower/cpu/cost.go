@@ -126,6 +126,7 @@ func estimateBody(body *ir.Region, d *analysis.Divergence, level target.Level, a
 			_, known := analysis.GuessTrips(in)
 			e.uneven = e.uneven || !known
 		}
+		e.uneven = e.uneven || weight > 0 && in.Op == ir.Call
 		e.scalar += weight * analysis.ScalarCost(in)
 		masked, unmasked := vectorCost(in, d, level, true), vectorCost(in, d, level, false)
 		if shared.rides(in, d) {

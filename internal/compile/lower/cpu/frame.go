@@ -24,6 +24,7 @@ func AssignFrame(u *pass.Unit) {
 	f.assign(slices.DeleteFunc(live, (*ir.Value).IsLocal), &u.Plan.FrameSize)
 	f.Visit = f.visit
 	u.Fn = f.Run(u.Fn)
+	placeFunctions(u)
 	u.Plan.FrameSize = pass.Reserve(&u.Plan.FrameSize, abi.Align)
 	u.Plan.WorkerSize = pass.Reserve(&u.Plan.WorkerSize, abi.Align)
 }
@@ -75,6 +76,10 @@ func (f *framer) visit(in *ir.Instr) bool {
 	switch {
 	case in.Op == ir.Continue:
 		return false
+	case in.Op == ir.Function:
+		f.Visit = nil
+		f.Copy(in)
+		f.Visit = f.visit
 	case in.Op == ir.Frame:
 		f.Bind(in.Results, f.base)
 	case in.Op == ir.Worker:

@@ -202,6 +202,10 @@ func (n *narrower) need(v *ir.Value, width int) {
 func (n *narrower) survey(r *ir.Region) {
 	r.Walk(func(in *ir.Instr) {
 		switch {
+		case in.Op == ir.Function:
+			for _, v := range in.Results {
+				n.need(v, v.Type.Bits())
+			}
 		case len(in.Regions) > 0, in.Op == ir.Break, in.Op == ir.Continue:
 		case !flexible(in):
 			for i, v := range in.Args {

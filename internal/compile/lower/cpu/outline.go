@@ -28,7 +28,13 @@ func Outline(u *pass.Unit) {
 			c.lastUse[v.ID] = max(c.lastUse[v.ID], in.ID)
 		}
 	})
-	c.planFunction(u.Fn.Body)
+	graph := analysis.CallGraphOf(u.Fn)
+	for _, fn := range u.Fn.Functions() {
+		if !graph.Recurses(fn) { // whose calls would share the slots
+			c.planFunction(fn.Regions[0])
+		}
+	}
+	c.planFunction(u.Fn.Main())
 	if len(c.runs) == 0 {
 		return
 	}
@@ -155,6 +161,10 @@ func (c *outliner) visit(in *ir.Instr) bool {
 	switch {
 	case in.Op == ir.Continue:
 		return false
+	case in.Op == ir.Function:
+		base := c.base
+		copyFunction(c.Rewriter, in, func() { c.base = c.Root(ir.Worker, 0) })
+		c.base = base
 	case in.Op == ir.Loop && !c.loaded && !in.Regions[0].Contains(func(in *ir.Instr) bool { return c.runs[in] != nil }):
 		// LLVM could not move the loads out, since any store might change the worker.
 		c.restore(slices.DeleteFunc(analysis.LiveIn([]*ir.Instr{in}), func(v *ir.Value) bool { return slices.Contains(in.Args, v) }))

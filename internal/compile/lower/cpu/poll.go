@@ -15,20 +15,24 @@ import (
 //
 //	loop i { if !(i < n) { break }; ... }
 //	=>  loop i, end { if !(i < end) { if !(i < n) { break }; poll; end = min(n, i+1000) }; ... }
+//
+// A function polls after each call, and where it recurses and does much, at its start too.
 func AddPolls(u *pass.Unit) {
 	p := poller{Rewriter: ir.NewRewriter(u.Fn), LoopSurvey: analysis.SurveyLoops(u.Fn)}
-	if u.NoPolls || len(p.Polling) == 0 {
+	if u.NoPolls || len(p.Polling)+len(u.Fn.Functions()) == 0 {
 		return
 	}
 	p.Builder = ir.NewLiteralBuilder() // folding could undo legalise
-	p.frame, p.Visit = p.Root(ir.Frame, 0), p.visit
+	p.frame, p.Visit, p.graph = p.Root(ir.Frame, 0), p.visit, analysis.CallGraphOf(u.Fn)
 	u.Fn = p.Run(u.Fn)
 }
 
 type poller struct {
 	*ir.Rewriter
 	analysis.LoopSurvey
-	frame *ir.Value
+	frame      *ir.Value
+	graph      *analysis.CallGraph
+	inFunction bool
 }
 
 func (p *poller) visit(in *ir.Instr) bool {
@@ -37,10 +41,28 @@ func (p *poller) visit(in *ir.Instr) bool {
 		p.loop(in, s)
 	case s != nil:
 		p.guard(s)
+	case in.Op == ir.Function:
+		p.function(in)
+	case in.Op == ir.Call && p.inFunction:
+		p.Copy(in)
+		p.poll()
 	default:
 		return false
 	}
 	return true
+}
+
+// lightFunction is so few instructions that a stack is soon full of such calls.
+const lightFunction = 500
+
+func (p *poller) function(fn *ir.Instr) {
+	frame, body := p.frame, fn.Regions[0]
+	copyFunction(p.Rewriter, fn, func() {
+		if p.frame, p.inFunction = p.Root(ir.Frame, 0), true; p.graph.Recurses(fn) && (body.Has(ir.Loop) || body.Size() > lightFunction) {
+			p.poll()
+		}
+	})
+	p.frame, p.inFunction = frame, false
 }
 
 func (p *poller) loop(in *ir.Instr, s *analysis.Strip) {

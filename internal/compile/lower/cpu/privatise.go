@@ -34,7 +34,7 @@ const instrsPerUpdate = 60
 func planAtomics(loop *ir.Instr, aliasing analysis.Aliasing) atomicPlan {
 	plan := atomicPlan{reductionOf: map[*ir.Instr]int{}, scatterOf: map[*ir.Value]int{}}
 	inside := loop.Inside()
-	accesses := loop.Regions[0].Find(func(in *ir.Instr) bool { return analysis.IsShared(in, inside) })
+	accesses := loop.Regions[0].Find(func(in *ir.Instr) bool { return analysis.IsShared(in, inside) || in.Op == ir.Call })
 	plan.findReductions(accesses, aliasing)
 	accesses = slices.DeleteFunc(accesses, func(in *ir.Instr) bool {
 		_, reduces := plan.reductionOf[in]
@@ -46,11 +46,17 @@ func planAtomics(loop *ir.Instr, aliasing analysis.Aliasing) atomicPlan {
 	return plan
 }
 
+// placeOf returns an access's root and offset. A call has only a root, which may lead anywhere.
+func placeOf(in *ir.Instr) (at [2]*ir.Value) {
+	copy(at[:], in.Args)
+	return at
+}
+
 func (p *atomicPlan) findReductions(accesses []*ir.Instr, aliasing analysis.Aliasing) {
 	// Each place in a variable is judged alone, and the other accesses by their roots.
 	first, spoilt, others := map[[2]*ir.Value]*ir.Instr{}, map[[2]*ir.Value]bool{}, aliasing.NewRootSet()
 	for _, in := range accesses {
-		switch at := [2]*ir.Value(in.Args); {
+		switch at := placeOf(in); {
 		case !in.Args[0].IsLocal() || !in.Args[1].IsConst():
 			others.Add(in.Args[0])
 		case in.Op != ir.Reduce || first[at] != nil && !analysis.Commute(first[at], in):
@@ -60,7 +66,7 @@ func (p *atomicPlan) findReductions(accesses []*ir.Instr, aliasing analysis.Alia
 		}
 	}
 	for _, in := range accesses {
-		switch at := [2]*ir.Value(in.Args); {
+		switch at := placeOf(in); {
 		case first[at] == nil || spoilt[at] || others.MayShare(in.Args[0]):
 		case in.Args[1].Uint() >= uint64(in.Args[0].Def.Imm):
 		case first[at] == in:

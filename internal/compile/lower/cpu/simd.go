@@ -36,6 +36,8 @@ type vectoriser struct {
 	task    *abi.Task
 	skimmer *skimmer
 	sizes   *analysis.SpanSizes
+	// functions is made at the first call in lanes.
+	functions *vectorFunctions
 	// quiet holds remarks back, in code that seldom runs.
 	quiet  bool
 	seldom map[*ir.Instr]bool // tasks and checks

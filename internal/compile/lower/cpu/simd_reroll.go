@@ -41,7 +41,7 @@ func (s *spmd) noteFresh(in *ir.Instr) {
 	switch {
 	case in.Op == ir.Load && s.mask.IsTrue() && s.walking == nil && !s.Interleaved[in.Args[0]]:
 		s.fresh[in] = true
-	case in.Op.Writes() || len(in.Regions) > 0:
+	case in.Op.Writes() || in.Op == ir.Call || len(in.Regions) > 0:
 		for load := range s.fresh {
 			if load.Flags&ir.Fixed == 0 {
 				delete(s.fresh, load)

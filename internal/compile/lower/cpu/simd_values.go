@@ -30,6 +30,8 @@ type spmd struct {
 	inOrder bool                      // it may have been a serial loop, and replays
 	guesses map[*ir.Instr]ir.Variable // by elect
 
+	depth *ir.Value // of the recursion, in a version of a function
+
 	mask *ir.Value
 	// maskVariable carries the mask through uniform control flow.
 	maskVariable ir.Variable
@@ -51,6 +53,11 @@ type spmd struct {
 
 func (s *spmd) run(span *ir.Instr, index, mask *ir.Value, readable bool) {
 	s.Bind(span.Params, index)
+	s.enter(span, mask, readable)
+}
+
+// enter emits the body of a span or a function, whose parameters are bound.
+func (s *spmd) enter(span *ir.Instr, mask *ir.Value, readable bool) {
 	s.mask, s.maskVariable, s.readable, s.isWhole = mask, s.Variable(mask), readable, readable
 	s.done, s.read, s.owners = map[*ir.Instr]bool{}, map[analysis.Location]bool{}, map[*ir.Value]*ir.Value{}
 	s.fresh, s.widened = map[*ir.Instr]bool{}, widenedLoads(span.Regions[0])
@@ -139,6 +146,8 @@ func (s *spmd) region(r *ir.Region) {
 			s.scan(in)
 		case in.Op == ir.Contest:
 			s.contest(in)
+		case in.Op == ir.Call:
+			s.call(in)
 		case in.Op == ir.Local:
 			s.Bind(in.Results, s.Root(ir.Local, analysis.LaneStretch(in)*s.Lanes))
 			s.owners[in.Result()] = s.mask

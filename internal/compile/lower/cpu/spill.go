@@ -10,7 +10,7 @@ type spiller struct {
 	*ir.Rewriter
 	base   *ir.Value // the frame or the worker
 	slots  map[*ir.Value]int64
-	params map[*ir.Instr][]*ir.Value // a loop's parameters, by its first instruction
+	params map[*ir.Instr][]*ir.Value // the parameters of a loop or function, by its first instruction
 }
 
 func newSpiller(f *ir.Func, base ir.Op) *spiller {
@@ -18,7 +18,7 @@ func newSpiller(f *ir.Func, base ir.Op) *spiller {
 	s.Builder = ir.NewLiteralBuilder() // folding could share a value across a cut again
 	s.base = s.Root(base, 0)
 	f.Body.Walk(func(in *ir.Instr) {
-		if in.Op == ir.Loop {
+		if in.Op == ir.Loop || in.Op == ir.Function {
 			s.params[in.Regions[0].Instrs[0]] = in.Params
 		}
 	})

@@ -21,6 +21,8 @@ func (g *sumGatherer) admit(loop *ir.Instr, s *fixedSum) bool {
 		switch {
 		case !late[in] && !analysis.Synchronises(in):
 			return false
+		case in.Op == ir.Call:
+			return g.aliasing.MayShare(root, in.Args[0]) || isSparse(d)
 		case in.Op.ChangesActivity(), in.Op.ReadsActivity():
 			return isSparse(d)
 		case !analysis.IsShared(in, g.inside), analysis.Commute(first, in), !g.aliasing.MayShare(root, in.Args[0]):

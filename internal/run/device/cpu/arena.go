@@ -164,7 +164,7 @@ func (l *launch) lendArenas(seats int) (err error) {
 			if s.arenas[k] == nil {
 				s.prepare(l)
 				state := unsafe.Add(unsafe.Pointer(s.worker), [...]int{abi.ArenaOffset, abi.StackOffset}[k])
-				if s.arenas[k], err = arenas.lend((*abi.Arena)(state), limit); err != nil {
+				if s.arenas[k], err = arenas.lend((*abi.Arena)(state), limit+int64(k)*abi.StackMargin); err != nil {
 					return err
 				}
 			}
