@@ -4,7 +4,6 @@ package compile
 import (
 	"fmt"
 
-	"github.com/kiln/kiln/internal/compile/autodiff"
 	"github.com/kiln/kiln/internal/compile/frontend"
 	"github.com/kiln/kiln/internal/compile/ir"
 	"github.com/kiln/kiln/internal/compile/load"
@@ -20,6 +19,8 @@ type Lowered struct {
 	Options    load.Options
 	hasResults bool
 	notes      metadata.Notes
+	// forGPU, if set, gives Func with smaller stacks.
+	forGPU func(target.Target) *ir.Func
 }
 
 // Lower runs the front end, and derives what the mode asks for. A refusal is an *embedded.Error.
@@ -30,11 +31,8 @@ func Lower(in *load.Instance, options frontend.Options, mode metadata.Mode) (*Lo
 		return nil, err
 	}
 	l := &Lowered{Result: result, Options: in.Options, hasResults: in.Func.Signature().Results().Len() > 0}
-	switch {
-	case options.Derive:
-		l.notes, err = autodiff.Derive(result, in.Fset, mode)
-	case mode == metadata.Replay:
-		l.notes = autodiff.Silence(result)
+	if mode != metadata.Plain {
+		err = l.derive(in.Fset, mode)
 	}
 	return l, err
 }
@@ -46,7 +44,11 @@ func (l *Lowered) Metadata() metadata.Kernel {
 
 // Request returns one for dense fields, which lacks only its Symbol.
 func (l *Lowered) Request(t target.Target) Request {
-	return Request{Func: l.Func, Options: pass.Options{Target: t, GroupSize: l.Options.Block, Untrusted: l.Options.Untrusted}}
+	f := l.Func
+	if t.IsGPU() && l.forGPU != nil {
+		f = l.forGPU(t)
+	}
+	return Request{Func: f, Options: pass.Options{Target: t, GroupSize: l.Options.Block, Untrusted: l.Options.Untrusted}}
 }
 
 // Request is a kernel to compile.
@@ -70,6 +72,9 @@ type Output struct {
 // ForCPU joins the passes for processors to an emitter.
 func ForCPU(emit func(*ir.Func, *abi.Plan, target.Target, func(task int) string) string) func(Request) (*Output, error) {
 	return func(r Request) (*Output, error) {
+		if err := r.lowerCalls(); err != nil {
+			return nil, err
+		}
 		f, plan, err := lowerForCPU(r.Func, r.Options)
 		if err != nil {
 			return nil, err
@@ -81,6 +86,9 @@ func ForCPU(emit func(*ir.Func, *abi.Plan, target.Target, func(task int) string)
 // ForGPU joins the passes for GPUs to an emitter.
 func ForGPU(emit func([]ir.Entry, target.GPU) (Output, error)) func(Request) (*Output, error) {
 	return func(r Request) (*Output, error) {
+		if err := r.lowerCalls(); err != nil {
+			return nil, err
+		}
 		entries, plan, err := lowerForGPU(r.Func, r.Options)
 		if err != nil {
 			return nil, err
@@ -104,6 +112,9 @@ func (r Request) dumped(out Output) (_ *Output, err error) {
 // Remarks tells, for places in the source as ir.Instr.Pos has them, what was blocked
 // and, on a CPU, what was vectorised, and where gathers, scatters, atomics and checks remain.
 func (r Request) Remarks(remark func(pos int, text string)) (err error) {
+	if err := r.lowerCalls(); err != nil {
+		return err
+	}
 	if r.Remark = remark; r.IsGPU() {
 		_, _, err = lowerForGPU(r.Func, r.Options)
 	} else {

@@ -108,11 +108,12 @@ func (d *derivation) addSite(pos int, site abi.Site) int {
 }
 
 // Silence makes a kernel's Replay, by removing its prints. One that has none stays as it is, and so shares its code with Plain.
-func Silence(lowered *frontend.Result) (notes metadata.Notes) {
+// flat is the kernel without calls.
+func Silence(lowered *frontend.Result, flat *ir.Func) (notes metadata.Notes) {
 	if lowered.Func.Body.Has(ir.Print) {
 		lowered.Func = without(lowered.Func, ir.Print)
 	}
-	notes.Unrepeatable = opt.Simplify(lowered.Func).Body.Contains(func(in *ir.Instr) bool {
+	notes.Unrepeatable = opt.Simplify(without(flat, ir.Print)).Body.Contains(func(in *ir.Instr) bool {
 		return in.Op == ir.For && in.Regions[0].Contains(takesTurns)
 	})
 	return notes

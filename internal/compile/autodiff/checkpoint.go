@@ -85,7 +85,7 @@ func (p *plan) addRead(c *checkpoint, read *access) bool {
 		for _, o := range read.targets {
 			p.addObject(c, o)
 		}
-		return !slices.ContainsFunc(read.targets, func(o *object) bool { return o.holdsPointers })
+		return !slices.ContainsFunc(read.targets, func(o *object) bool { return o.holdsPointers || o.isStack() })
 	}
 	if p.leadsInto(read.targets, parallel) {
 		return false
@@ -103,6 +103,9 @@ func (p *plan) addRead(c *checkpoint, read *access) bool {
 			for _, o := range w.targets {
 				if o.local == nil && p.Footprint.IsDynamic(o.place) {
 					return false // code cannot list the objects of such a place
+				}
+				if o.isStack() {
+					return false // each checkpoint would hold all of it
 				}
 				if !p.isIterations(o) {
 					p.addObject(c, o)

@@ -26,7 +26,7 @@ func TestDerivativesFromTextToText(t *testing.T) {
 		own := len(kernel.Footprint.Places)
 		var notes metadata.Notes
 		if mode == metadata.Replay {
-			notes = Silence(kernel)
+			notes = Silence(kernel, f)
 		} else if notes, err = Derive(kernel, token.NewFileSet(), mode); err != nil {
 			return "", err
 		}

@@ -165,7 +165,7 @@ func (l *logger) put(scope *ir.Instr, s slot, v *ir.Value) {
 	case scope == nil:
 		l.variables[s].Set(v)
 	default:
-		l.putAt(l.rows[scope], l.plan.frames[scope].rows[s], v)
+		l.putAt(l.rows[scope], l.plan.frames[scope].rows[s], l.relative(s, v))
 	}
 }
 
@@ -186,7 +186,7 @@ func (l *logger) get(scope *ir.Instr, s slot) *ir.Value {
 	if scope == nil {
 		return l.variables[s].Get()
 	}
-	return l.getAt(l.rows[scope], l.plan.frames[scope].rows[s], s.typ())
+	return l.absolute(s, l.getAt(l.rows[scope], l.plan.frames[scope].rows[s], s.typ()))
 }
 
 func (l *logger) getAt(row *ir.Value, past int64, t ir.Type) *ir.Value {

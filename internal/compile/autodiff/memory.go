@@ -21,6 +21,8 @@ type object struct {
 	marked bool
 }
 
+func (o *object) isStack() bool { return o.local != nil && o.local.Def.Flags&ir.Stack != 0 }
+
 // access is an instruction that reads or changes memory, or which cells of a tree are active.
 type access struct {
 	*ir.Instr

@@ -218,10 +218,6 @@ func (p *plan) traceBack(v *ir.Value) {
 func (p *plan) logValue(scope *ir.Instr, v *ir.Value) {
 	p.log(scope, slot{value: v})
 	p.ahead.Use(v)
-	if p.leadsInto(p.pointers.Of(v), p.parallel[v.Def.ID]) {
-		p.refuse(v.Def, "a pointer to a variable of a For's iteration, or a slice of one, cannot be differentiated where it changes in a loop or lies in an array",
-			"keep an index instead")
-	}
 }
 
 // findUncertain looks for checks that depend on floats or on memory, directly or through a branch.

@@ -95,7 +95,7 @@ func (r *reverser) declareAll(body *ir.Region) {
 			continue
 		}
 		root, offset := r.declare(in)
-		if root == nil {
+		if root == nil || in.Flags&ir.Stack != 0 {
 			continue
 		}
 		// Scalars are cleared one by one, so that they can become values or reductions.

@@ -238,6 +238,9 @@ const (
 	Settled
 	// Near marks a load in a span whose offset has one varying term. All that the term's range reaches can be read.
 	Near
+	// Stack marks a variable with an element for each level of calls. A reverse kernel need not clear its gradients,
+	// as the function overwrites each level's floats when it is done with them.
+	Stack
 	// Loose marks the middle of an ordered span that has been found to write nothing that it reads.
 	Loose
 	// Cast marks an address that has the type which is read there only after some test. No load from it is a Member.
@@ -251,7 +254,7 @@ const (
 var flagNames = [...]string{
 	"fuse", "approx", "header", "fixed", "length", "elements", "member", "nonnil",
 	"checked", "guarded", "whole", "long", "edge", "ordered", "stream", "relaxed", "volatile", "brief", "planned", "ties", "lapped",
-	"settled", "near", "loose", "cast", "text", "sought",
+	"settled", "near", "stack", "loose", "cast", "text", "sought",
 }
 
 // MaxLength is more than any address space holds.

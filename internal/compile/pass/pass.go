@@ -43,6 +43,8 @@ type Unit struct {
 	Functions *ir.Func
 	// KeepAxes lets a For have four.
 	KeepAxes bool
+	// Refusal is set by a pass that gives up, and is the error of Run.
+	Refusal error
 }
 
 // NewUnit starts with f, which no pass changes.
@@ -133,8 +135,8 @@ func (u *Unit) step(name string, leaves ir.Stage, run func()) (err error) {
 			err = fmt.Errorf("compiler bug in pass %s: %v\n%s", name, cause, debug.Stack())
 		}
 	}()
-	if run(); u.Fn == nil {
-		return nil
+	if run(); u.Fn == nil || u.Refusal != nil {
+		return u.Refusal
 	}
 	if u.Untrusted && u.Fn.Body.Size() > maxUntrusted {
 		return ErrTooLarge

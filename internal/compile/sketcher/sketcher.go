@@ -9,7 +9,9 @@ import (
 	"github.com/kiln/kiln/internal/compile/frontend"
 	"github.com/kiln/kiln/internal/compile/ir"
 	"github.com/kiln/kiln/internal/compile/load"
+	"github.com/kiln/kiln/internal/compile/lower/calls"
 	"github.com/kiln/kiln/internal/compile/opt"
+	"github.com/kiln/kiln/internal/compile/pass"
 	"github.com/kiln/kiln/internal/format/sketch"
 )
 
@@ -17,6 +19,9 @@ import (
 func Encoded(in *load.Instance, debug bool) []byte {
 	lowered, err := frontend.Lower(in, frontend.Options{Debug: debug, Derive: true})
 	if err != nil {
+		return nil
+	}
+	if lowered.Func, err = calls.Remove(lowered.Func, pass.Options{Untrusted: in.Options.Untrusted}, false); err != nil {
 		return nil
 	}
 	feeds := autodiff.Feeds(lowered, in.Fset)

@@ -94,6 +94,21 @@ func decayOn(t kiln.Target, y *kiln.Field1[float32], x *kiln.Field1[float32], n 
 
 var kilnTestKernel_decay = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "decay"}
 
+// fansOutOn launches the kernel fansOut on t.
+func fansOutOn(t kiln.Target, x []float32, n int, parallel bool) error {
+	type args struct {
+		in0 []float32
+		in1 int
+		in2 bool
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_fansOut, args{in0: x, in1: n, in2: parallel}, func(a *args) {
+		fansOut(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_fansOut = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "fansOut"}
+
 // heavyOn launches the kernel heavy on t.
 func heavyOn(t kiln.Target, y *kiln.Field1[float32], x *kiln.Field1[float32], n int) error {
 	type args struct {
@@ -363,6 +378,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		aroundAForOn,
 		aroundNothingOn,
 		decayOn,
+		fansOutOn,
 		heavyOn,
 		hugeForOn,
 		inclusiveOn,
@@ -388,6 +404,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 
 //go:embed cancel_test.go
 //go:embed kernels_test.go
+//go:embed recursion_test.go
 //go:embed strips_test.go
 //go:embed tiles_test.go
 var kilnTestFiles embed.FS

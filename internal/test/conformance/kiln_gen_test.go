@@ -293,6 +293,22 @@ func branchesOn(t kiln.Target, x []int32, out []int32, mode int) error {
 
 var kilnTestKernel_branches = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "branches"}
 
+// burrowsOn launches the kernel burrows on t.
+func burrowsOn(t kiln.Target, out []int, serial int, parallel int) (int32, error) {
+	type args struct {
+		in0  []int
+		in1  int
+		in2  int
+		out0 int32
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_burrows, args{in0: out, in1: serial, in2: parallel}, func(a *args) {
+		a.out0 = burrows(a.in0, a.in1, a.in2)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_burrows = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "burrows"}
+
 // byteProductOn launches the kernel byteProduct on t.
 func byteProductOn[A int8 | uint8, B int8 | uint8, S int32 | int](t kiln.Target, a []A, b []B, c []S, m int, n int, p int) error {
 	type args struct {
@@ -703,6 +719,19 @@ func decodedBytesOn(t kiln.Target, out [][5]uint64, text []byte) error {
 }
 
 var kilnTestKernel_decodedBytes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "decodedBytes"}
+
+// deepFaultOn launches the kernel deepFault on t.
+func deepFaultOn(t kiln.Target, next []int32) error {
+	type args struct {
+		in0 []int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_deepFault, args{in0: next}, func(a *args) {
+		deepFault(a.in0)
+	})
+	return err
+}
+
+var kilnTestKernel_deepFault = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "deepFault"}
 
 // defersOn launches the kernel defers on t.
 func defersOn(t kiln.Target, x []int32, out [][3]int32, counters []counter) (int32, error) {
@@ -1335,6 +1364,36 @@ func halfFoldedIntegerOperatorsOn[T kiln.Integer](t kiln.Target, a []T, out []T)
 
 var kilnTestKernel_halfFoldedIntegerOperators = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "halfFoldedIntegerOperators"}
 
+// halvesInParallelOn launches the kernel halvesInParallel on t.
+func halvesInParallelOn(t kiln.Target, x []int32, level int32) error {
+	type args struct {
+		in0 []int32
+		in1 int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_halvesInParallel, args{in0: x, in1: level}, func(a *args) {
+		halvesInParallel(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_halvesInParallel = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "halvesInParallel"}
+
+// heapSumsOn launches the kernel heapSums on t.
+func heapSumsOn(t kiln.Target, heap []float32, out []float32) (float32, int32, error) {
+	type args struct {
+		in0  []float32
+		in1  []float32
+		out0 float32
+		out1 int32
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_heapSums, args{in0: heap, in1: out}, func(a *args) {
+		a.out0, a.out1 = heapSums(a.in0, a.in1)
+	})
+	return done.out0, done.out1, err
+}
+
+var kilnTestKernel_heapSums = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "heapSums"}
+
 // hoardOn launches the kernel hoard on t.
 func hoardOn[T any](t kiln.Target, in []T, marks []int, k int) error {
 	type args struct {
@@ -1608,6 +1667,19 @@ func leftBehindOn(t kiln.Target, x []int32, out []int32, step int) error {
 
 var kilnTestKernel_leftBehind = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "leftBehind"}
 
+// lentVariablesOn launches the kernel lentVariables on t.
+func lentVariablesOn(t kiln.Target, out []float32) error {
+	type args struct {
+		in0 []float32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_lentVariables, args{in0: out}, func(a *args) {
+		lentVariables(a.in0)
+	})
+	return err
+}
+
+var kilnTestKernel_lentVariables = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "lentVariables"}
+
 // localArraysOn launches the kernel localArrays on t.
 func localArraysOn(t kiln.Target, x []int32, out []int32, uniform int) error {
 	type args struct {
@@ -1830,6 +1902,20 @@ func movingWindowOn(t kiln.Target, x []int32, out []int32, radius int) error {
 }
 
 var kilnTestKernel_movingWindow = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "movingWindow"}
+
+// multigridOn launches the kernel multigrid on t.
+func multigridOn(t kiln.Target, u *kiln.Field1[float32]) (float32, error) {
+	type args struct {
+		in0  *kiln.Field1[float32]
+		out0 float32
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_multigrid, args{in0: u}, func(a *args) {
+		a.out0 = multigrid(a.in0)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_multigrid = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "multigrid"}
 
 // narrowingOn launches the kernel narrowing on t.
 func narrowingOn(t kiln.Target, a []uint8, b []uint8, signed []int16, out []int) error {
@@ -2351,6 +2437,20 @@ func recurrenceOn[T kiln.Integer](t kiln.Target, to []T, from []T, n int) error 
 }
 
 var kilnTestKernel_recurrence = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "recurrence"}
+
+// recursiveNumbersOn launches the kernel recursiveNumbers on t.
+func recursiveNumbersOn(t kiln.Target, x []int32) (int32, error) {
+	type args struct {
+		in0  []int32
+		out0 int32
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_recursiveNumbers, args{in0: x}, func(a *args) {
+		a.out0 = recursiveNumbers(a.in0)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_recursiveNumbers = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "recursiveNumbers"}
 
 // relaxInPlaceOn launches the kernel relaxInPlace on t.
 func relaxInPlaceOn(t kiln.Target, distances []int32, via []int32, starts []int32, at []int32, x []int64, y []int64) error {
@@ -2923,6 +3023,19 @@ func sortedRowsOn(t kiln.Target, x []float32, pairs []ranked) error {
 
 var kilnTestKernel_sortedRows = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "sortedRows"}
 
+// sortedRunsOn launches the kernel sortedRuns on t.
+func sortedRunsOn(t kiln.Target, x []int32) error {
+	type args struct {
+		in0 []int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_sortedRuns, args{in0: x}, func(a *args) {
+		sortedRuns(a.in0)
+	})
+	return err
+}
+
+var kilnTestKernel_sortedRuns = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "sortedRuns"}
+
 // sparseProductOn launches the kernel sparseProduct on t.
 func sparseProductOn(t kiln.Target, starts []int32, columns []int32, values []float64, x []float64, out []float64) error {
 	type args struct {
@@ -2984,6 +3097,20 @@ func stagedRowsOn(t kiln.Target, x []int32, rows int, n int, inPlace bool) error
 }
 
 var kilnTestKernel_stagedRows = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "stagedRows"}
+
+// stirredOn launches the kernel stirred on t_.
+func stirredOn(t_ kiln.Target, x []uint32, t []uint32) error {
+	type args struct {
+		in0 []uint32
+		in1 []uint32
+	}
+	_, err := kilnimpl.Launch(t_, &kilnTestKernel_stirred, args{in0: x, in1: t}, func(a *args) {
+		stirred(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_stirred = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "stirred"}
 
 // storeThenLoadOn launches the kernel storeThenLoad on t.
 func storeThenLoadOn(t kiln.Target, x []int32, k int) (int32, int32, error) {
@@ -3543,6 +3670,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		bothRootsOn,
 		boxFilterOn,
 		branchesOn,
+		burrowsOn,
 		callsComeFirstOn,
 		cappedRowsOn,
 		causalFilterOn,
@@ -3565,6 +3693,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		copyAndClearOn,
 		covarianceMatrixOn,
 		decodedBytesOn,
+		deepFaultOn,
 		defersOn,
 		delayLineOn,
 		depositOnNodesOn,
@@ -3597,6 +3726,8 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		gotosOn,
 		guardedLanesOn,
 		guardedTailOn,
+		halvesInParallelOn,
+		heapSumsOn,
 		hotBinsOn,
 		hotVectorsOn,
 		indexComparisonsOn,
@@ -3612,6 +3743,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		leapfrogOn,
 		leastOfNoneOn,
 		leftBehindOn,
+		lentVariablesOn,
 		localArraysOn,
 		lookUpBytesOn,
 		lookUpRowOn,
@@ -3626,6 +3758,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		methodsOn,
 		mixedArgumentsOn,
 		movingWindowOn,
+		multigridOn,
 		narrowingOn,
 		nearBeadsOn,
 		nearestOtherOn,
@@ -3656,6 +3789,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		rank2On,
 		rank3On,
 		rank4On,
+		recursiveNumbersOn,
 		relaxInPlaceOn,
 		releasedByAddOn,
 		releasedByMinOn,
@@ -3688,10 +3822,12 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		smoothPixelsOn,
 		solveRowsOn,
 		sortedRowsOn,
+		sortedRunsOn,
 		sparseProductOn,
 		spinLockOn,
 		splatOn,
 		stagedRowsOn,
+		stirredOn,
 		storeThenLoadOn,
 		stridedProductOn,
 		structsOn,
@@ -3753,6 +3889,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed rows_test.go
 //go:embed searches_test.go
 //go:embed semantics_test.go
+//go:embed stacks_test.go
 //go:embed sums_test.go
 //go:embed sweeps_test.go
 //go:embed tables_test.go

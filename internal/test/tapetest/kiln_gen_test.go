@@ -120,6 +120,34 @@ func attractOn(t kiln.Target, y *line, x *line) error {
 
 var kilnTestKernel_attract = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "attract"}
 
+// bentOn launches the kernel bent on t.
+func bentOn(t kiln.Target, y *line, x *line) error {
+	type args struct {
+		in0 *line
+		in1 *line
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_bent, args{in0: y, in1: x}, func(a *args) {
+		bent(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_bent = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "bent"}
+
+// branchingProductsOn launches the kernel branchingProducts on t.
+func branchingProductsOn(t kiln.Target, y *line, x *line) error {
+	type args struct {
+		in0 *line
+		in1 *line
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_branchingProducts, args{in0: y, in1: x}, func(a *args) {
+		branchingProducts(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_branchingProducts = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "branchingProducts"}
+
 // cycleOn launches the kernel buffers.cycle on t.
 func (b *buffers) cycleOn(t kiln.Target, k *line, steps int) error {
 	type args struct {
@@ -516,6 +544,20 @@ func halfStoppedOn(t kiln.Target, y *line, x *line, copies []float64) (float64, 
 }
 
 var kilnTestKernel_halfStopped = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "halfStopped"}
+
+// handedDownOn launches the kernel handedDown on t.
+func handedDownOn(t kiln.Target, y *line, x *line) error {
+	type args struct {
+		in0 *line
+		in1 *line
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_handedDown, args{in0: y, in1: x}, func(a *args) {
+		handedDown(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_handedDown = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "handedDown"}
 
 // highestOn launches the kernel highest on t.
 func highestOn(t kiln.Target, top *line, x *line) error {
@@ -922,6 +964,21 @@ func productOn(t kiln.Target, y *line, x *line, n int) error {
 
 var kilnTestKernel_product = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "product"}
 
+// raiseOn launches the kernel raise on t.
+func raiseOn(t kiln.Target, y *line, x *line, n int) error {
+	type args struct {
+		in0 *line
+		in1 *line
+		in2 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_raise, args{in0: y, in1: x, in2: n}, func(a *args) {
+		raise(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_raise = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "raise"}
+
 // readOwnersOn launches the kernel readOwners on t.
 func readOwnersOn(t kiln.Target, y *line, x *line, owners *kiln.Field1[int32]) error {
 	type args struct {
@@ -950,6 +1007,20 @@ func recurrenceOn(t kiln.Target, y *line, x *line) error {
 }
 
 var kilnTestKernel_recurrence = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "recurrence"}
+
+// recursionOverLocalsOn launches the kernel recursionOverLocals on t.
+func recursionOverLocalsOn(t kiln.Target, y *line, x *line) error {
+	type args struct {
+		in0 *line
+		in1 *line
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_recursionOverLocals, args{in0: y, in1: x}, func(a *args) {
+		recursionOverLocals(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_recursionOverLocals = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "recursionOverLocals"}
 
 // relaxOn launches the kernel relax on t.
 func relaxOn(t kiln.Target, y *line, x *line) error {
@@ -1547,6 +1618,20 @@ func untilDeactivatedOn(t kiln.Target, out *line, x *line, node *kiln.Node) erro
 
 var kilnTestKernel_untilDeactivated = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "untilDeactivated"}
 
+// vCycleOn launches the kernel vCycle on t.
+func vCycleOn(t kiln.Target, y *line, x *line) error {
+	type args struct {
+		in0 *line
+		in1 *line
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_vCycle, args{in0: y, in1: x}, func(a *args) {
+		vCycle(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_vCycle = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "vCycle"}
+
 // volumeOn launches the kernel volume on t.
 func volumeOn(t kiln.Target, y *kiln.Field1[float32], x *kiln.Field1[vec.Mat3[float32]]) error {
 	type args struct {
@@ -1633,6 +1718,8 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		allOfMathOn,
 		arctangentsOn,
 		attractOn,
+		bentOn,
+		branchingProductsOn,
 		(*buffers).cycleOn,
 		claimAndReadOn,
 		claimCellsOn,
@@ -1660,6 +1747,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		growAndPruneOn,
 		guardedOn,
 		halfStoppedOn,
+		handedDownOn,
 		highestOn,
 		inPlaceOn,
 		intoFewCellsOn,
@@ -1686,8 +1774,10 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		permuteOn,
 		polar4On,
 		productOn,
+		raiseOn,
 		readOwnersOn,
 		recurrenceOn,
+		recursionOverLocalsOn,
 		relaxOn,
 		relaxInPlaceOn,
 		returnedOn,
@@ -1728,6 +1818,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		untilAppendedOn,
 		untilClearedOn,
 		untilDeactivatedOn,
+		vCycleOn,
 		volumeOn,
 		waveOn,
 		(*world).advanceOn,
@@ -1749,6 +1840,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed layouts_test.go
 //go:embed maths_test.go
 //go:embed range_test.go
+//go:embed recursion_test.go
 //go:embed refusals_test.go
 //go:embed segments_test.go
 //go:embed sequences_test.go
