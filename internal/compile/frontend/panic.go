@@ -27,6 +27,17 @@ func (l *lowerer) panicCall(e *ast.CallExpr) {
 		l.stop(e, literally(new(runtime.PanicNilError).Error()))
 		return
 	}
+	cause := ast.Unparen(e.Args[0])
+	if address, ok := cause.(*ast.UnaryExpr); ok && address.Op == token.AND {
+		if literal, ok := address.X.(*ast.CompositeLit); ok {
+			cause = literal
+		}
+	}
+	// Such a struct is most often an error, whose type says more than its members.
+	if t := l.typeOf(cause); t.named != nil && t.kind == structKind && !hasTextMethod(t.written) {
+		l.stop(e, slices.Concat(literally(t.String()), l.mention(cause)().under("%+v")))
+		return
+	}
 	l.stop(e, l.mention(e.Args[0])().under("%v"))
 }
 

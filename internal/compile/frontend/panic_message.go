@@ -62,6 +62,11 @@ func hasTextMethod(t types.Type) bool {
 	})
 }
 
+// mayHaveTextMethod guesses for another package's numbers, such as time.Duration, as the loader keeps only the methods that are called.
+func (l *lowerer) mayHaveTextMethod(t *typ) bool {
+	return hasTextMethod(t.written) || t.kind == intKind && t.named != nil && t.named.Pkg() != l.in.Func.Pkg()
+}
+
 func (l *lowerer) subjectOf(v value) subject {
 	s := subject{isString: v.t.kind == stringKind, under: func(verb string) message { return l.spell(v, verb) }}
 	if v.t.kind == intKind && v.parts[0].IsConst() && v.parts[0].Int() >= 0 && v.t.named == nil {
@@ -75,7 +80,7 @@ func (l *lowerer) spell(v value, verb string) message {
 	letter := verb[len(verb)-1:]
 	switch t := v.t; {
 	case t.large(), t.gaps:
-	case hasTextMethod(t.written) && (strings.Contains("vsqxX", letter) || types.NewMethodSet(t.written).Lookup(nil, "Format") != nil):
+	case l.mayHaveTextMethod(t) && (strings.Contains("vsqxX", letter) || types.NewMethodSet(t.written).Lookup(nil, "Format") != nil):
 		plain := value{t: &typ{shape: t.shape, written: types.Typ[types.Invalid]}, parts: v.parts}
 		if t.kind == structKind {
 			return slices.Concat(literally(t.String()), l.spell(plain, "%+v"))

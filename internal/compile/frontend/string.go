@@ -106,7 +106,7 @@ func (l *lowerer) decodeRune(s []*ir.Value, i, first *ir.Value) []*ir.Value {
 			return b.Op(ir.ULt, b.Op(ir.Sub, x, b.I32(low)), b.I32(high-low+1))
 		}
 		r := first
-		for k, form := range []struct{ lead, least, most int }{{0xC0, 0x80, 0x7FF}, {0xE0, 0x800, 0xFFFF}, {0xF0, 0x10000, unicode.MaxRune}} {
+		for k, form := range sequences {
 			width, at := k+2, b.Op(ir.Add, i, b.I64(int64(k+1)))
 			b.BreakUnless(b.Op(ir.SLt, at, s[1]), end, bad...)
 			payload := b.Op(ir.Xor, b.Resize(l.byteAt(s[0], at, 0), ir.I32, false), b.I32(0x80))
@@ -123,6 +123,9 @@ func (l *lowerer) decodeRune(s []*ir.Value, i, first *ir.Value) []*ir.Value {
 		return bad
 	})
 }
+
+// sequences has UTF-8's forms of two to four bytes: the bits that mark the first, and the runes that they serve.
+var sequences = [...]struct{ lead, least, most int }{{0xC0, 0x80, 0x7FF}, {0xE0, 0x800, 0xFFFF}, {0xF0, 0x10000, unicode.MaxRune}}
 
 const firstSurrogate, lastSurrogate = 0xD800, 0xDFFF
 

@@ -31,13 +31,17 @@ func IndexByte[T ~string | ~[]byte](s T, c byte) int {
 
 // Count returns how often c is in s.
 func Count[T ~string | ~[]byte](s T, c byte) int {
-	count := 0
+	// A comparison gives a byte of ones, and processors sum bytes in one instruction.
+	const ones = 0xFF
+	var sum uint
 	for i := range len(s) {
+		var hit byte
 		if s[i] == c {
-			count++
+			hit = ones
 		}
+		sum += uint(hit)
 	}
-	return count
+	return int(sum / ones)
 }
 
 // Index returns where sep first is in s, or -1.

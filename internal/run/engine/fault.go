@@ -55,7 +55,7 @@ func faultOfPanic(in *instance, p *parallel.Panic) Fault {
 // libraries are the packages that a kernel can be inside of without their
 // being the user's. GOROOT's are named because -trimpath hides where it is.
 var libraries = []string{
-	"runtime", "math", "sync", "reflect", "internal",
+	"runtime", "math", "sync", "reflect", "internal", "log",
 	embedded.NumPath, embedded.VecPath,
 	embedded.KilnPath + "/internal/kernelstd",
 	embedded.KilnPath + "/internal/run/fallback/atomics",

@@ -90,6 +90,21 @@ func alignmentsOn(t kiln.Target, query []uint8, reads []uint8, scores []int32, o
 
 var kilnTestKernel_alignments = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "alignments"}
 
+// alongAxesOn launches the kernel alongAxes on t.
+func alongAxesOn(t kiln.Target, v []vec.Vec3[float32], axes []int8, fixed int) error {
+	type args struct {
+		in0 []vec.Vec3[float32]
+		in1 []int8
+		in2 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_alongAxes, args{in0: v, in1: axes, in2: fixed}, func(a *args) {
+		alongAxes(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_alongAxes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "alongAxes"}
+
 // areasOn launches the kernel areas on t.
 func areasOn[S shape](t kiln.Target, shapes []S, out []float32) error {
 	type args struct {
@@ -523,6 +538,23 @@ func compactOn(t kiln.Target, x []int32, kept []int32) (int, error) {
 
 var kilnTestKernel_compact = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "compact"}
 
+// complainOn launches the kernel complain on t.
+func complainOn(t kiln.Target, kind int, x []float32, n int, name string, p vec.Vec2[float32]) error {
+	type args struct {
+		in0 int
+		in1 []float32
+		in2 int
+		in3 string
+		in4 vec.Vec2[float32]
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_complain, args{in0: kind, in1: x, in2: n, in3: name, in4: p}, func(a *args) {
+		complain(a.in0, a.in1, a.in2, a.in3, a.in4)
+	})
+	return err
+}
+
+var kilnTestKernel_complain = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "complain"}
+
 // complexFunctionsOn launches the kernel complexFunctions on t.
 func complexFunctionsOn(t kiln.Target, out [][4]complex128, re []float64, im []float64) error {
 	type args struct {
@@ -705,6 +737,22 @@ func covarianceMatrixOn(t kiln.Target, x []float32, mean []float32, c []float32,
 }
 
 var kilnTestKernel_covarianceMatrix = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "covarianceMatrix"}
+
+// decodeRunesOn launches the kernel decodeRunes on t.
+func decodeRunesOn(t kiln.Target, s string, at []rune, copied []byte) (int, error) {
+	type args struct {
+		in0  string
+		in1  []rune
+		in2  []byte
+		out0 int
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_decodeRunes, args{in0: s, in1: at, in2: copied}, func(a *args) {
+		a.out0 = decodeRunes(a.in0, a.in1, a.in2)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_decodeRunes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "decodeRunes"}
 
 // decodedBytesOn launches the kernel decodedBytes on t.
 func decodedBytesOn(t kiln.Target, out [][5]uint64, text []byte) error {
@@ -1526,6 +1574,23 @@ func iteratorsOn(t kiln.Target, x []int32, out [][4]int32) error {
 }
 
 var kilnTestKernel_iterators = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "iterators"}
+
+// judgeWordsOn launches the kernel judgeWords on t.
+func judgeWordsOn(t kiln.Target, words []string, entries []labelled, key colourName, raw []byte, out []uint32) error {
+	type args struct {
+		in0 []string
+		in1 []labelled
+		in2 colourName
+		in3 []byte
+		in4 []uint32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_judgeWords, args{in0: words, in1: entries, in2: key, in3: raw, in4: out}, func(a *args) {
+		judgeWords(a.in0, a.in1, a.in2, a.in3, a.in4)
+	})
+	return err
+}
+
+var kilnTestKernel_judgeWords = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "judgeWords"}
 
 // knapsacksOn launches the kernel knapsacks on t.
 func knapsacksOn(t kiln.Target, weights []uint8, values []int, out []int) error {
@@ -2718,6 +2783,40 @@ func scatterAddOn(t kiln.Target, index []int32, bins []int32, others []int32, vi
 
 var kilnTestKernel_scatterAdd = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "scatterAdd"}
 
+// searchPastEndOn launches the kernel searchPastEnd on t.
+func searchPastEndOn(t kiln.Target, s string, p string) (int, error) {
+	type args struct {
+		in0  string
+		in1  string
+		out0 int
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_searchPastEnd, args{in0: s, in1: p}, func(a *args) {
+		a.out0 = searchPastEnd(a.in0, a.in1)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_searchPastEnd = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "searchPastEnd"}
+
+// searchTextOn launches the kernel searchText on t.
+func searchTextOn(t kiln.Target, s string, p string, found []int) (int, int, int, int, error) {
+	type args struct {
+		in0  string
+		in1  string
+		in2  []int
+		out0 int
+		out1 int
+		out2 int
+		out3 int
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_searchText, args{in0: s, in1: p, in2: found}, func(a *args) {
+		a.out0, a.out1, a.out2, a.out3 = searchText(a.in0, a.in1, a.in2)
+	})
+	return done.out0, done.out1, done.out2, done.out3, err
+}
+
+var kilnTestKernel_searchText = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "searchText"}
+
 // searchedSlicesOn launches the kernel searchedSlices on t.
 func searchedSlicesOn(t kiln.Target, out [][6]int, sorted []int32, x []int32) error {
 	type args struct {
@@ -3660,6 +3759,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		addThenLookOn,
 		addToCellOn,
 		alignmentsOn,
+		alongAxesOn,
 		assignmentOperatorsOn,
 		bandedProductOn,
 		batchedProductsOn,
@@ -3683,6 +3783,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		collatzOn,
 		columnSumsOn,
 		compactOn,
+		complainOn,
 		complexFunctionsOn,
 		complexPartsOn,
 		conditionalSwapOn,
@@ -3692,6 +3793,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		convolutionLayerOn,
 		copyAndClearOn,
 		covarianceMatrixOn,
+		decodeRunesOn,
 		decodedBytesOn,
 		deepFaultOn,
 		defersOn,
@@ -3734,6 +3836,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		insertionSortOn,
 		interleavedBytesOn,
 		iteratorsOn,
+		judgeWordsOn,
 		knapsacksOn,
 		labelledExitsOn,
 		largeOutputsOn,
@@ -3806,6 +3909,8 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		runningTotalsOn,
 		sameSliceTwiceOn,
 		scatterAddOn,
+		searchPastEndOn,
+		searchTextOn,
 		searchedSlicesOn,
 		seededStreamsOn,
 		seesItsOwnReductionOn,
@@ -3890,6 +3995,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed searches_test.go
 //go:embed semantics_test.go
 //go:embed stacks_test.go
+//go:embed strings_test.go
 //go:embed sums_test.go
 //go:embed sweeps_test.go
 //go:embed tables_test.go
@@ -3902,8 +4008,11 @@ func (kilnTestDescriber) Describe() kilnimpl.Description {
 	return kilnimpl.Description{
 		Files: kilnTestFiles,
 		Vars: []kilnimpl.Var{
+			{Name: "errTooSteep", Pointer: &errTooSteep},
 			{Name: "gain", Pointer: &gain},
+			{Name: "long", Pointer: &long},
 			{Name: "palette", Pointer: &palette},
+			{Name: "separators", Pointer: &separators},
 			{Name: "state", Pointer: &state},
 			{Name: "totals", Pointer: &totals},
 		},
@@ -3916,6 +4025,23 @@ func (kilnTestDescriber) Describe() kilnimpl.Description {
 					{Name: "LittleEndian", Pointer: &binary.LittleEndian},
 					{Name: "NativeEndian", Pointer: &binary.NativeEndian},
 				},
+			},
+			{
+				Path: "errors",
+				Name: "errors",
+				Stub: `
+func New(string) error
+`,
+			},
+			{
+				Path: "fmt",
+				Name: "fmt",
+				Stub: `
+func Errorf(string, ...any) error
+func Sprint(...any) string
+func Sprintf(string, ...any) string
+func Sprintln(...any) string
+`,
 			},
 			{
 				Path: "image",
@@ -3934,6 +4060,13 @@ func (kilnTestDescriber) Describe() kilnimpl.Description {
 				Types: []kilnimpl.Type{
 					{Name: "RGBA", Pointer: (*color.RGBA)(nil)},
 				},
+			},
+			{
+				Path: "log",
+				Name: "log",
+				Stub: `
+func Panicf(string, ...any)
+`,
 			},
 			{
 				Path: "unicode",
@@ -4311,6 +4444,28 @@ func RGBToYCbCr(r, g, b uint8) (uint8, uint8, uint8) {
 	}
 
 	return uint8(yy), uint8(cb), uint8(cr)
+}
+`},
+				},
+			},
+			{
+				Path: "internal/bytealg",
+			},
+			{
+				Path:        "internal/stringslite",
+				Fingerprint: "a5bfb60011debc1de8ab00c439b6ef0e",
+				Versions:    []string{"go1.26.8"},
+				Files: []kilnimpl.File{
+					{Name: "strings.go", Text: `
+// Copyright 2024 The Go Authors. All rights reserved.
+// Use of this source code is governed by a BSD-style
+// license that can be found in the LICENSE file.
+
+package stringslite
+import bytealg "internal/bytealg"
+
+func IndexByte(s string, c byte) int {
+	return bytealg.IndexByteString(s, c)
 }
 `},
 				},
@@ -5514,6 +5669,62 @@ func Search(n int, f func(int) bool) int {
 				},
 			},
 			{
+				Path:        "strings",
+				Fingerprint: "5ff67a870cbb055234be2f7ef0790638",
+				Versions:    []string{"go1.26.8"},
+				Files: []kilnimpl.File{
+					{Name: "compare.go", Text: `
+// Copyright 2015 The Go Authors. All rights reserved.
+// Use of this source code is governed by a BSD-style
+// license that can be found in the LICENSE file.
+
+package strings
+import bytealg "internal/bytealg"
+
+func Compare(a, b string) int {
+	return bytealg.CompareString(a, b)
+}
+`},
+					{Name: "strings.go", Text: `
+// Copyright 2009 The Go Authors. All rights reserved.
+// Use of this source code is governed by a BSD-style
+// license that can be found in the LICENSE file.
+
+package strings
+import bytealg "internal/bytealg"
+import stringslite "internal/stringslite"
+import utf8 "unicode/utf8"
+
+func Count(s, substr string) int {
+	// special case
+	if len(substr) == 0 {
+		return utf8.RuneCountInString(s) + 1
+	}
+	if len(substr) == 1 {
+		return bytealg.CountString(s, substr[0])
+	}
+	n := 0
+	for {
+		i := Index(s, substr)
+		if i == -1 {
+			return n
+		}
+		n++
+		s = s[i+len(substr):]
+	}
+}
+
+func IndexByte(s string, c byte) int {
+	return stringslite.IndexByte(s, c)
+}
+
+func Index(s, substr string) int {
+	return stringslite.Index(s, substr)
+}
+`},
+				},
+			},
+			{
 				Path:        "unicode",
 				Fingerprint: "cfe476e2dfca29cf3f67ba32ec8867c0",
 				Versions:    []string{"go1.26.8"},
@@ -6012,7 +6223,7 @@ var properties = [MaxLatin1 + 1]uint8{
 			},
 			{
 				Path:        "unicode/utf8",
-				Fingerprint: "095744296fc6b27fd40521d4154ca47c",
+				Fingerprint: "5563d0e4b610a42b3b2dc6392714ef5c",
 				Versions:    []string{"go1.26.8"},
 				Files: []kilnimpl.File{
 					{Name: "utf8.go", Text: `
@@ -6151,6 +6362,13 @@ func decodeRuneSlow(p []byte) (r rune, size int) {
 		return RuneError, 1
 	}
 	return rune(p0&mask4)<<18 | rune(b1&maskx)<<12 | rune(b2&maskx)<<6 | rune(b3&maskx), 4
+}
+
+func RuneCountInString(s string) (n int) {
+	for range s {
+		n++
+	}
+	return n
 }
 `},
 				},

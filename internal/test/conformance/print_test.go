@@ -13,12 +13,18 @@ import (
 	"github.com/kiln/kiln/internal/test/conformance/oracle"
 )
 
+var long = strings.Repeat("é\x00abcdefghijklmnopqrstuvwxyz", 11)
+
 //kiln:kernel
 func printValues(x []float64, n int) {
 	println()
 	println("100% \"text\" \\ é", true, int8(-3), uint64(1<<64-1), 'x', 2.5, weekday(3))
 	for i, v := range x {
 		println(i, v, float32(v), v > 0, complex(v, -v), complex(float32(v), 1), uint8(200+i), -i<<40)
+	}
+	for i := range 3 {
+		text := long[i*i*9 : 36+i*128]
+		println(text[:i], i, text)
 	}
 	println("unordered")
 	kiln.For(n, func(i int) {

@@ -6,6 +6,7 @@ import (
 	"github.com/kiln/kiln/internal/compile/analysis"
 	"github.com/kiln/kiln/internal/compile/ir"
 	"github.com/kiln/kiln/internal/compile/pass"
+	"github.com/kiln/kiln/internal/target"
 )
 
 // Sift starts each round of a search through bytes by skipping, a vector at a time, the rounds that do nothing:
@@ -30,7 +31,7 @@ func Sift(u *pass.Unit) {
 		safe := path.safeRounds(r, first)
 		r.Bind(loop.Results, r.Loop(r.Values(loop.Args), func(self *ir.Instr, params []*ir.Value) []*ir.Value {
 			r.BindParams(loop, params)
-			idle := path.skip(r, first, r.Op(ir.Sub, params[path.counter], first), safe, min(2*u.ISA.VectorBytes(), maxLanes))
+			idle := path.skip(r, first, r.Op(ir.Sub, params[path.counter], first), safe, u.ISA)
 			r.Bind(loop.Params[path.counter:], r.Op(ir.Add, first, idle))
 			return r.Arm(loop, 0)(self)
 		})...)
@@ -64,7 +65,7 @@ func searchesApart(r *ir.Region, d *analysis.Divergence) bool {
 
 func isSought(in *ir.Instr) bool { return in.Op == ir.Load && in.Flags&ir.Sought != 0 }
 
-// narrowLanes is the vector that takes the rounds which are too few for a wide one.
+// narrowLanes is the vector that takes the rounds which are too few for a wide one, where loads have no masks.
 const narrowLanes = 16
 
 // safeRounds emits the number of rounds, from the first on, that meet all the path's bounds.
@@ -93,25 +94,35 @@ func (p *idlePath) safeRounds(r *ir.Rewriter, first *ir.Value) *ir.Value {
 }
 
 // skip returns the number of the first round, from one on, that is not sure to be idle.
-func (p *idlePath) skip(r *ir.Rewriter, first, round, safe *ir.Value, lanes int) *ir.Value {
+func (p *idlePath) skip(r *ir.Rewriter, first, round, safe *ir.Value, isa target.Level) *ir.Value {
+	lanes := min(2*isa.VectorBytes(), maxLanes)
+	busy := func(from *ir.Value, lanes int, on *ir.Value) *ir.Value {
+		return p.busyLanes(r, r.Op(ir.Add, first, from), lanes, on)
+	}
+	if !isa.HasMasks() {
+		safe = r.Op(ir.Select, r.Op(ir.SLt, safe, r.I64(narrowLanes)), r.I64(0), safe)
+	}
 	return r.Block(func(end *ir.Instr) []*ir.Value {
-		r.BreakUnless(r.Op(ir.ULt, round, r.Op(ir.Select, r.Op(ir.SLt, safe, r.I64(narrowLanes)), r.I64(0), safe)), end, round)
-		busy := func(from *ir.Value, lanes int) *ir.Value { return p.busyLanes(r, r.Op(ir.Add, first, from), lanes) }
+		r.BreakUnless(r.Op(ir.ULt, round, safe), end, round)
 		rest := r.Loop([]*ir.Value{round}, func(self *ir.Instr, params []*ir.Value) []*ir.Value {
 			next := r.Op(ir.Add, params[0], r.I64(int64(lanes)))
-			r.BreakUnless(r.Op(ir.Not, r.Op(ir.SLt, safe, next)), self, params[0])
-			mask := busy(params[0], lanes)
-			r.If(r.Op(ir.Any, mask), ir.Do(func() {
-				r.Break(end, r.Op(ir.Add, params[0], r.Op(ir.TrailingZeros, r.Op(ir.MaskBits, mask))))
-			}), nil)
+			r.BreakUnless(r.Op(ir.SLt, next, safe), self, params[0])
+			mask := busy(params[0], lanes, nil)
+			r.If(r.Op(ir.Any, mask), ir.Do(func() { r.Break(end, r.Op(ir.Add, params[0], firstLane(r.Builder, mask))) }), nil)
 			return []*ir.Value{next}
 		})
+		if isa.HasMasks() {
+			left := r.Op(ir.Sub, safe, rest[0])
+			on := r.Op(ir.ULt, r.Emit(ir.Instr{Op: ir.Iota}, ir.I8.Vector(lanes)), r.Splat(r.Convert(ir.Trunc, left, ir.I8), lanes))
+			idle := firstLane(r.Builder, busy(rest[0], lanes, on))
+			return []*ir.Value{r.Op(ir.Add, rest[0], r.Op(ir.UMin, idle, left))}
+		}
 		return r.Loop(rest, func(self *ir.Instr, params []*ir.Value) []*ir.Value {
 			self.Flags = ir.Brief
 			r.BreakUnless(r.Op(ir.SLt, params[0], safe), self, params[0])
 			// The last vector overlaps the one before it.
 			from := r.Op(ir.SMin, params[0], r.Op(ir.Add, safe, r.I64(-narrowLanes)))
-			bits := r.Op(ir.LShr, r.Op(ir.MaskBits, busy(from, narrowLanes)), r.Op(ir.Sub, params[0], from))
+			bits := r.Op(ir.LShr, r.Op(ir.MaskBits, busy(from, narrowLanes, nil)), r.Op(ir.Sub, params[0], from))
 			r.BreakUnless(r.IsZero(bits), self, r.Op(ir.Add, params[0], r.Op(ir.TrailingZeros, bits)))
 			return []*ir.Value{r.Op(ir.Add, from, r.I64(narrowLanes))}
 		})
@@ -143,7 +154,8 @@ func emitLike(r *ir.Rewriter, v *ir.Value, operand func(*ir.Value) *ir.Value, t 
 }
 
 // busyLanes emits the mask of the rounds, from a value of the counter on, whose bytes lead off the path.
-func (p *idlePath) busyLanes(r *ir.Rewriter, counter *ir.Value, lanes int) *ir.Value {
+// If on is not nil, the other lanes read nothing, and give anything.
+func (p *idlePath) busyLanes(r *ir.Rewriter, counter *ir.Value, lanes int, on *ir.Value) *ir.Value {
 	at, made := p.inRound(r, counter), map[*ir.Value]*ir.Value{}
 	var vector func(*ir.Value) *ir.Value
 	vector = func(v *ir.Value) *ir.Value {
@@ -155,6 +167,8 @@ func (p *idlePath) busyLanes(r *ir.Rewriter, counter *ir.Value, lanes int) *ir.V
 			made[v] = emitLike(r, v, vector, v.Type.Vector(lanes))
 		case p.paceOf(v.Arg(1)) == steady:
 			made[v] = r.Splat(emitLike(r, v, at, v.Type), lanes)
+		case on != nil:
+			made[v] = r.Emit(ir.Instr{Op: ir.MaskedLoad, Args: []*ir.Value{at(v.Arg(0)), at(v.Arg(1)), on}}, v.Type.Vector(lanes))
 		default:
 			made[v] = emitLike(r, v, at, v.Type.Vector(lanes))
 		}
