@@ -87,8 +87,8 @@ func run(path string, printed io.Reader) outcome {
 var processor = cpu.Open(1, false, slog.New(slog.DiscardHandler))
 
 func launchOnCPU(lowered *compile.Lowered, launch *device.Launch) error {
-	target, entry := processor.Target(), &cache.Entry{Kernel: kernelName}
-	target.Verify = true
+	target, entry := processor.Target(), new(cache.Entry)
+	target.Verify, entry.Kernel = true, kernelName
 	if err := (backend.Compiler{LLVM: os.Getenv("KILN_LLVM")}).Build(lowered.Request(target), entry); err != nil {
 		return err
 	}
