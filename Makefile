@@ -31,7 +31,7 @@ ARM64_LLVM := libLLVM.so.19.1
 ARM64_TARGET := arm64
 QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
 
-.PHONY: run test test-tools test-packages test-conformance test-llvms test-oldest-llvm test-newest-llvm test-arm64 on-qemu test-windows on-wine lint bench bench-nests bench-windows gpu-check
+.PHONY: run test test-goroot test-tools test-packages test-conformance test-llvms test-oldest-llvm test-newest-llvm test-arm64 on-qemu test-windows on-wine lint bench bench-nests bench-windows gpu-check
 
 run:
 	go run ./examples/fractal
@@ -64,6 +64,11 @@ test-conformance:
 	KILN_LLVM=libLLVM.so.19.1 KILN_TEST_FOR=$(ARM64_TARGET) KILN_TEST_CODE=$(CARRIED)/arm64 $(GO_TEST) -count=1 ./internal/test/conformance
 	$(WITHOUT_AVX512) $(GO_TEST) -count=1 ./internal/test/conformance -run 'Maths|Quantised' -targets vulkan
 	$(MAKE) on-qemu
+
+# The programs that test Go's own compiler, as kernels. test-packages runs a sample.
+test-goroot:
+	@.ci/install libllvm19
+	KILN_LLVM=libLLVM.so.19.1 $(GO_TEST) -count=1 -v ./internal/test/goroottest -programs .
 
 test-newest-llvm:
 	rm -rf $(CARRIED)/windows

@@ -101,6 +101,9 @@ func (l *lowerer) postpone(s *ast.DeferStmt) postponed {
 		}
 		p.values = append(p.values, values)
 	}
+	if l.builtinOf(s.Call) == nil && !l.b.Dead() {
+		l.refuseRecovery(p.values[0][0].fn)
+	}
 	return p
 }
 

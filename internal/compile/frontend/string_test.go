@@ -65,6 +65,13 @@ func TestValuesThatDoNotFitAreMarked(t *testing.T) {
 	}
 }
 
+func TestRecoverIsRefusedBehindASureFault(t *testing.T) {
+	refusal := refusalOf(t, `func k() { defer func() { recover() }(); panic(1) }`)
+	if !strings.Contains(refusal.Problem, "recover") {
+		t.Error(refusal)
+	}
+}
+
 func promoted(f *ir.Func) *ir.Func {
 	u := pass.NewUnit(f, pass.Options{})
 	opt.SROA(u)
