@@ -30,6 +30,11 @@ func Here() string {
 	return file
 }
 
+// Part is [lean.Part].
+func Part[I any](describer any, method func(I) Description) Description {
+	return lean.Part(describer, method)
+}
+
 // Register is [lean.Register].
 func Register(p *Package) { lean.Register(p) }
 

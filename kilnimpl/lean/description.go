@@ -26,6 +26,8 @@ type Description struct {
 	// Excerpts has what they reach of other packages' functions. With those, File is what Here gives in the generated code.
 	Excerpts []Excerpt
 	File     string
+	// Parts has more Vars and Foreign names, which only some builds have.
+	Parts []Description
 }
 
 // Guards goes with generated code that stops compiling when a new declaration hides a builtin or a promoted method.
@@ -105,6 +107,7 @@ func (p *Package) load() *embedded.Package {
 			return
 		}
 		d := p.Describer.Describe()
+		d.join()
 		p.source.Files, p.source.Imports, p.source.Shadows, p.source.Vars = d.Files, d.Imports, d.Shadows, variables(d.Vars)
 		if g := d.Guards; g != nil {
 			p.source.Guards = &embedded.Guards{Declared: g.Declared, Promoted: g.Promoted}

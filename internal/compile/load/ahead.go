@@ -41,7 +41,7 @@ func (d *Draft) Ahead(kernel DraftKernel, args TypeArguments, sourceOf func(path
 	if err != nil {
 		return nil, nil, err
 	}
-	u := &usage{reach: r, build: d.build, sources: map[string]embedded.Source{}, members: map[string]bool{}, objects: map[types.Object]bool{}}
+	u := &usage{reach: r, draft: d, sources: map[string]embedded.Source{}, members: map[string]bool{}, objects: map[types.Object]bool{}}
 	for _, reached := range r.decls {
 		if err := u.add(reached, sourceOf); err != nil {
 			return nil, nil, err
@@ -53,7 +53,7 @@ func (d *Draft) Ahead(kernel DraftKernel, args TypeArguments, sourceOf func(path
 // usage is what the embedded declarations that a kernel reaches use.
 type usage struct {
 	*reach
-	build   embedded.Build
+	draft   *Draft
 	sources map[string]embedded.Source
 	parts   []ast.Node
 	members map[string]bool
@@ -71,11 +71,16 @@ func (u *usage) add(d *decl, sourceOf func(path string) (embedded.Source, error)
 		if err != nil {
 			return err
 		}
-		build := u.build
+		var origin *Origin
 		if d.file.excerpt != nil {
-			build = build.Portable(d.file.excerpt.origin.Assembly != nil)
+			origin = d.file.excerpt.origin
 		}
-		source.Files = slices.DeleteFunc(source.Files, func(f embedded.File) bool { return !build.Meets(embedded.Constraint(f.Name, f.Text)) })
+		build, fixed := u.draft.buildOf(origin)
+		source.Files = slices.DeleteFunc(source.Files, func(f embedded.File) bool {
+			c := embedded.Constraint(f.Name, f.Text)
+			u.draft.meet(c, fixed) // the digest covers files that only other kernels reach
+			return !build.Meets(c)
+		})
 		u.sources[path] = source
 	}
 	if !slices.ContainsFunc(u.sources[path].Files, func(f embedded.File) bool { return f.Name == d.file.disk.Name }) {

@@ -174,7 +174,7 @@ func (d *Draft) parseWithLaunchers(disk *File) (f *file, launchers []ast.Decl, e
 		}
 		syntax.Decls, launchers = syntax.Decls[:own], syntax.Decls[own:]
 	}
-	return &file{syntax: syntax, disk: disk}, launchers, nil
+	return &file{syntax: syntax, disk: disk, constraint: embedded.Constraint(disk.Name, disk.Text)}, launchers, nil
 }
 
 func launcherSignature(tokens *token.File, text []byte, fn *ast.FuncDecl) string {
@@ -197,7 +197,7 @@ func (d *Draft) name(path string) (string, error) {
 	switch {
 	case path == d.path:
 		return d.index.name, nil
-	case isLibrary(path):
+	case IsLibrary(path):
 		return lastElement(path), nil
 	}
 	return d.importer.Name(path), nil
@@ -206,23 +206,24 @@ func (d *Draft) name(path string) (string, error) {
 func (d *Draft) source(path string) (*index, error) {
 	switch {
 	case path == d.path:
-		return d.index, nil
-	case isLibrary(path):
+		return d.own(), nil
+	case IsLibrary(path):
 		return d.parsed.library(path)
 	}
-	return d.parsed.once(indexKey{path: path}, func() (*index, error) {
+	x, err := d.parsed.once(indexKey{path: path}, func() (*index, error) {
 		files, err := d.importer.Files(path)
 		if files == nil {
 			return nil, err
 		}
 		return d.indexFiles(files, func(*file) {})
 	})
+	return d.view(path, x, nil), err
 }
 
 func (d *Draft) mirror(string) *index { return nil }
 
 func (d *Draft) stubs(path string) ([]*index, error) {
-	if source, err := d.source(path); err != nil || source != nil && !isLibrary(path) {
+	if source, err := d.source(path); err != nil || source != nil && !IsLibrary(path) {
 		return nil, err
 	}
 	x, err := d.parsed.once(indexKey{path: path, owner: d.path}, func() (*index, error) {
@@ -248,5 +249,5 @@ func (p *parsed) stub(path, name, text string) (*index, error) {
 // IsForeign reports whether kernels know a package-level name by a stub alone.
 func (d *Draft) IsForeign(path, name string) bool {
 	source, err := d.source(path)
-	return err == nil && (source == nil || isLibrary(path) && source.lookup(name) == nil)
+	return err == nil && (source == nil || IsLibrary(path) && source.lookup(name) == nil)
 }

@@ -15,22 +15,42 @@ import (
 // Needs is what generated code must carry, so that kernels type-check at run time.
 type Needs struct {
 	Files   map[string]bool // of the draft, by File.Name
-	Vars    map[string]bool // of the draft
 	Imports map[string]bool // packages generated with -all
-	// Foreign holds the names that stubs declare. The value tells whether the
-	// draft spells the name itself, so that generated code can too.
+	// Foreign holds the names that stubs declare.
 	Foreign map[metadata.Var]bool
-	Members map[string]bool // the fields and methods in use, of any type
+	Passes
+	// Conditional has the passes that compile only under a build constraint, by its text.
+	Conditional map[string]Passes
+	Members     map[string]bool // the fields and methods in use, of any type
 
 	promotions map[Promotion]bool
 	embedders  map[*decl]bool // the draft's types that have embedded fields
 	excerpts   map[string]*excerptNeeds
 }
 
+// Passes is the names that generated code spells, for the running binary to describe.
+type Passes struct {
+	Vars   map[string]bool       // of the draft
+	Others map[metadata.Var]bool // those of Needs.Foreign that it can spell
+}
+
+func newPasses() Passes { return Passes{map[string]bool{}, map[metadata.Var]bool{}} }
+
+// under returns the passes for a build constraint.
+func (n *Needs) under(constraint string) Passes {
+	if constraint == "" {
+		return n.Passes
+	}
+	if _, ok := n.Conditional[constraint]; !ok {
+		n.Conditional[constraint] = newPasses()
+	}
+	return n.Conditional[constraint]
+}
+
 // NewNeeds returns an empty Needs.
 func NewNeeds() *Needs {
 	return &Needs{
-		Files: map[string]bool{}, Vars: map[string]bool{}, Imports: map[string]bool{}, Foreign: map[metadata.Var]bool{}, Members: map[string]bool{},
+		Files: map[string]bool{}, Passes: newPasses(), Conditional: map[string]Passes{}, Imports: map[string]bool{}, Foreign: map[metadata.Var]bool{}, Members: map[string]bool{},
 		promotions: map[Promotion]bool{}, embedders: map[*decl]bool{}, excerpts: map[string]*excerptNeeds{},
 	}
 }
@@ -46,21 +66,32 @@ func (n *Needs) add(r *reach, path string) {
 		default:
 			n.Files[d.file.disk.Name] = true
 			if d.token() == token.VAR {
-				n.Vars[d.name.Name] = true
+				n.under(spell(d.file.constraint)).Vars[d.name.Name] = true
 			}
-			if embeds(r.object(d)) {
+			if embeds(r.object(d)) && d.file.constraint == nil {
 				n.embedders[d] = true
 			}
 		}
 	}
 	for _, use := range r.promotions {
 		if use.user == path {
-			n.promotions[use.promotion(path)] = true
+			p := use.promotion(path)
+			if p.Constraint = spell(r.byPos[use.root.Pos()].file.constraint); p.Path != "" {
+				p.Constraint = r.condition("")
+			}
+			n.promotions[p] = true
 		}
 	}
 	for d, namedBy := range r.foreign {
 		name := metadata.Var{Pkg: r.owner[d].path, Name: d.name.Name}
-		n.Foreign[name] = n.Foreign[name] || namedBy[path] || namedBy[byExcerpt] && canImport(path, name.Pkg)
+		n.Foreign[name] = true
+		for by := range namedBy {
+			if by.path == path {
+				n.under(by.constraint).Others[name] = true
+			} else if by.path == byExcerpt && canImport(path, name.Pkg) {
+				n.under(r.condition(by.constraint)).Others[name] = true
+			}
+		}
 	}
 }
 
@@ -168,10 +199,12 @@ func (c *checked) instantiated(root *decl, options Options, typeArgs []types.Typ
 func (d *Draft) check(kernel DraftKernel, p provider, arguments []string) (c *checked, root *decl, options Options, err error) {
 	fn := kernel.Syntax
 	refusal := &embedded.Error{Pos: d.Position(fn.Name.Pos())}
-	root = d.index.lookup(kernel.Name)
+	root = d.own().lookup(kernel.Name)
 	switch {
 	case kernel.File.Obstacle != "":
 		refusal.Problem, refusal.Advice = "kernel "+kernel.Name+" is in a file that "+kernel.File.Obstacle, "move it to a plain Go file"
+	case !d.Includes(kernel):
+		refusal.Problem, refusal.Advice = "kernel "+kernel.Name+" is not built for "+d.build.OS+"/"+d.build.Arch, "leave out its type arguments"
 	case root == nil:
 		refusal.Problem, refusal.Advice = "a kernel cannot be called "+fn.Name.Name, "give it a name that Go code can call"
 	case root.syntax != fn:
@@ -194,9 +227,9 @@ func (d *Draft) check(kernel DraftKernel, p provider, arguments []string) (c *ch
 	}
 	if countTypeParams(fn) > 0 {
 		s.hasComplex = true // a type argument may be
-		for _, other := range d.index.all {
+		for _, other := range d.index.offered {
 			if other.token() == token.TYPE {
-				s.add(u, other)
+				s.want(u, other.name.Name, false)
 			}
 		}
 	}
@@ -215,7 +248,7 @@ func countTypeParams(fn *ast.FuncDecl) int {
 // declaredTypes returns the draft's types that c has checked, but for aliases and interfaces.
 func (d *Draft) declaredTypes(c *checked) []*types.Named {
 	var declared []*types.Named
-	for _, other := range d.index.all {
+	for _, other := range d.own().all {
 		if c.owner[other] == nil || other.token() != token.TYPE || other.file.disk.Obstacle != "" {
 			continue
 		}
@@ -242,8 +275,22 @@ func methodsFor(t types.Type, constraint *types.Interface) []types.Object {
 // NeedAll adds what kernels of other packages may need of the draft: every file that can be embedded.
 // Errors in that code are reported for the kernels that reach it.
 func (d *Draft) NeedAll(needs *Needs) error {
+	for build := range d.Builds {
+		if err := build.needAll(needs); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *Draft) needAll(needs *Needs) error {
+	for _, o := range d.index.offered {
+		if o.file.disk.Obstacle == "" {
+			d.meet(o.file.constraint, never)
+		}
+	}
 	s := newSelection(d)
-	for _, root := range d.index.all {
+	for _, root := range d.own().all {
 		s.add(s.unit(d.path), root)
 	}
 	c, err := s.check(d.parsed.fset, notGo)
@@ -251,7 +298,7 @@ func (d *Draft) NeedAll(needs *Needs) error {
 		return err
 	}
 	r := c.newReach()
-	for _, root := range d.index.all {
+	for _, root := range d.own().all {
 		if !root.inTest {
 			r.decl(root, token.NoPos)
 		}
@@ -260,7 +307,7 @@ func (d *Draft) NeedAll(needs *Needs) error {
 		return r.hiddenByTest
 	}
 	// A kernel that comes to a foreign function brings its own excerpt or stub.
-	maps.DeleteFunc(r.foreign, func(d *decl, _ map[string]bool) bool { return d.token() == token.FUNC })
+	maps.DeleteFunc(r.foreign, func(d *decl, _ map[speller]bool) bool { return d.token() == token.FUNC })
 	needs.add(r, d.path)
 	return nil
 }

@@ -32,7 +32,7 @@ func isReadable(path, receiver string) bool {
 	case "time":
 		return receiver == "Duration"
 	}
-	return !isLibrary(path) && !slices.ContainsFunc(worldly, func(tree string) bool { return strings.HasPrefix(path+"/", tree+"/") })
+	return !IsLibrary(path) && !slices.ContainsFunc(worldly, func(tree string) bool { return strings.HasPrefix(path+"/", tree+"/") })
 }
 
 // byExcerpt stands for every excerpted package, among those that name a stub.
@@ -43,7 +43,7 @@ const byExcerpt = "(excerpt)"
 func (r *reach) wantSource(stub *decl) {
 	path := r.owner[stub].path
 	switch fn, isFunc := stub.syntax.(*ast.FuncDecl); {
-	case isFunc && !isReadable(path, receiverName(fn)), isLibrary(path):
+	case isFunc && !isReadable(path, receiverName(fn)), IsLibrary(path):
 	case isFunc, !canImport(r.root, path), stub.token() != token.VAR && isReadable(path, ""):
 		r.wanted[path] = true
 	}

@@ -64,7 +64,8 @@ type index struct {
 	aliases []*decl
 	all     []*decl
 	// offered also has the later declarations of each name, which may be for other builds.
-	offered []offer
+	offered     []offer
+	constrained bool
 	// tags has those that decide what a name means. Only an index for one build has any.
 	tags map[string][]string
 }
@@ -103,7 +104,7 @@ func single(tok token.Token, spec ast.Spec) *ast.GenDecl {
 }
 
 func (x *index) addFile(f *file, rule varRule) {
-	if x.name == "" {
+	if x.constrained = x.constrained || f.constraint != nil; x.name == "" {
 		x.name = f.syntax.Name.Name
 	}
 	for _, syntax := range f.syntax.Decls {

@@ -50,8 +50,8 @@ func (p *parsed) once(key indexKey, build func() (*index, error)) (*index, error
 	return x, err
 }
 
-// isLibrary reports whether kiln itself supplies the package's source.
-func isLibrary(path string) bool {
+// IsLibrary reports whether kiln itself supplies the package's source.
+func IsLibrary(path string) bool {
 	_, ok := registry.Lookup(path)
 	return ok || path == embedded.KilnPath
 }

@@ -27,7 +27,7 @@ func (l *linked) find(path string) *embedded.Package {
 }
 
 func (l *linked) name(path string) (string, error) {
-	if isLibrary(path) {
+	if IsLibrary(path) {
 		return lastElement(path), nil
 	}
 	source, err := l.source(path)
@@ -55,7 +55,7 @@ func (l *linked) source(path string) (*index, error) {
 	if e := l.excerptOf(path); e != nil {
 		return l.parsed.once(indexKey{path, byExcerpt}, func() (*index, error) { return l.indexExcerpt(e) })
 	}
-	if isLibrary(path) {
+	if IsLibrary(path) {
 		return l.parsed.library(path)
 	}
 	return nil, nil

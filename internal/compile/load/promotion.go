@@ -24,6 +24,8 @@ type Promotion struct {
 	Depth      int
 	// Unnamed is set where only the type's own package can name it.
 	Unnamed bool
+	// Constraint is that of the builds which have the type.
+	Constraint string
 }
 
 // Key is how Guards lists p.
@@ -126,16 +128,29 @@ func packageLevel(t types.Type) *types.TypeName {
 
 func isOfLibrary(t types.Type) bool {
 	name := packageLevel(t)
-	return name != nil && isLibrary(name.Pkg().Path())
+	return name != nil && IsLibrary(name.Pkg().Path())
 }
 
 // canGuard reports whether p is guarded once the draft and its dependencies are generated.
 func (d *Draft) canGuard(p Promotion) bool { return !p.Unnamed || !d.IsForeign(p.Path, p.Type) }
 
+// variesByBuild reports whether a type of the draft has the method itself, in other builds.
+func (d *Draft) variesByBuild(p Promotion) bool {
+	return p.Path == "" && slices.ContainsFunc(d.index.offered, func(o offer) bool {
+		return o.receiver == p.Type && o.name.Name == p.Method && o.file.constraint != nil
+	})
+}
+
 // checkGuardable refuses a promoted method that no generated code could guard.
 func (d *Draft) checkGuardable(r *reach) error {
 	for _, use := range r.promotions {
-		if p := use.promotion(use.user); !d.canGuard(p) {
+		if p := use.promotion(use.user); d.variesByBuild(p) {
+			return &embedded.Error{
+				Pos:     d.Position(use.pos),
+				Problem: p.Method + " is promoted to " + p.Type + " only in some builds",
+				Advice:  "name the embedded field, as in x.Inner." + p.Method,
+			}
+		} else if !d.canGuard(p) {
 			return &embedded.Error{
 				Pos:     d.Position(use.pos),
 				Problem: p.Method + " is promoted through " + p.Package + "." + p.Type + ", which could gain a method of that name unseen",
@@ -171,9 +186,10 @@ func (d *Draft) Promotions(needs *Needs) ([]Promotion, error) {
 	for _, use := range r.promotions {
 		all[use.promotion(d.path)] = true
 	}
-	maps.DeleteFunc(all, func(p Promotion, _ bool) bool { return !d.canGuard(p) })
+	maps.DeleteFunc(all, func(p Promotion, _ bool) bool { return !d.canGuard(p) || d.variesByBuild(p) })
 	return slices.SortedFunc(maps.Keys(all), func(a, b Promotion) int {
-		return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.Type, b.Type), a.Depth-b.Depth, strings.Compare(a.Method, b.Method))
+		return cmp.Or(strings.Compare(a.Path, b.Path), strings.Compare(a.Type, b.Type), a.Depth-b.Depth, strings.Compare(a.Method, b.Method),
+			strings.Compare(a.Constraint, b.Constraint))
 	}), nil
 }
 

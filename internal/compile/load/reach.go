@@ -24,8 +24,8 @@ type reach struct {
 	// constraints has the syntax of those being followed, whose interfaces are not the types of values.
 	constraints map[ast.Node]bool
 	demands     []demanded
-	// foreign holds the stubs that source depends on directly. The value is set for each package that names one.
-	foreign map[*decl]map[string]bool
+	// foreign holds the stubs that source depends on directly. The value has those who name one.
+	foreign map[*decl]map[speller]bool
 	// members holds the names of the foreign fields and methods that source selects, and of the methods that it asks for.
 	members map[string]bool
 	// wanted has the paths of the packages that need excerpts, and lack them.
@@ -40,6 +40,9 @@ type reach struct {
 	err, hiddenByTest *embedded.Error // the first of each
 }
 
+// speller is the files of a package that have some build constraint.
+type speller struct{ path, constraint string }
+
 type visit struct {
 	*decl
 	live bool
@@ -48,7 +51,7 @@ type visit struct {
 func (c *checked) newReach() *reach {
 	return &reach{
 		checked: c, seen: map[*decl]bool{}, live: map[*decl]bool{}, skipped: map[ast.Node]bool{}, constraints: map[ast.Node]bool{},
-		foreign: map[*decl]map[string]bool{}, members: map[string]bool{}, wanted: map[string]bool{},
+		foreign: map[*decl]map[speller]bool{}, members: map[string]bool{}, wanted: map[string]bool{},
 		bodies: map[*decl]bool{}, constants: map[*types.Var]ast.Expr{}, refusals: map[types.Object]*embedded.Error{},
 	}
 }
@@ -200,8 +203,8 @@ func (r *reach) use(in *decl, object types.Object, pos token.Pos) {
 		return
 	}
 	if in.file.excerpt == nil {
-		r.foreign[d][r.owner[in].path] = true
-	} else if r.foreign[d][byExcerpt] = true; d.token() != token.FUNC {
+		r.foreign[d][speller{r.owner[in].path, spell(in.file.constraint)}] = true
+	} else if r.foreign[d][speller{byExcerpt, spell(forSystems(in.file.constraint))}] = true; d.token() != token.FUNC {
 		r.wantSource(d)
 	}
 }
@@ -222,7 +225,7 @@ func (r *reach) noteForeign(d *decl) bool {
 		return false
 	}
 	if r.foreign[d] == nil {
-		r.foreign[d] = map[string]bool{}
+		r.foreign[d] = map[speller]bool{}
 	}
 	return true
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/kiln/kiln/internal/bundle"
 	"github.com/kiln/kiln/internal/compile/load"
-	"github.com/kiln/kiln/internal/embedded"
 	"github.com/kiln/kiln/internal/format/fieldspec"
 	"github.com/kiln/kiln/internal/format/metadata"
 	"github.com/kiln/kiln/internal/tool/gen"
@@ -24,12 +23,7 @@ type plan struct {
 	lines    map[string]bool // of variantsFile
 	// keptLines tells whether that file has these lines already.
 	keptLines bool
-	checked   map[string]checked // by kernel and type arguments
-}
-
-type checked struct {
-	instance *load.Instance
-	assumes  *embedded.Assumptions
+	checked   map[string][]gen.Checked // by kernel and type arguments
 }
 
 // variant is a bundle.Variant whose metadata and codes are yet to be made.
@@ -61,7 +55,7 @@ func (w wantedLayouts) label() string {
 }
 
 func newPlan(pkg *gen.Package, fresh []bundle.Record, note func(string)) (*plan, error) {
-	p := &plan{pkg: pkg, lines: map[string]bool{}, checked: map[string]checked{}, keptLines: true}
+	p := &plan{pkg: pkg, lines: map[string]bool{}, checked: map[string][]gen.Checked{}, keptLines: true}
 	text, err := read(p.path(variantsFile))
 	if err != nil {
 		return nil, err
@@ -119,15 +113,23 @@ func blame(origin, kernel string, err error) error {
 // add plans the variant of a kernel of owner that a record describes, and those that must come with it.
 func (p *plan) add(owner *gen.Package, r bundle.Record) error {
 	key := fmt.Sprintf("%q", []any{r.Package, r.Kernel, r.Arguments, r.Declared})
-	c, known := p.checked[key]
-	if !known {
+	if p.checked[key] == nil {
 		var err error
-		if c.instance, c.assumes, err = owner.Ahead(r.Kernel, load.TypeArguments{List: r.Arguments, Declared: r.Declared}); err != nil {
+		if p.checked[key], err = owner.Ahead(r.Kernel, load.TypeArguments{List: r.Arguments, Declared: r.Declared}); err != nil {
 			return err
 		}
-		p.checked[key] = c
 	}
-	constKey, consts, err := c.instance.ConstKey(r.Const)
+	for _, c := range p.checked[key] {
+		if err := p.addBuild(c, r); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addBuild is add for one build. Those that assume the same share their variants.
+func (p *plan) addBuild(c gen.Checked, r bundle.Record) error {
+	constKey, consts, err := c.Instance.ConstKey(r.Const)
 	if err != nil {
 		return err
 	}
@@ -141,14 +143,14 @@ func (p *plan) add(owner *gen.Package, r bundle.Record) error {
 			return err
 		}
 	}
-	strict := !c.instance.Options.FastMath && !c.instance.Options.Unchecked
+	strict := !c.Instance.Options.FastMath && !c.Instance.Options.Unchecked
 	for _, mode := range recorded.Needs() {
 		name := bundle.Name{Kernel: r.Package + "." + r.Kernel, Types: r.Types, Const: string(constKey), Mode: mode.String(), Debug: r.Debug && !strict}
-		i := slices.IndexFunc(p.variants, func(v *variant) bool { return v.Name == name && v.Assumes.Digest == c.assumes.Digest })
+		i := slices.IndexFunc(p.variants, func(v *variant) bool { return v.Name == name && v.Assumes.Digest == c.Assumes.Digest })
 		if i < 0 {
 			i, p.variants = len(p.variants), append(p.variants, &variant{
-				Variant:  bundle.Variant{Name: name, Label: describe(name, c.instance, r.Const), Strict: strict, Assumes: *c.assumes},
-				instance: c.instance, mode: mode, consts: consts, layouts: map[string]wantedLayouts{},
+				Variant:  bundle.Variant{Name: name, Label: describe(name, c.Instance, r.Const), Strict: strict, Assumes: *c.Assumes},
+				instance: c.Instance, mode: mode, consts: consts, layouts: map[string]wantedLayouts{},
 			})
 		}
 		p.variants[i].layouts[layouts.label()] = layouts

@@ -50,7 +50,7 @@ func Recorded(pattern, kernel, path string) (variants []Variant, err error) {
 }
 
 func lowerRecord(pkg *gen.Package, r bundle.Record) (_ Variant, err error) {
-	p := &plan{pkg: pkg, checked: map[string]checked{}}
+	p := &plan{pkg: pkg, checked: map[string][]gen.Checked{}}
 	if err := p.add(pkg, r); err != nil {
 		return Variant{}, err
 	}

@@ -35,7 +35,7 @@ func Run(pattern string, options Options) (header, object string, err error) {
 	if len(packages) != 1 {
 		return "", "", fmt.Errorf("%s matches %d packages; name one", pattern, len(packages))
 	}
-	functions, err := choose(packages[0], pattern, options.Kernels)
+	functions, err := choose(packages[0], pattern, options)
 	if err != nil {
 		return "", "", err
 	}
@@ -62,8 +62,21 @@ func Run(pattern string, options Options) (header, object string, err error) {
 	return header, object, errors.Join(os.WriteFile(header, text, 0o666), os.WriteFile(object, code, 0o666))
 }
 
+// forLinux returns a kernel as its build constraints have it there, on the levels' architecture. Failing that, it is as the first build has it.
+func forLinux(p *gen.Package, kernel string, levels []target.Level) (*load.Instance, error) {
+	builds, err := p.Ahead(kernel, load.TypeArguments{})
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(builds, func(c gen.Checked) bool {
+		return c.Build.OS == "linux" && len(levels) > 0 && c.Build.Arch == levels[0].GOARCH()
+	})
+	return builds[max(i, 0)].Instance, nil
+}
+
 // choose type-checks the wanted kernels, in the order of the source.
-func choose(p *gen.Package, pattern string, wanted []string) ([]*function, error) {
+func choose(p *gen.Package, pattern string, options Options) ([]*function, error) {
+	wanted := options.Kernels
 	var functions []*function
 	var names []string
 	for _, k := range p.Kernels() {
@@ -75,7 +88,7 @@ func choose(p *gen.Package, pattern string, wanted []string) ([]*function, error
 		if k.Open { // it may be generic, and then needs some type arguments to be looked at
 			f.Instance, err = gen.Find(pattern, k.Name, gen.Options{})
 		} else {
-			f.Instance, _, err = p.Ahead(k.Name, load.TypeArguments{})
+			f.Instance, err = forLinux(p, k.Name, options.Levels)
 		}
 		if err != nil {
 			return nil, err

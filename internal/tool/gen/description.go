@@ -19,12 +19,8 @@ type foreign struct {
 	types, consts, vars []string
 }
 
-func (o *output) writeDescription(packageVar string) error {
-	impl, filesVar, describer := o.kilnimpl(), o.private("Files"), o.private("Describer")
-	foreigns, err := o.foreigns()
-	if err != nil {
-		return err
-	}
+func (o *output) writeDescription(packageVar, describer string) error {
+	impl, filesVar := o.kilnimpl(), o.private("Files")
 	o.line("var ", packageVar, " = ", impl, ".Package{Format: ", strconv.Itoa(formatVersion), ", Describer: ", describer, "{}}\n")
 	if o.variant.all {
 		o.line("func init() { ", impl, ".Register(&", packageVar, ") }\n")
@@ -49,6 +45,30 @@ func (o *output) writeDescription(packageVar string) error {
 	}
 	o.list("Imports", "string", quoted(slices.Sorted(maps.Keys(o.needs.Imports))))
 	o.list("Shadows", "string", quoted(o.draft.Shadows(o.needs)))
+	if err := o.passes(); err != nil {
+		return err
+	}
+	o.partsField(describer)
+	if err := o.excerptsField(); err != nil {
+		return err
+	}
+	if len(o.needs.Files) == 0 { // only a bundle
+		o.line("}\n}")
+		return nil
+	}
+	o.guardsField()
+	o.line("}\n}")
+	o.writeGuards()
+	return nil
+}
+
+// passes writes the fields Vars and Foreign.
+func (o *output) passes() error {
+	impl := o.kilnimpl()
+	foreigns, err := o.foreigns()
+	if err != nil {
+		return err
+	}
 	var vars []string
 	for _, name := range slices.Sorted(maps.Keys(o.needs.Vars)) {
 		vars = append(vars, entry(name, "Pointer: &"+name))
@@ -69,16 +89,6 @@ func (o *output) writeDescription(packageVar string) error {
 		}
 		o.line("},")
 	}
-	if err := o.excerptsField(); err != nil {
-		return err
-	}
-	if len(o.needs.Files) == 0 { // only a bundle
-		o.line("}\n}")
-		return nil
-	}
-	o.guardsField()
-	o.line("}\n}")
-	o.writeGuards()
 	return nil
 }
 
@@ -126,7 +136,9 @@ func (o *output) foreigns() (map[string]*foreign, error) {
 		return foreigns[path]
 	}
 	thin := stub.Thin{IsForeign: o.draft.IsForeign, Members: o.needs.Members}
-	for _, name := range slices.SortedFunc(maps.Keys(o.needs.Foreign), func(a, b metadata.Var) int {
+	names := maps.Clone(o.needs.Foreign) // a part has none, and so no stubs
+	maps.Copy(names, o.needs.Others)
+	for _, name := range slices.SortedFunc(maps.Keys(names), func(a, b metadata.Var) int {
 		return cmp.Or(strings.Compare(a.Pkg, b.Pkg), strings.Compare(a.Name, b.Name))
 	}) {
 		pkg, err := o.importer.types(name.Pkg)
@@ -134,8 +146,10 @@ func (o *output) foreigns() (map[string]*foreign, error) {
 			return nil, err
 		}
 		object := pkg.Scope().Lookup(name.Name)
-		thin.Add(object)
-		if o.needs.Foreign[name] && object.Exported() {
+		if o.needs.Foreign[name] {
+			thin.Add(object)
+		}
+		if o.needs.Others[name] && object.Exported() {
 			o.pass(at(name.Pkg, pkg.Name()), object)
 		}
 	}

@@ -5,12 +5,9 @@ import (
 	"cmp"
 	"fmt"
 	"go/ast"
-	"go/build"
-	"go/build/constraint"
 	"go/parser"
 	"go/token"
 	"go/types"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -45,7 +42,7 @@ var outputNames = []string{mainOutput, testOutput, externalTestOutput}
 type directory struct {
 	path, dir string
 	name      string
-	// The files of the package, of its tests, and of its external tests. Those with an obstacle come last.
+	// The files of the package, of its tests, and of its external tests. Those with an obstacle or a constraint come last.
 	files, tests, externalTests []load.File
 	// generated holds the files that kiln gen wrote, by name.
 	generated map[string][]byte
@@ -88,7 +85,7 @@ func (w *workspace) readDirectory(importPath, dir string) (*directory, error) {
 		if err != nil {
 			return nil, err
 		}
-		if slices.Contains(outputNames, name) && isGenerated(text) {
+		if isOutputName(name) && isGenerated(text) {
 			d.generated[name] = text
 			continue
 		}
@@ -154,7 +151,7 @@ func isGenerated(text []byte) bool {
 // rank puts first the files that best tell the package's name, and whose declarations win.
 func (f goFile) rank() int {
 	switch {
-	case f.Obstacle != "":
+	case f.Obstacle != "" || f.constrained:
 		return 2
 	case isTest(f.Name):
 		return 1
@@ -167,22 +164,13 @@ func isTest(name string) bool { return strings.HasSuffix(name, "_test.go") }
 // readHeader reports whether the file is part of any build.
 func (f *goFile) readHeader(entry os.DirEntry) bool {
 	// A syntax error is reported when the whole file is parsed.
-	syntax, _ := parser.ParseFile(token.NewFileSet(), f.Path, f.Text, parser.ImportsOnly|parser.ParseComments)
+	syntax, _ := parser.ParseFile(token.NewFileSet(), f.Path, f.Text, parser.ImportsOnly)
 	f.packageName = syntax.Name.Name
-	f.constrained = hasPlatformSuffix(f.Name)
-	for _, group := range syntax.Comments {
-		for _, comment := range group.List {
-			if expr, err := constraint.Parse(comment.Text); err == nil && comment.Pos() < syntax.Package {
-				if expr.String() == "ignore" {
-					return false
-				}
-				f.constrained = true
-			}
-		}
+	constraint := embedded.Constraint(f.Name, f.Text)
+	if f.constrained = constraint != nil; f.constrained && (constraint.String() == "ignore" || !load.CanHold(constraint)) {
+		return false
 	}
 	switch {
-	case f.constrained:
-		f.Obstacle = "has a build constraint"
 	case slices.ContainsFunc(syntax.Imports, func(spec *ast.ImportSpec) bool { return spec.Path.Value == `"C"` }):
 		f.Obstacle = "uses cgo"
 	case !entry.Type().IsRegular():
@@ -191,15 +179,6 @@ func (f *goFile) readHeader(entry os.DirEntry) bool {
 		f.Obstacle = "has a name that go:embed refuses"
 	}
 	return true
-}
-
-func hasPlatformSuffix(name string) bool {
-	nowhere := build.Context{
-		GOOS: "none", GOARCH: "none",
-		OpenFile: func(string) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader("package p")), nil },
-	}
-	matches, _ := nowhere.MatchFile("", name) // the text above cannot fail
-	return !matches
 }
 
 func (d *directory) add(file goFile) error {
@@ -268,6 +247,9 @@ func mentionsKiln(files []load.File) bool {
 // ownVariant is the package without its tests.
 func (d *directory) ownVariant(all bool) variant {
 	own := variant{dir: d, path: d.path, name: d.name, files: d.files, output: mainOutput, all: all && d.files != nil}
+	if own.all {
+		own.files = d.shared()
+	}
 	if d.name == "main" {
 		own.path = "main"
 	}

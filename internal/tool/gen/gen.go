@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,22 +41,22 @@ func Run(patterns []string, options Options) error {
 	w.anyGo = options.Check
 	var errs []error
 	whole := map[string]bool{}
-	run := func(dir *directory, names ...string) {
+	run := func(dir *directory, tests bool) {
 		whole[dir.path] = w.embedsAll(dir)
-		outputs, err := w.generate(dir, len(names) > 1)
+		outputs, err := w.generate(dir, tests)
 		if err == nil {
-			err = w.apply(dir, outputs, names...)
+			err = w.apply(dir, outputs, tests)
 		}
 		errs = append(errs, err)
 	}
 	for _, dir := range w.roots {
-		run(dir, outputNames...)
+		run(dir, true)
 	}
 	for i := 0; i < len(w.adopted); i++ {
 		if path := w.adopted[i]; !whole[path] {
 			dir, err := w.readDirectory(path, w.listed[path].Dir)
 			if errs = append(errs, err); err == nil {
-				run(dir, mainOutput)
+				run(dir, false)
 			}
 		}
 	}
@@ -74,18 +75,11 @@ func (w *workspace) generate(dir *directory, tests bool) (map[string][]byte, err
 		if errs = append(errs, variantErrs...); variantErrs != nil {
 			continue
 		}
-		text, err := out.render()
-		if err != nil {
-			errs = append(errs, err)
-		}
-		if text == nil {
-			continue
-		}
 		name := v.output
 		if outputs[name] != nil {
 			name = externalTestOutput
 		}
-		outputs[name] = text
+		errs = append(errs, out.render(name, outputs))
 	}
 	return outputs, joinDistinct(errs)
 }
@@ -164,11 +158,14 @@ func (w *workspace) checkKernels(v variant) (*output, []error) {
 // checkKernel lowers a kernel for each build that can differ, and returns the first without type arguments and as it was lowered.
 // It need not be valid Go in all of them, as the package may not be. A build with tags of its own may be refused, too.
 func checkKernel(draft *load.Draft, kernel load.DraftKernel, needs *load.Needs) (generic, lowered *load.Instance, err error) {
-	for build, untagged := range draft.Builds {
+	for build := range draft.Builds {
+		if !build.Includes(kernel) {
+			continue
+		}
 		checked, instances, buildErr := build.Check(kernel, needs)
 		var in *load.Instance
 		if buildErr == nil {
-			if in, buildErr = lowerAny(instances); buildErr != nil && untagged {
+			if in, buildErr = lowerAny(instances); buildErr != nil && build.Build().Tags == nil {
 				return nil, nil, buildErr
 			}
 		}
@@ -194,8 +191,11 @@ func lowerAny(instances []*load.Instance) (_ *load.Instance, err error) {
 	return nil, err
 }
 
-// apply makes the generated files of those names equal to outputs, or with Check reports where they are not.
-func (w *workspace) apply(dir *directory, outputs map[string][]byte, names ...string) error {
+// apply makes the generated files equal to outputs, or with Check reports where they are not. It may leave those of tests alone.
+func (w *workspace) apply(dir *directory, outputs map[string][]byte, tests bool) error {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(outputs)), maps.Keys(dir.generated))
+	slices.Sort(names)
+	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !tests && isTest(name) })
 	for _, name := range names {
 		path := filepath.Join(dir.dir, name)
 		if _, err := os.Lstat(path); err == nil && outputs[name] != nil && dir.generated[name] == nil {

@@ -2,7 +2,6 @@ package gen
 
 import (
 	"flag"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -32,15 +31,6 @@ func TestGenerateDirectives(t *testing.T) {
 		got := map[[2]bool]string{{false, false}: "none", {true, false}: "own", {true, true}: "all"}[[2]bool{d.hasDirective, d.directiveAll}]
 		if got != want {
 			t.Errorf("%s: got %q, want %q", line, got, want)
-		}
-	}
-}
-
-func TestPlatformSuffixes(t *testing.T) {
-	constrained := []string{"a_linux.go", "a_amd64.go", "a_windows_arm64.go", "a_linux_test.go"}
-	for _, name := range append(constrained, "linux.go", "a_unix.go", "a_test.go", "a_linux_b.go") {
-		if got := hasPlatformSuffix(name); got != slices.Contains(constrained, name) {
-			t.Errorf("%s: got %v", name, got)
 		}
 	}
 }

@@ -48,7 +48,7 @@ func (o *output) guardsField() {
 	for _, p := range o.promotions {
 		keys = append(keys, p.Key())
 	}
-	o.list("Promoted", "string", quoted(keys))
+	o.list("Promoted", "string", quoted(slices.Compact(keys)))
 	o.line("},")
 }
 
@@ -70,12 +70,16 @@ func (o *output) writeGuards() {
 		}
 	}
 	o.line("type _ func(", strings.Join(uses, ", "), ")")
+	o.writeOwnGuards()
+}
 
+// writeOwnGuards writes those that name something of a package.
+func (o *output) writeOwnGuards() {
 	for _, same := range o.wideConstants {
 		o.line("\nvar _ = map[bool]string{0 != 0: ", advice, ", ", same, ": ", advice, "}")
 	}
 
-	for rest := o.promotions; len(rest) > 0; {
+	for rest := slices.DeleteFunc(slices.Clone(o.promotions), func(p load.Promotion) bool { return p.Constraint != o.constraint }); len(rest) > 0; {
 		first := rest[0]
 		var methods []string
 		for ; len(rest) > 0 && rest[0].Path == first.Path && rest[0].Type == first.Type && rest[0].Depth == first.Depth; rest = rest[1:] {

@@ -265,12 +265,13 @@ func (o *output) writeLauncher(l launcher, packageVar string) (function string) 
 // writeLaunchers writes them all, and lists them for Precompile.
 func (o *output) writeLaunchers(packageVar string) {
 	var functions []string
-	for _, l := range o.launchers {
+	own := slices.DeleteFunc(slices.Clone(o.launchers), func(l launcher) bool { return l.File.Constraint() != o.constraint })
+	for _, l := range own {
 		if function := o.writeLauncher(l, packageVar); function != "" {
 			functions = append(functions, function+",\n")
 		}
 	}
-	if o.launchers != nil {
+	if len(own) > 0 {
 		lister := o.private("Lister")
 		o.line("type ", lister, " struct{}\n")
 		o.line("func init() { ", o.kilnimpl(), ".List(", lister, "{}) }\n")

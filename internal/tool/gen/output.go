@@ -26,6 +26,10 @@ type output struct {
 	needs      *load.Needs
 	launchers  []launcher
 	promotions []load.Promotion
+	lean       bool
+	parts      []*output
+	// A part has a constraint, and a suffix for its names.
+	constraint, suffix string
 
 	body    bytes.Buffer
 	imports map[string]imported // by path
@@ -56,6 +60,9 @@ func (o *output) declare(name string) string {
 
 // private declares a name that does not clash with the package's other generated file.
 func (o *output) private(name string) string {
+	if o.suffix != "" {
+		name += "_with_" + o.suffix
+	}
 	if isTest(o.variant.output) {
 		return o.declare("kilnTest" + name)
 	}
@@ -71,7 +78,7 @@ func (o *output) use(importPath, name string) string {
 }
 
 func (o *output) kilnimpl() string {
-	if o.isLean() {
+	if o.lean {
 		return o.use(embedded.KilnPath+"/kilnimpl/lean", "lean")
 	}
 	return o.use(embedded.KilnPath+"/kilnimpl", "kilnimpl")
@@ -93,27 +100,43 @@ func (o *output) line(parts ...string) {
 // hasBundle reports whether the file embeds its package's bundle.
 func (o *output) hasBundle() bool { return o.variant.dir.hasBundle && o.variant.output == mainOutput }
 
-// render returns no text where there is nothing to generate.
-func (o *output) render() ([]byte, error) {
+// render adds the file of that name and its parts to files, unless there is nothing to generate.
+func (o *output) render(name string, files map[string][]byte) (err error) {
 	if o.launchers == nil && !o.variant.all && !o.hasBundle() {
-		return nil, nil
+		return nil
 	}
 	if o.variant.all && len(o.needs.Files) == 0 {
-		return nil, fmt.Errorf("package %s has no file that can be embedded; put its code in files without build constraints or cgo", o.variant.path)
+		return fmt.Errorf("package %s has no file that can be embedded; put its code in files without cgo", o.variant.path)
 	}
-	slices.SortFunc(o.launchers, func(a, b launcher) int { return strings.Compare(a.Name, b.Name) })
+	o.launchers = slices.SortedStableFunc(slices.Values(o.launchers), func(a, b launcher) int { return strings.Compare(a.Name, b.Name) })
 	for _, l := range o.launchers {
 		o.taken[l.Name+load.LauncherSuffix] = true
 		for _, name := range l.typeParamNames() {
 			o.taken[name.Name] = true
 		}
 	}
-	packageVar := o.private("Package")
-	o.writeLaunchers(packageVar)
-	if err := o.writeDescription(packageVar); err != nil {
-		return nil, err
+	o.lean = o.isLean()
+	o.parts = o.splitOff()
+	packageVar, describer := o.private("Package"), o.private("Describer")
+	for _, part := range o.parts {
+		part.lean, part.taken = o.lean, maps.Clone(o.taken)
+		if err := part.writePart(packageVar, describer); err != nil {
+			return err
+		}
+		if files[part.partName(name)], err = part.text(); err != nil {
+			return err
+		}
 	}
+	o.writeLaunchers(packageVar)
+	if err := o.writeDescription(packageVar, describer); err != nil {
+		return err
+	}
+	files[name], err = o.text()
+	return err
+}
 
+// text puts the header and the imports before the body.
+func (o *output) text() ([]byte, error) {
 	var text bytes.Buffer
 	first := header
 	if o.variant.all {
@@ -121,7 +144,11 @@ func (o *output) render() ([]byte, error) {
 			first = headerAll
 		}
 	}
-	fmt.Fprintf(&text, "%s\n// If this file does not compile, it is out of date: run go generate.\n\npackage %s\n\nimport (\n", first, o.variant.name)
+	fmt.Fprintf(&text, "%s\n// If this file does not compile, it is out of date: run go generate.\n\n", first)
+	if o.constraint != "" {
+		fmt.Fprintf(&text, "//go:build %s\n\n", o.constraint)
+	}
+	fmt.Fprintf(&text, "package %s\n\nimport (\n", o.variant.name)
 	for _, standard := range []bool{true, false} {
 		for _, importPath := range slices.Sorted(maps.Keys(o.imports)) {
 			if root, _, _ := strings.Cut(importPath, "/"); strings.Contains(root, ".") == standard {

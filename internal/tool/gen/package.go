@@ -1,6 +1,7 @@
 package gen
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -126,20 +127,41 @@ type Kernel struct {
 func (p *Package) Kernels() (kernels []Kernel) {
 	if p.out != nil {
 		for _, l := range p.out.launchers {
-			kernels = append(kernels, Kernel{l.Name, len(l.typeParamNames()) > 0 || l.instance.ConstFields() != nil})
+			if k := (Kernel{l.Name, len(l.typeParamNames()) > 0 || l.instance.ConstFields() != nil}); !slices.Contains(kernels, k) {
+				kernels = append(kernels, k)
+			}
 		}
 	}
 	return kernels
 }
 
-// Ahead is load.Draft.Ahead for one of Kernels.
-func (p *Package) Ahead(kernel string, args load.TypeArguments) (*load.Instance, *embedded.Assumptions, error) {
-	for _, k := range p.draft.Kernels() {
-		if k.Name == kernel {
-			return p.draft.Ahead(k, args, p.embedded)
+// Checked is a kernel as one build has it.
+type Checked struct {
+	Build    embedded.Build
+	Instance *load.Instance
+	Assumes  *embedded.Assumptions
+}
+
+// Ahead is load.Draft.Ahead for one of Kernels, in each build that can differ and in which kiln gen accepts it.
+func (p *Package) Ahead(kernel string, args load.TypeArguments) (all []Checked, err error) {
+	for build := range p.draft.Builds {
+		for _, k := range build.Kernels() {
+			if k.Name != kernel || !build.Includes(k) {
+				continue
+			}
+			in, assumes, buildErr := build.Ahead(k, args, p.embedded)
+			if buildErr == nil && build.Build().Tags != nil {
+				_, buildErr = lowerAny([]*load.Instance{in})
+			}
+			if err = cmp.Or(err, buildErr); buildErr == nil {
+				all = append(all, Checked{build.Build(), in, assumes})
+			}
 		}
 	}
-	return nil, nil, fmt.Errorf("package %s has no kernel %s", p.Path, kernel)
+	if all == nil {
+		return nil, cmp.Or(err, fmt.Errorf("package %s has no kernel %s", p.Path, kernel))
+	}
+	return all, nil
 }
 
 // embedded tells what go generate makes the package at path embed.
@@ -152,6 +174,9 @@ func (p *Package) embedded(path string) (embedded.Source, error) {
 	other, err := p.Import(path)
 	if err != nil {
 		return embedded.Source{}, err
+	}
+	if other.out == nil {
+		return embedded.Source{}, fmt.Errorf("a type argument has methods that package %s has no copy of; generate %s with kiln gen -all", p.Path, path)
 	}
 	needs := other.out.needs
 	source := embedded.Source{Shadows: other.out.draft.Shadows(needs)}
@@ -174,12 +199,11 @@ func (p *Package) Generate(bundle []byte) error {
 	}
 	outputs := map[string][]byte{}
 	if out != nil {
-		var err error
-		if outputs[mainOutput], err = out.render(); err != nil {
+		if err := out.render(mainOutput, outputs); err != nil {
 			return err
 		}
 	}
-	return p.set.apply(p.dir, outputs, mainOutput)
+	return p.set.apply(p.dir, outputs, false)
 }
 
 // Directory is where a package lies.

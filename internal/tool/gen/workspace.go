@@ -138,14 +138,22 @@ type importer struct {
 func (w *workspace) importer(v variant) *importer {
 	imp := &importer{workspace: w, variant: v}
 	for _, file := range v.files {
-		syntax, _ := parser.ParseFile(token.NewFileSet(), file.Path, file.Text, parser.ImportsOnly) // the draft reports errors
-		for _, spec := range syntax.Imports {
-			if path, _ := strconv.Unquote(spec.Path.Value); isImportPath(path) && !slices.Contains(imp.imports, path) {
+		for _, path := range importsOf(file) {
+			if isImportPath(path) && !slices.Contains(imp.imports, path) {
 				imp.imports = append(imp.imports, path)
 			}
 		}
 	}
 	return imp
+}
+
+func importsOf(file load.File) (paths []string) {
+	syntax, _ := parser.ParseFile(token.NewFileSet(), file.Path, file.Text, parser.ImportsOnly) // the draft reports errors
+	for _, spec := range syntax.Imports {
+		path, _ := strconv.Unquote(spec.Path.Value)
+		paths = append(paths, path)
+	}
+	return paths
 }
 
 // isImportPath reports whether the go command takes path for one package, and not for a flag or a pattern.
@@ -200,7 +208,7 @@ func (imp *importer) Files(path string) ([]load.File, error) {
 	if err != nil || !imp.embedsAll(dir) {
 		return nil, err
 	}
-	return dir.files, nil
+	return dir.shared(), nil
 }
 
 func (imp *importer) Stub(path string) (string, error) {
