@@ -16,6 +16,8 @@ type transfer struct {
 	key []byte
 	// slots are the scalars in the copies, and roots the pointers that any place can emit for itself.
 	slots, roots []**ir.Value
+	// lengths has the numbers of the slots that are lengths or capacities.
+	lengths []int
 	// originals and copies are the captured variables.
 	originals, copies []*variable
 	numbers           map[*variable]int
@@ -39,6 +41,9 @@ func (t *transfer) arrive(scalars []*ir.Value) {
 	for i, slot := range t.slots {
 		*slot = scalars[i]
 	}
+	for _, i := range t.lengths {
+		t.l.b.Inherit(scalars[i], ir.Range{Max: ir.MaxLength})
+	}
 	for _, root := range t.roots {
 		old := (*root).Def
 		*root = t.l.b.Emit(ir.Instr{Op: old.Op, Imm: old.Imm, Args: append([]*ir.Value(nil), old.Args...)}, ir.Ptr)
@@ -59,6 +64,9 @@ func (t *transfer) value(v value) value {
 		t.note("%d", len(v.parts))
 		moved.parts = append(moved.parts, v.parts...)
 		for i := range moved.parts {
+			if flat := v.t.flat(); i < len(flat) && flat[i].flags&ir.Length != 0 {
+				t.lengths = append(t.lengths, len(t.slots))
+			}
 			t.slots = append(t.slots, &moved.parts[i])
 		}
 	}

@@ -22,6 +22,13 @@ func Summarise(u *pass.Unit) {
 		s.findEffects(group.Functions)
 	}
 	s.findSources(u.Fn)
+	// A kernel checks all its indices or none.
+	if pointers := u.Fn.Body.Find(func(in *ir.Instr) bool { return in.Flags&ir.Elements != 0 }); len(pointers) > 0 {
+		s.checked = ir.Checked
+		for _, load := range pointers {
+			s.checked &= load.Flags
+		}
+	}
 	s.Visit = s.visit
 	u.Rewrite(s.Rewriter)
 }
@@ -33,6 +40,7 @@ type summariser struct {
 	// sources has what is passed for each parameter, but for the parameter itself.
 	sources map[*ir.Value][]*ir.Value
 	used    map[*ir.Value]bool
+	checked ir.Flags // for all functions
 }
 
 func (s *summariser) findEffects(group []*ir.Instr) {
@@ -120,6 +128,7 @@ func (s *summariser) visit(in *ir.Instr) bool {
 	case ir.Function:
 		kept := s.kept(in, in.Params)
 		s.Function(int(in.Imm), ir.Types(kept), func(self *ir.Instr, params []*ir.Value) []*ir.Value {
+			self.Flags = s.checked
 			for i, param := range in.Params {
 				s.Bind(in.Params[i:], s.constant(param))
 			}

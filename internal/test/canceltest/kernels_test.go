@@ -27,6 +27,24 @@ var longKernels = []struct {
 	{"around a For", aroundAForOn, true},
 	{"around an empty For", aroundNothingOn, true},
 	{"lock", lockOn, true},
+	{"recursion", branchingOn, false},
+	{"recursion in lanes", branchingLanesOn, false},
+}
+
+// fork has no loop, and is never more than 63 calls deep.
+func fork(v float32, n int) float32 {
+	if n == 0 {
+		return v
+	}
+	return fork(v+1, n/2) - fork(v/2, n/2)
+}
+
+//kiln:kernel
+func branching(x []float32, n int) { x[0] = fork(x[0], n) }
+
+//kiln:kernel
+func branchingLanes(x []float32, n int) {
+	kiln.For(len(x), func(i int) { x[i] = fork(x[i], n) })
 }
 
 //kiln:kernel

@@ -60,6 +60,34 @@ func aroundNothingOn(t kiln.Target, x []float32, n int) error {
 
 var kilnTestKernel_aroundNothing = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "aroundNothing"}
 
+// branchingOn launches the kernel branching on t.
+func branchingOn(t kiln.Target, x []float32, n int) error {
+	type args struct {
+		in0 []float32
+		in1 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_branching, args{in0: x, in1: n}, func(a *args) {
+		branching(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_branching = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "branching"}
+
+// branchingLanesOn launches the kernel branchingLanes on t.
+func branchingLanesOn(t kiln.Target, x []float32, n int) error {
+	type args struct {
+		in0 []float32
+		in1 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_branchingLanes, args{in0: x, in1: n}, func(a *args) {
+		branchingLanes(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_branchingLanes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "branchingLanes"}
+
 // countedOn launches the kernel counted on t.
 func countedOn[T counter](t kiln.Target, lo T, hi T, leave int) ([6]uint32, error) {
 	type args struct {
@@ -377,6 +405,8 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		afterAForOn,
 		aroundAForOn,
 		aroundNothingOn,
+		branchingOn,
+		branchingLanesOn,
 		decayOn,
 		fansOutOn,
 		heavyOn,

@@ -122,6 +122,22 @@ func areasOn[S shape](t kiln.Target, shapes []S, out []float32) error {
 
 var kilnTestKernel_areas = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "areas"}
 
+// aroundCallsOn launches the kernel aroundCalls on t.
+func aroundCallsOn(t kiln.Target, table []int32, x []int32, bins []int32, k uint32) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+		in2 []int32
+		in3 uint32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_aroundCalls, args{in0: table, in1: x, in2: bins, in3: k}, func(a *args) {
+		aroundCalls(a.in0, a.in1, a.in2, a.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_aroundCalls = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "aroundCalls"}
+
 // assignmentOperatorsOn launches the kernel assignmentOperators on t.
 func assignmentOperatorsOn(t kiln.Target, a []int32, b []int32) error {
 	type args struct {
@@ -425,6 +441,20 @@ func channelsOn(t kiln.Target, x []uint8, out []uint8, rows int, columns int) er
 }
 
 var kilnTestKernel_channels = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "channels"}
+
+// chaseAllOn launches the kernel chaseAll on t.
+func chaseAllOn(t kiln.Target, next []int32, steps []int32) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_chaseAll, args{in0: next, in1: steps}, func(a *args) {
+		chaseAll(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_chaseAll = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "chaseAll"}
 
 // chessboardOn launches the kernel chessboard on t.
 func chessboardOn(t kiln.Target, u []float32, w int, h int, shift int) error {
@@ -1223,6 +1253,21 @@ func floatOperatorsOn[T kiln.Float](t kiln.Target, a []T, b []T, both []T, one [
 
 var kilnTestKernel_floatOperators = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "floatOperators"}
 
+// floodFillOn launches the kernel floodFill on t.
+func floodFillOn(t kiln.Target, image *kiln.Field2[int32], colour int32) (int, error) {
+	type args struct {
+		in0  *kiln.Field2[int32]
+		in1  int32
+		out0 int
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_floodFill, args{in0: image, in1: colour}, func(a *args) {
+		a.out0 = floodFill(a.in0, a.in1)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_floodFill = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "floodFill"}
+
 // foldedBitsOn launches the kernel foldedBits on t.
 func foldedBitsOn(t kiln.Target, out *[integerConstantCount][4]int) (uint64, error) {
 	type args struct {
@@ -1760,6 +1805,20 @@ func localArraysOn(t kiln.Target, x []int32, out []int32, uniform int) error {
 
 var kilnTestKernel_localArrays = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "localArrays"}
 
+// locksInCallsOn launches the kernel locksInCalls on t.
+func locksInCallsOn(t kiln.Target, state []int32, n int) error {
+	type args struct {
+		in0 []int32
+		in1 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_locksInCalls, args{in0: state, in1: n}, func(a *args) {
+		locksInCalls(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_locksInCalls = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "locksInCalls"}
+
 // lookUpBytesOn launches the kernel lookUpBytes on t.
 func lookUpBytesOn(t kiln.Target, bytes []uint8, table []int32, out []int32) error {
 	type args struct {
@@ -1981,6 +2040,20 @@ func multigridOn(t kiln.Target, u *kiln.Field1[float32]) (float32, error) {
 }
 
 var kilnTestKernel_multigrid = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "multigrid"}
+
+// mutualDepthsOn launches the kernel mutualDepths on t.
+func mutualDepthsOn(t kiln.Target, depths []int32) (int32, error) {
+	type args struct {
+		in0  []int32
+		out0 int32
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_mutualDepths, args{in0: depths}, func(a *args) {
+		a.out0 = mutualDepths(a.in0)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_mutualDepths = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "mutualDepths"}
 
 // narrowingOn launches the kernel narrowing on t.
 func narrowingOn(t kiln.Target, a []uint8, b []uint8, signed []int16, out []int) error {
@@ -2252,6 +2325,20 @@ func packedSumsOn(t kiln.Target, a []uint8, b []uint8, x []int16, y []int16, wor
 }
 
 var kilnTestKernel_packedSums = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "packedSums"}
+
+// partitionsOn launches the kernel partitions on t.
+func partitionsOn(t kiln.Target, a []int16, b []float32) error {
+	type args struct {
+		in0 []int16
+		in1 []float32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_partitions, args{in0: a, in1: b}, func(a_ *args) {
+		partitions(a_.in0, a_.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_partitions = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "partitions"}
 
 // pasteOn launches the kernel paste on t.
 func pasteOn(t kiln.Target, to []uint8, from []uint8, mask []uint8) error {
@@ -3181,6 +3268,22 @@ func splatOn(t kiln.Target, positions []int32, grid []node) error {
 
 var kilnTestKernel_splat = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "splat"}
 
+// stabAllOn launches the kernel stabAll on t.
+func stabAllOn(t kiln.Target, tree []interval, xs []float32, out []stabbing) (int, error) {
+	type args struct {
+		in0  []interval
+		in1  []float32
+		in2  []stabbing
+		out0 int
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_stabAll, args{in0: tree, in1: xs, in2: out}, func(a *args) {
+		a.out0 = stabAll(a.in0, a.in1, a.in2)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_stabAll = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "stabAll"}
+
 // stagedRowsOn launches the kernel stagedRows on t.
 func stagedRowsOn(t kiln.Target, x []int32, rows int, n int, inPlace bool) error {
 	type args struct {
@@ -3760,6 +3863,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		addToCellOn,
 		alignmentsOn,
 		alongAxesOn,
+		aroundCallsOn,
 		assignmentOperatorsOn,
 		bandedProductOn,
 		batchedProductsOn,
@@ -3776,6 +3880,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		causalFilterOn,
 		cellAtomicsOn,
 		channelsOn,
+		chaseAllOn,
 		chessboardOn,
 		claimOn,
 		clampedOn,
@@ -3820,6 +3925,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		faultInSerialCodeOn,
 		firstDifferencesOn,
 		flatGridOn,
+		floodFillOn,
 		foldedBitsOn,
 		foldedConversionsOn,
 		forwardSolveOn,
@@ -3848,6 +3954,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		leftBehindOn,
 		lentVariablesOn,
 		localArraysOn,
+		locksInCallsOn,
 		lookUpBytesOn,
 		lookUpRowOn,
 		loopCornersOn,
@@ -3862,6 +3969,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		mixedArgumentsOn,
 		movingWindowOn,
 		multigridOn,
+		mutualDepthsOn,
 		narrowingOn,
 		nearBeadsOn,
 		nearestOtherOn,
@@ -3877,6 +3985,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		overlappingSerialOn,
 		packageVariablesOn,
 		packedSumsOn,
+		partitionsOn,
 		pasteOn,
 		pathsOn,
 		pointersOn,
@@ -3931,6 +4040,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		sparseProductOn,
 		spinLockOn,
 		splatOn,
+		stabAllOn,
 		stagedRowsOn,
 		stirredOn,
 		storeThenLoadOn,
@@ -3978,6 +4088,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed faults_test.go
 //go:embed fields_test.go
 //go:embed floats_test.go
+//go:embed functions_test.go
 //go:embed gathers_test.go
 //go:embed images_test.go
 //go:embed jumps_test.go

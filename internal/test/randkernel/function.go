@@ -49,7 +49,11 @@ func (g *generator) declareHelper() {
 	}
 	g.line("var h %s", g.digest.name)
 	g.functionBody(f)
-	g.declare("func %s%s {\n%s\n}", f.name, signature, strings.Join(g.lines, "\n"))
+	if body := strings.Join(g.lines, "\n"); g.seed > CallSeeds {
+		g.declareRecursive(f, signature, body)
+	} else {
+		g.declare("func %s%s {\n%s\n}", f.name, signature, body)
+	}
 	g.scope, g.helpers = scope{}, append(g.helpers, f)
 }
 

@@ -8,9 +8,6 @@ import (
 	"github.com/kiln/kiln/internal/compile/pass"
 )
 
-// nativeCalls tells that a CPU's passes take calls.
-const nativeCalls = false
-
 // Flatten replaces calls by a machine: a loop over the states that the calls cut their functions into.
 //
 //	func f -> n { if n == 0 { break f, 1 }; x = call f, n-1; break f, n*x }; y = call f, a
@@ -22,8 +19,8 @@ const nativeCalls = false
 //
 // Each call gets a machine of its own if the copies are small. Otherwise those of one For, or of the serial code,
 // share one, whose states also have the code between them. A For stays whole inside its state, and so stays parallel.
-// A CPU keeps the functions that it can call: those without a For, a reduction or a field.
-func Flatten(u *pass.Unit) { flatten(u, purpose{native: nativeCalls && !u.IsGPU()}) }
+// A CPU keeps the functions that it can call: those without a For, a reduction, or a field that is quantised or in a tree.
+func Flatten(u *pass.Unit) { flatten(u, purpose{native: !u.IsGPU()}) }
 
 // purpose tells what comes after flatten.
 type purpose struct{ native, derive, reverse bool }
@@ -70,7 +67,7 @@ func flatten(u *pass.Unit, why purpose) {
 		unit: u, nesting: analysis.NestingOf(u.Fn), aliasing: analysis.AliasingOf(u.Fn.Body),
 		holders: map[*ir.Instr]bool{}, hosts: map[*ir.Instr]*host{},
 	}
-	f.flattened = f.Reaching(func(in *ir.Instr) bool { return !why.native || mustBeSeen(in) || in.Op.OnField() })
+	f.flattened = f.Reaching(func(in *ir.Instr) bool { return !why.native || mustBeSeen(in) || needsRuntime(u, in) })
 	for _, call := range u.Fn.Body.Find(f.isFlattened) {
 		for in := call; in != nil && in.Op != ir.For && !f.holders[in]; in = f.nesting.Parent[in.ID] {
 			f.holders[in] = true
@@ -88,6 +85,11 @@ func flatten(u *pass.Unit, why purpose) {
 	f.Visit = f.visit
 	u.Rewrite(f.Rewriter)
 	promote(u)
+}
+
+// needsRuntime reports whether an instruction names a field whose code depends on what is around it.
+func needsRuntime(u *pass.Unit, in *ir.Instr) bool {
+	return in.Op == ir.Field && (u.LayoutOf(in.Result()).InTree() || u.LayoutOf(in.Result()).Quantised())
 }
 
 func (f *flattener) isFlattened(in *ir.Instr) bool {

@@ -103,7 +103,7 @@ func asSeeking(loop *ir.Instr) *seeking {
 // readsAhead reports whether a load is cheap in lanes, and is safe in any round whose checks pass.
 func (s *seeking) readsAhead(load *ir.Instr) bool {
 	root, step := load.Args[0], s.addressOf(load)
-	isChecked := root.Op() == ir.Load && root.Def.Flags&ir.Checked != 0
+	isChecked := (root.Op() == ir.Load || root.Param) && root.Def.Flags&ir.Checked != 0
 	return load.Flags&(ir.Volatile|ir.Sought) == 0 && (step == analysis.Uniform || isChecked && !step.Varying &&
 		max(step.Stride, -step.Stride) <= 4*load.AccessType().Size())
 }
