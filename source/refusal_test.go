@@ -34,7 +34,7 @@ var refusals = map[string]struct{ text, want string }{
 	"mark, line one":  {"\uFEFFpackage p; func f() { _ = m }", "1:27: undefined: m"},
 	"UTF-16":          {"\xff\xfef\x00u\x00", "1:1: syntax error: illegal UTF-8"},
 	"type error":      {kernel("n = x"), "3:5: cannot use x"},
-	"language":        {kernel("x = append(x, 1)"), "3:5: append may allocate"},
+	"language":        {kernel("_ = make(chan int)"), "3:5: channels"},
 	"recursion":       {kernel("n = f(x, n)"), "3:6: recursion is not supported"},
 	"unchecked":       {strings.Replace(kernel(""), "kernel", "kernel unchecked", 1), "1:1: unchecked is refused"},
 	"unchecked, CRLF": {strings.Replace(kernel(""), "kernel", "kernel fastmath unchecked\r", 1), "1:1: unchecked is refused"},

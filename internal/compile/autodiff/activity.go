@@ -116,6 +116,9 @@ func (k *kernel) markAccesses() {
 				"choose between the values instead of their addresses")
 		}
 		for _, o := range a.targets {
+			if o.local.Op() == ir.Alloc {
+				k.refuseAllocation(o.local.Def)
+			}
 			o.shadowed, o.inline = true, o.inline || a.Args[0] != o.local
 		}
 	}

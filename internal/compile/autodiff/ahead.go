@@ -42,7 +42,7 @@ func (s *aheadSweep) region(r *ir.Region) (next []*ir.Value) {
 		case in.Op == ir.Unreachable:
 			s.Unreachable()
 		case in.Op == ir.Local && s.Parent[in.ID] != nil:
-			s.Copy(in)
+			s.Bind(in.Results, s.reserve(in, s.bytesOf(in)))
 		case n.Has(in) && in.Op != ir.Local && in.Op != ir.Over:
 			s.instr(in)
 			for _, v := range in.Results {

@@ -46,6 +46,8 @@ type derivation struct {
 	additions map[int]bool
 	// winnerSites has the sites of the checks that a store has stayed.
 	winnerSites []int64
+	// sized has the allocs that have become locals.
+	sized []*ir.Instr
 	// ownSites counts those of the kernel itself.
 	ownSites int
 	// limitSites has the site at which a write at each position finds no memory.
@@ -72,7 +74,7 @@ func (d *derivation) run(mode metadata.Mode) {
 	if !d.trees {
 		f = without(f, ir.Over, ir.Blame)
 	}
-	k := d.analyse(canonical(opt.Simplify(f)))
+	k := d.analyse(canonical(d.withVariables(opt.Simplify(f))))
 	if f, changed := k.rewriteAtomics(); changed {
 		k = d.analyse(f)
 	}

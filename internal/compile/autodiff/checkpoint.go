@@ -67,7 +67,7 @@ func (p *plan) checkpointOf(loop *ir.Instr) *checkpoint {
 			ok = ok && p.addRead(c, a)
 		}
 	})
-	if !ok {
+	if !ok || slices.ContainsFunc(c.locals, contents.isSized) {
 		return nil
 	}
 	return c

@@ -14,7 +14,7 @@ import (
 // The kernel was lowered with Options.Derive, and is left as if it had not been.
 func Feeds(lowered *frontend.Result, fset *token.FileSet) (feeds []footprint.ClassSet) {
 	d, f := &derivation{Result: lowered, fset: fset}, opt.Simplify(lowered.Func)
-	_ = d.try(func() { feeds = d.analyse(canonical(without(f, ir.Over, ir.Blame))).feeds() })
+	_ = d.try(func() { feeds = d.analyse(canonical(d.withVariables(without(f, ir.Over, ir.Blame)))).feeds() })
 	r := ir.NewRewriter(f)
 	r.Visit = func(in *ir.Instr) bool {
 		if in.Op.IsMark() {

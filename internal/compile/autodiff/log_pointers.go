@@ -26,7 +26,7 @@ func (l *logger) relative(s slot, v *ir.Value) *ir.Value {
 	for i, local := range l.variablesBehind(s) {
 		offset := l.Op(ir.Sub, l.BitsOf(v), l.BitsOf(l.Value(local)))
 		moved := l.FromBits(l.Op(ir.Add, offset, l.I64(standIn(i))), ir.Ptr)
-		logged = l.Op(ir.Select, l.Op(ir.ULt, offset, l.I64(local.Def.Imm)), moved, logged)
+		logged = l.Op(ir.Select, l.Op(ir.ULt, offset, l.bytesOf(local.Def)), moved, logged)
 	}
 	return logged
 }
@@ -36,7 +36,7 @@ func (l *logger) absolute(s slot, logged *ir.Value) *ir.Value {
 	v := logged
 	for i, local := range l.variablesBehind(s) {
 		offset := l.Op(ir.Sub, l.BitsOf(logged), l.I64(standIn(i)))
-		v = l.Op(ir.Select, l.Op(ir.ULt, offset, l.I64(local.Def.Imm)), l.Op(ir.PtrAdd, l.Value(local), offset), v)
+		v = l.Op(ir.Select, l.Op(ir.ULt, offset, l.bytesOf(local.Def)), l.Op(ir.PtrAdd, l.Value(local), offset), v)
 	}
 	return v
 }

@@ -75,7 +75,7 @@ func (k *kernel) tracePointers() {
 	}
 	k.pointers = analysis.TracePointers(k.fn, analysis.Heap[*object]{
 		Root: func(in *ir.Instr) *object {
-			if in.Op == ir.Local {
+			if in.Op == ir.Local || in.Op == ir.Alloc {
 				k.objects = append(k.objects, &object{local: in.Result()})
 				return k.objects[len(k.objects)-1]
 			}

@@ -13,7 +13,7 @@ import (
 // isRebuilt reports whether the sweep back can repeat a load from a variable of an iteration.
 func (p *plan) isRebuilt(read *access) bool {
 	// A segment that runs again puts older values in the variables.
-	if p.inSegments || read.Op != ir.Load || p.parallel[read.ID] == nil || !p.isPrivate(read) || len(read.targets) != 1 {
+	if p.inSegments || read.Op != ir.Load || p.parallel[read.ID] == nil || !p.isPrivate(read) || len(read.targets) != 1 || !read.targets[0].local.IsLocal() {
 		return false
 	}
 	o := read.targets[0]

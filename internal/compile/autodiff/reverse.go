@@ -24,6 +24,7 @@ func (k *kernel) reverse() *ir.Func {
 		k = k.analyse(f)
 		p = k.plan()
 	}
+	p.refuseAllocations()
 	s := newShadows(k, fieldspec.Grad)
 	r := &reverser{
 		accounts: accounts{logger: newLogger(s, p), of: make([]*account, k.fn.NumValues())},
@@ -84,7 +85,8 @@ func (p *plan) narrowPlaces() {
 		}
 	}
 	for i := range places {
-		places[i].Reads, places[i].Writes = reads[i], writes[i] && places[i].Writes
+		// Sizes are found outside both sweeps.
+		places[i].Reads, places[i].Writes = reads[i] || places[i].Reads && len(p.sized) > 0, writes[i] && places[i].Writes
 	}
 }
 
@@ -100,14 +102,14 @@ func (r *reverser) declareAll(body *ir.Region) {
 		}
 		// Scalars are cleared one by one, so that they can become values or reductions.
 		uses := slices.DeleteFunc(slices.Clone(r.accesses), func(a *access) bool { return !a.active || a.Args[0] != in.Result() })
-		if offset == 0 && !slices.ContainsFunc(uses, func(a *access) bool { return !a.Args[1].IsConst() }) {
+		if offset.IsInt(0) && in.Imm < unsized && !slices.ContainsFunc(uses, func(a *access) bool { return !a.Args[1].IsConst() }) {
 			for _, a := range uses {
 				r.Store(root, r.Value(a.Args[1]), r.Zero(a.AccessType()))
 			}
 			continue
 		}
-		r.Count(r.I64(0), r.I64(in.Imm/4), func(i *ir.Value) {
-			r.Store(root, r.Op(ir.Add, r.Op(ir.Mul, i, r.I64(4)), r.I64(offset)), r.Zero(ir.F32))
+		r.Count(r.I64(0), r.Op(ir.UDiv, r.bytesOf(in), r.I64(4)), func(i *ir.Value) {
+			r.Store(root, r.Op(ir.Add, r.Op(ir.Mul, i, r.I64(4)), offset), r.Zero(ir.F32))
 		})
 	}
 }

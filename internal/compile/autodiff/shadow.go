@@ -17,7 +17,8 @@ type shadows struct {
 
 	locals map[*ir.Value]*ir.Value // the shadow of each variable that is not inline
 	// distance is how far an inline shadow lies from its variable.
-	distance int64
+	distance *ir.Value
+	sizes    []*ir.Value // of derivation.sized
 	classes  map[int]int // the class of each class's shadows
 
 	// These are as locals and classes, for the marks of a search for collisions.
@@ -31,32 +32,35 @@ func newShadows(k *kernel, kind fieldspec.Shadow) *shadows {
 		locals: map[*ir.Value]*ir.Value{}, classes: map[int]int{},
 		localMarks: map[*ir.Value]*ir.Value{}, markClasses: map[int]int{},
 	}
+	s.findSizes()
+	s.distance = s.I64(0)
 	for _, o := range k.objects {
 		if o.inline {
-			s.distance = max(s.distance, (o.local.Def.Imm+7)&^7)
+			s.distance = s.Op(ir.SMax, s.distance, s.Op(ir.And, s.Op(ir.Add, s.bytesOf(o.local.Def), s.I64(7)), s.I64(-8)))
 		}
 	}
 	return s
 }
 
 // declare emits a variable, and returns where its shadow is if it has one.
-func (s *shadows) declare(in *ir.Instr) (root *ir.Value, offset int64) {
+func (s *shadows) declare(in *ir.Instr) (root, offset *ir.Value) {
 	o := s.objects[slices.IndexFunc(s.objects, func(o *object) bool { return o.local == in.Result() })]
+	bytes := s.bytesOf(in)
 	if o.inline {
-		size := s.distance + in.Imm
+		size := s.Op(ir.Add, s.distance, bytes)
 		if o.marked {
-			size += s.distance
+			size = s.Op(ir.Add, size, s.distance)
 		}
-		s.Bind(in.Results, s.Root(ir.Local, size))
+		s.Bind(in.Results, s.reserve(in, size))
 		return s.Value(o.local), s.distance
 	}
 	if o.marked {
-		s.localMarks[o.local] = s.Root(ir.Local, in.Imm)
+		s.localMarks[o.local] = s.reserve(in, bytes)
 	}
-	if s.Copy(in); o.shadowed {
-		s.locals[o.local] = s.Root(ir.Local, in.Imm)
+	if s.Bind(in.Results, s.reserve(in, bytes)); o.shadowed {
+		s.locals[o.local] = s.reserve(in, bytes)
 	}
-	return s.locals[o.local], 0
+	return s.locals[o.local], s.I64(0)
 }
 
 var shadowNames = [...]string{fieldspec.Grad: ".Grad()", fieldspec.Dual: ".Dual()"}
@@ -105,7 +109,7 @@ func (s *shadows) address(in *ir.Instr) (root, offset *ir.Value) {
 	case s.locals[root] != nil:
 		return s.locals[root], offset
 	}
-	return s.Value(root), s.Op(ir.Add, offset, s.I64(s.distance))
+	return s.Value(root), s.Op(ir.Add, offset, s.distance)
 }
 
 // markOf returns the root and offset of the mark of a store, which may follow at once.
@@ -124,7 +128,7 @@ func (s *shadows) markOf(in *ir.Instr) (root, offset *ir.Value) {
 	case s.localMarks[root] != nil:
 		return s.localMarks[root], offset
 	}
-	return s.Value(root), s.Op(ir.Add, offset, s.I64(2*s.distance))
+	return s.Value(root), s.Op(ir.Add, offset, s.Op(ir.Mul, s.distance, s.I64(2)))
 }
 
 func (s *shadows) load(in *ir.Instr) *ir.Value {

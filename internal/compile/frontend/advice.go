@@ -18,14 +18,7 @@ func (l *lowerer) builtinProblem(e *ast.CallExpr, builtin *types.Builtin) *probl
 	}
 	switch builtin.Name() {
 	case "make":
-		if refused := l.typeOf(e).problem; refused != nil {
-			return refused
-		}
-		return &problem{"make allocates, which kernels cannot do", "use a local array, or pass a slice from the caller"}
-	case "new":
-		return &problem{"new allocates, which kernels cannot do", "declare a variable and take its address"}
-	case "append":
-		return &problem{"append may allocate, which kernels cannot do", l.appendAdvice(e.Args[0])}
+		return l.typeOf(e).problem
 	case "recover":
 		return &problem{"recover is not supported in kernels", "check the error that the launcher returns"}
 	case "delete":
@@ -34,35 +27,6 @@ func (l *lowerer) builtinProblem(e *ast.CallExpr, builtin *types.Builtin) *probl
 		return channelProblem
 	}
 	return nil
-}
-
-// appendAdvice asks for an atomic only where the iterations of a For may share the list.
-func (l *lowerer) appendAdvice(list ast.Expr) string {
-	const plain = "write into a local array or a slice that is long enough, and count its elements in an int"
-	if l.scope.parallel == nil {
-		return plain
-	}
-	for {
-		switch e := ast.Unparen(list).(type) {
-		case *ast.SliceExpr:
-			list = e.X
-			continue
-		case *ast.SelectorExpr:
-			if selected := l.in.Info.Selections[e]; selected != nil && !selected.Indirect() {
-				list = e.X
-				continue
-			}
-		case *ast.CompositeLit:
-			return plain
-		case *ast.Ident:
-			obj, _ := l.in.Info.Uses[e].(*types.Var)
-			if local := l.lookup(obj); local != nil && local.parallel == l.scope.parallel {
-				return plain
-			}
-			return "write into a slice that is long enough, at the index that kiln.AtomicAdd(&count, 1) returns"
-		}
-		return plain + ", with kiln.AtomicAdd if the For's iterations share it"
-	}
 }
 
 // updateOf returns the operator or builtin by which an assignment changes its target, as "+" in x = x + 1, or else "".
@@ -94,6 +58,8 @@ func (l *lowerer) refuseRace(name string, t *typ, update string) {
 	switch isNumber := t.kind == intKind || t.kind == floatKind; {
 	case t.kind == boolKind:
 		advice = "make it an int32 and set it with kiln." + cmp.Or(atomic, "AtomicOr")
+	case update == "append":
+		advice = "write into a slice that is long enough, at the index that kiln.AtomicAdd(&count, 1) returns"
 	case t.pointers:
 		advice = "keep an index, which atomics can update"
 	case t.kind == complexKind && atomic != "":

@@ -34,6 +34,10 @@ func (l *lowerer) builtin(e *ast.CallExpr, builtin *types.Builtin) []value {
 	case "print", "println":
 		l.print(e, name == "println")
 		return nil
+	case "make":
+		return []value{l.makeCall(e)}
+	case "new":
+		return []value{l.newCall(e)}
 	case "len", "cap":
 		list := l.sequence(l.operand(e.Args[0]))
 		if name == "cap" && list.t.kind == sliceKind {
@@ -44,6 +48,8 @@ func (l *lowerer) builtin(e *ast.CallExpr, builtin *types.Builtin) []value {
 	args := l.list(e.Args)
 	l.moveTo(e.Lparen)
 	switch name {
+	case "append":
+		return []value{l.appendCall(e, args)}
 	case "clear":
 		l.clear(args[0])
 		return nil

@@ -61,6 +61,7 @@ func (l *lowerer) lower(constants map[string][]byte) *Result {
 	f := l.b.Finish()
 	pointers := l.analysePointers(f)
 	l.checkWrites(pointers)
+	l.moveEscapes(f, pointers)
 	return &Result{Func: f, Sites: l.sites, Vars: l.vars, Footprint: pointers.reach(f), Signature: signature, Parts: l.parts()}
 }
 

@@ -25,7 +25,10 @@ func (l *lowerer) forStmt(s *ast.ForStmt, label string) {
 				l.loopBody(s.Body, label, loop)
 			})
 			if s.Post != nil && !b.Dead() {
-				l.withCopies(pointedAt, func() { l.statement(s.Post, "") })
+				l.withCopies(pointedAt, func() {
+					l.pin(pointedAt)
+					l.statement(s.Post, "")
+				})
 			}
 		})
 		return nil

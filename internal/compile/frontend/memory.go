@@ -167,7 +167,7 @@ func (l *lowerer) startsInside(inner, outer *place, bytes *ir.Value) *ir.Value {
 
 // isApart reports whether p is in a local variable that q, which has another root, cannot be in.
 func isApart(p, q *ir.Value) bool {
-	return p.Root().Op() == ir.Local && (q.IsExternal() || slices.Contains([]ir.Op{ir.Local, ir.Cell}, q.Root().Op()))
+	return (p.Root().IsLocal() || p.Root().Op() == ir.Alloc) && (q.IsExternal() || slices.Contains([]ir.Op{ir.Local, ir.Alloc, ir.Cell}, q.Root().Op()))
 }
 
 // equal compares two values of one type.

@@ -15,6 +15,7 @@ type object struct {
 	scope  *scope // of a variable of the kernel
 	whole  *typ   // the type of a declared one
 	global bool
+	pinned bool // see pin
 	*outside
 }
 
@@ -49,7 +50,7 @@ func (l *lowerer) analysePointers(f *ir.Func) *pointsTo {
 
 func (p *pointsTo) root(in *ir.Instr) *object {
 	switch in.Op {
-	case ir.Local:
+	case ir.Local, ir.Alloc:
 		return p.l.locals[in.Result()]
 	case ir.Args:
 		return p.args

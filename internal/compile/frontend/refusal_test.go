@@ -18,14 +18,11 @@ import (
 const here = "/*!*/"
 
 var refusals = []struct{ name, code, problem string }{
-	{"make", `func k() { _ = /*!*/make([]int, 3) }`, "make allocates"},
-	{"new", `func k() { _ = /*!*/new(int) }`, "new allocates"},
-	{"append", `func k(s []int) { s = /*!*/append(s, 1) }`, "append may allocate"},
 	{"make of a map", `func k() { _ = /*!*/make(map[int]int) }`, "maps"},
 	{"make of a channel", `func k() { _ = /*!*/make(chan int) }`, "channels"},
-	{"append to an iteration's list", `func k() { kiln.For(9, func(i int) { var c struct{ s []int }; c.s = /*!*/append(c.s[:0], i) }) }`, "append may allocate"},
-	{"append to a shared list", `func k(s []int) { kiln.For(9, func(i int) { s = /*!*/append(s, i) }) }`, "append may allocate"},
-	{"append through a pointer", `func k(s []int) { kiln.For(9, func(int) { push(&s) }) }; func push(p *[]int) { *p = /*!*/append(*p, 1) }`, "append may allocate"},
+	{"append to a shared list", `func k(s []int) { kiln.For(9, func(i int) { /*!*/s = append(s, i) }) }`, "s is declared outside the For"},
+	{"append of a slice to the caller's", `func k(rows [][]int) { _ = append/*!*/(rows, make([]int, 2)) }`, "only in the kernel's own variables"},
+	{"made slice out of a For", `func k(n int) { rows := make([][]int, n); kiln.For(n, func(i int) { /*!*/rows[i] = make([]int, i) }) }`, "outside the For"},
 	{"recover", `func k() { /*!*/recover() }`, "recover"},
 	{"go", `func k() { /*!*/go func() {}() }`, "go statements"},
 
@@ -120,12 +117,7 @@ var refusals = []struct{ name, code, problem string }{
 	{"atomic on a package variable", `var n int; func k() { kiln.AtomicAdd/*!*/(&n, 1) }`, "package variable n"},
 	{"swap on a package variable", `var n int; func k() { kiln.AtomicCAS/*!*/(&n, 0, 1) }`, "package variable n"},
 
-	{"pointer out of a loop", `func k() int { var p *int; for range 2 { x := 1; /*!*/p = &x }; return *p }`, "pointer to x"},
-	{"pointer to a counter", `func k() int { var p *int; for i := 0; i < 2; i++ { /*!*/p = &i }; return *p }`, "pointer to i"},
-	{"pointer from the post statement", `func k() int { var p *int; for i := 0; i < 2; /*!*/p = &i { i++ }; return *p }`, "pointer to i"},
-	{"literal out of a loop", `func k() int { var s []int; for i := range 2 { /*!*/s = []int{i} }; return s[0] }`, "outlives the iteration"},
-	{"pointer returned from a loop", `func k(n int) int { return *f(n) }; func f(n int) *int { for i := range n { /*!*/return &i }; return nil }`, "pointer to i"},
-	{"helper's variable out of a loop", `func k() int { p := f(); for range 2 { /*!*/p = f() }; return *p }; func f() *int { x := 1; return &x }`, "pointer to x"},
+	{"pointer from the post statement", `func k() int { var p *int; for /*!*/i := 0; i < 2; p = &i { i++ }; return *p }`, "pointer to i"},
 
 	{"field constructor", `func k() { _ = kiln./*!*/NewField1[int](3) }`, "kiln.NewField1 cannot be called"},
 	{"field's Slice", `func k(f *kiln.Field1[int]) { _ = f/*!*/.Slice() }`, "Slice cannot be called"},

@@ -89,7 +89,6 @@ func (l *lowerer) give(values []value) {
 			parts = append(parts, l.read(v).parts...)
 		}
 	}
-	l.noteReturn(parts, f.scope)
 	l.b.Break(f.end, parts...)
 }
 

@@ -152,7 +152,6 @@ func (l *lowerer) define(r routine, f *frame, c invocation) {
 				}
 			}
 		})
-		l.noteReturn(parts, caller)
 		return parts
 	})
 	l.scope = outer

@@ -16,10 +16,8 @@ type variable struct {
 	parallel *scope
 }
 
-// scope is the kernel's body, a routine's or a loop's. A variable's memory serves one run of its scope at a time.
+// scope is the kernel's body, a routine's or a loop's.
 type scope struct {
-	outer *scope
-	depth int
 	// parallel is the innermost scope, from this one outwards, that is the body of a For.
 	parallel *scope
 	// routine is the outermost scope of the one that this is in, or nil.
@@ -29,32 +27,12 @@ type scope struct {
 // iteration lowers the body of a loop.
 func (l *lowerer) iteration(parallel bool, lower func()) {
 	outer := l.scope
-	l.scope = &scope{outer, outer.depth + 1, outer.parallel, outer.routine}
+	l.scope = &scope{outer.parallel, outer.routine}
 	if parallel {
 		l.scope.parallel = l.scope
 	}
 	l.nested(lower)
 	l.scope = outer
-}
-
-// encloses reports whether inner is s, or lies within it.
-func (s *scope) encloses(inner *scope) bool {
-	for inner.depth > s.depth {
-		inner = inner.outer
-	}
-	return inner == s
-}
-
-// outlasts reports whether a pointer to a variable of s may be kept in keeper. Of the calls of a routine that are in progress,
-// only a keeper that is named, and not pointed at, is known to belong to the latest.
-func (s *scope) outlasts(keeper *scope, named bool) bool {
-	switch {
-	case s.routine != nil && !named:
-		return false
-	case s.routine != keeper.routine:
-		return keeper.routine != nil
-	}
-	return s.encloses(keeper)
 }
 
 // racesFor reports whether the iterations of a For around s share the variables of another scope.

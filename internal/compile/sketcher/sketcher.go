@@ -56,7 +56,7 @@ var twins = map[ir.Op]sketch.Op{
 	ir.SMin: sketch.SMin, ir.SMax: sketch.SMax, ir.UMin: sketch.UMin, ir.UMax: sketch.UMax,
 	ir.Eq: sketch.Eq, ir.SLt: sketch.SLt, ir.ULt: sketch.ULt, ir.Not: sketch.Not, ir.Select: sketch.Select,
 	ir.Trunc: sketch.Resize, ir.SExt: sketch.Resize, ir.ZExt: sketch.ZExt,
-	ir.Args: sketch.Args, ir.Global: sketch.Global, ir.Local: sketch.Local,
+	ir.Args: sketch.Args, ir.Global: sketch.Global, ir.Local: sketch.Local, ir.Alloc: sketch.Local,
 	ir.Load: sketch.Load, ir.Store: sketch.Store, ir.Reduce: sketch.Reduce, ir.Atomic: sketch.Update, ir.CAS: sketch.Update,
 	ir.Field: sketch.Field, ir.Cell: sketch.Cell, ir.Extent: sketch.Extent, ir.Origin: sketch.Origin, ir.Over: sketch.Over,
 	ir.Live: sketch.Any, ir.Blame: sketch.Any, ir.Activate: sketch.Activate, ir.DeactivateAll: sketch.DeactivateAll,
@@ -68,7 +68,7 @@ var twins = map[ir.Op]sketch.Op{
 func translate(in *ir.Instr) (sketch.Op, []*ir.Value) {
 	op, known := twins[in.Op]
 	switch {
-	case in.Op.Accesses() && in.Args[0].Root().IsLocal(), op == sketch.Eq && in.Args[0].Type.IsPtr():
+	case in.Op.Accesses() && twins[in.Args[0].Root().Op()] == sketch.Local, op == sketch.Eq && in.Args[0].Type.IsPtr():
 		return sketch.Any, nil
 	case !known && in.Op.Writes():
 		return sketch.Update, in.Args[:1]
@@ -84,7 +84,7 @@ func translate(in *ir.Instr) (sketch.Op, []*ir.Value) {
 		return op, in.Args[:2]
 	case op == sketch.Check, op.OnField() && op != sketch.Cell:
 		return op, in.Args[:1]
-	case op == sketch.Any, op == sketch.Global:
+	case op == sketch.Any, op == sketch.Global, op == sketch.Local:
 		return op, nil
 	}
 	return op, in.Args

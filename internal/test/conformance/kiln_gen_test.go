@@ -105,6 +105,23 @@ func alongAxesOn(t kiln.Target, v []vec.Vec3[float32], axes []int8, fixed int) e
 
 var kilnTestKernel_alongAxes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "alongAxes"}
 
+// appendedOn launches the kernel appended on t.
+func appendedOn(t kiln.Target, out []int, x []uint16, spare []uint16) (int, int, error) {
+	type args struct {
+		in0  []int
+		in1  []uint16
+		in2  []uint16
+		out0 int
+		out1 int
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_appended, args{in0: out, in1: x, in2: spare}, func(a *args) {
+		a.out0, a.out1 = appended(a.in0, a.in1, a.in2)
+	})
+	return done.out0, done.out1, err
+}
+
+var kilnTestKernel_appended = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "appended"}
+
 // areasOn launches the kernel areas on t.
 func areasOn[S shape](t kiln.Target, shapes []S, out []float32) error {
 	type args struct {
@@ -151,6 +168,22 @@ func assignmentOperatorsOn(t kiln.Target, a []int32, b []int32) error {
 }
 
 var kilnTestKernel_assignmentOperators = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "assignmentOperators"}
+
+// badSizesOn launches the kernel badSizes on t.
+func badSizesOn(t kiln.Target, length int, capacity int, huge uint64) (int, error) {
+	type args struct {
+		in0  int
+		in1  int
+		in2  uint64
+		out0 int
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_badSizes, args{in0: length, in1: capacity, in2: huge}, func(a *args) {
+		a.out0 = badSizes(a.in0, a.in1, a.in2)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_badSizes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "badSizes"}
 
 // bandedProductOn launches the kernel bandedProduct on t.
 func bandedProductOn(t kiln.Target, a []int32, b []int32, c []int32, m int, n int, p int, rows int) error {
@@ -471,6 +504,22 @@ func chessboardOn(t kiln.Target, u []float32, w int, h int, shift int) error {
 }
 
 var kilnTestKernel_chessboard = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "chessboard"}
+
+// churnOn launches the kernel churn on t.
+func churnOn(t kiln.Target, out []int, held int, size int, rounds int) error {
+	type args struct {
+		in0 []int
+		in1 int
+		in2 int
+		in3 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_churn, args{in0: out, in1: held, in2: size, in3: rounds}, func(a *args) {
+		churn(a.in0, a.in1, a.in2, a.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_churn = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "churn"}
 
 // claimOn launches the kernel claim on t.
 func claimOn(t kiln.Target, bin []uint8, owners []uint32, flags []uint32, tickets []uint32) (int32, int32, int64, error) {
@@ -1790,6 +1839,21 @@ func lentVariablesOn(t kiln.Target, out []float32) error {
 
 var kilnTestKernel_lentVariables = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "lentVariables"}
 
+// linkedNodesOn launches the kernel linkedNodes on t.
+func linkedNodesOn(t kiln.Target, out []int32, keys []int32) (int32, error) {
+	type args struct {
+		in0  []int32
+		in1  []int32
+		out0 int32
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_linkedNodes, args{in0: out, in1: keys}, func(a *args) {
+		a.out0 = linkedNodes(a.in0, a.in1)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_linkedNodes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "linkedNodes"}
+
 // localArraysOn launches the kernel localArrays on t.
 func localArraysOn(t kiln.Target, x []int32, out []int32, uniform int) error {
 	type args struct {
@@ -1909,6 +1973,21 @@ func machineIntegersOn(t kiln.Target, a []int, b []int, signed [][integerOperato
 }
 
 var kilnTestKernel_machineIntegers = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "machineIntegers"}
+
+// madeRowsOn launches the kernel madeRows on t.
+func madeRowsOn(t kiln.Target, out []int32, x []int32, width int) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+		in2 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_madeRows, args{in0: out, in1: x, in2: width}, func(a *args) {
+		madeRows(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_madeRows = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "madeRows"}
 
 // maskedWrapOn launches the kernel maskedWrap on t.
 func maskedWrapOn(t kiln.Target, x []int32, out []int32, shift int) error {
@@ -2603,6 +2682,20 @@ func recursiveNumbersOn(t kiln.Target, x []int32) (int32, error) {
 }
 
 var kilnTestKernel_recursiveNumbers = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "recursiveNumbers"}
+
+// recursiveScratchOn launches the kernel recursiveScratch on t.
+func recursiveScratchOn(t kiln.Target, out []int32, x []int32) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_recursiveScratch, args{in0: out, in1: x}, func(a *args) {
+		recursiveScratch(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_recursiveScratch = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "recursiveScratch"}
 
 // relaxInPlaceOn launches the kernel relaxInPlace on t.
 func relaxInPlaceOn(t kiln.Target, distances []int32, via []int32, starts []int32, at []int32, x []int64, y []int64) error {
@@ -3863,8 +3956,10 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		addToCellOn,
 		alignmentsOn,
 		alongAxesOn,
+		appendedOn,
 		aroundCallsOn,
 		assignmentOperatorsOn,
+		badSizesOn,
 		bandedProductOn,
 		batchedProductsOn,
 		bestMatchesOn,
@@ -3882,6 +3977,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		channelsOn,
 		chaseAllOn,
 		chessboardOn,
+		churnOn,
 		claimOn,
 		clampedOn,
 		closuresOn,
@@ -3953,6 +4049,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		leastOfNoneOn,
 		leftBehindOn,
 		lentVariablesOn,
+		linkedNodesOn,
 		localArraysOn,
 		locksInCallsOn,
 		lookUpBytesOn,
@@ -3961,6 +4058,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		loopVariablesOn,
 		looseExtremesOn,
 		machineIntegersOn,
+		madeRowsOn,
 		maskedWrapOn,
 		matricesOn,
 		matrixProductOn,
@@ -4002,6 +4100,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		rank3On,
 		rank4On,
 		recursiveNumbersOn,
+		recursiveScratchOn,
 		relaxInPlaceOn,
 		releasedByAddOn,
 		releasedByMinOn,
@@ -4103,6 +4202,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed recurrences_test.go
 //go:embed refusal_test.go
 //go:embed rows_test.go
+//go:embed scratch_test.go
 //go:embed searches_test.go
 //go:embed semantics_test.go
 //go:embed stacks_test.go

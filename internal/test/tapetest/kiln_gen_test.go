@@ -515,6 +515,20 @@ func growAndPruneOn(t kiln.Target, f *grid, g *grid, blocks *kiln.Node) error {
 
 var kilnTestKernel_growAndPrune = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "growAndPrune"}
 
+// grownValuesOn launches the kernel grownValues on t.
+func grownValuesOn(t kiln.Target, y *line, x *line) error {
+	type args struct {
+		in0 *line
+		in1 *line
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_grownValues, args{in0: y, in1: x}, func(a *args) {
+		grownValues(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_grownValues = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "grownValues"}
+
 // guardedOn launches the kernel guarded on t.
 func guardedOn(t kiln.Target, y *line, x *line) error {
 	type args struct {
@@ -677,6 +691,20 @@ func lengthAndDirectionOn[T kiln.Float](t kiln.Target, y *kiln.Field1[[2]T], x *
 
 var kilnTestKernel_lengthAndDirection = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "lengthAndDirection"}
 
+// listedNeighboursOn launches the kernel listedNeighbours on t.
+func listedNeighboursOn(t kiln.Target, y *line, x *line) error {
+	type args struct {
+		in0 *line
+		in1 *line
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_listedNeighbours, args{in0: y, in1: x}, func(a *args) {
+		listedNeighbours(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_listedNeighbours = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "listedNeighbours"}
+
 // localArraysOn launches the kernel localArrays on t.
 func localArraysOn(t kiln.Target, y *line, x *line) error {
 	type args struct {
@@ -704,6 +732,22 @@ func logisticOn(t kiln.Target, next *line, now *line) error {
 }
 
 var kilnTestKernel_logistic = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "logistic"}
+
+// madeLayersOn launches the kernel madeLayers on t.
+func madeLayersOn(t kiln.Target, y *line, x *line, net *network, depth int) error {
+	type args struct {
+		in0 *line
+		in1 *line
+		in2 *network
+		in3 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_madeLayers, args{in0: y, in1: x, in2: net, in3: depth}, func(a *args) {
+		madeLayers(a.in0, a.in1, a.in2, a.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_madeLayers = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "madeLayers"}
 
 // maskOfOn launches the kernel maskOf on t.
 func maskOfOn(t kiln.Target, z *line, y *line) error {
@@ -1745,6 +1789,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		flatStencilOn,
 		fourAxesOn,
 		growAndPruneOn,
+		grownValuesOn,
 		guardedOn,
 		halfStoppedOn,
 		handedDownOn,
@@ -1755,8 +1800,10 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		inverseSumAndBestOn,
 		jumpsOn,
 		keepPositiveOn,
+		listedNeighboursOn,
 		localArraysOn,
 		logisticOn,
+		madeLayersOn,
 		maskOfOn,
 		matrixProductOn,
 		maximumOfAnInactiveCellOn,
@@ -1842,6 +1889,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed range_test.go
 //go:embed recursion_test.go
 //go:embed refusals_test.go
+//go:embed scratch_test.go
 //go:embed segments_test.go
 //go:embed sequences_test.go
 //go:embed stencils_test.go

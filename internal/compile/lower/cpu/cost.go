@@ -5,6 +5,7 @@ import (
 
 	"github.com/kiln/kiln/internal/compile/analysis"
 	"github.com/kiln/kiln/internal/compile/ir"
+	"github.com/kiln/kiln/internal/compile/lower/scratch"
 	"github.com/kiln/kiln/internal/target"
 )
 
@@ -58,7 +59,7 @@ func lanesFor(level target.Level, body *ir.Region, d *analysis.Divergence, last 
 			wide += weight
 		}
 	})
-	if waits || body.Contains(isSpan) {
+	if waits || body.Contains(isSpan) || body.Contains(scratch.Uses) {
 		return 1
 	}
 	// Two registers in flight hide the latency of each. For a short body, one of AVX-512's is as good.

@@ -92,7 +92,7 @@ func (r *run) plan(launches []launch) (planned []launch, timed bool) {
 		likely := l.guess(state, room)
 		for _, task := range l.guessed {
 			c := serial
-			c.Entry, c.Groups = k.firstTask+int(task), k.groups[task]
+			c.Entry, c.Groups = k.firstTask+int(task), l.groups(int(task))
 			if r.commands = append(r.commands, c); !k.plan.Tasks[task].Final {
 				r.commands = append(r.commands, serial)
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
+	"time"
 	"unsafe"
 
 	"github.com/kiln/kiln/internal/format/abi"
@@ -28,6 +29,9 @@ type run struct {
 	arena, sent, received        growing
 	// Each launch is over before the next begins, so all can use the same frame and scratch memory.
 	frame, scratch, lines growing
+	// heap has the abi.GPULaunch.Arena of those that allocate, of which the last ran at heapUsed.
+	heap     growing
+	heapUsed time.Time
 	// saved lets a submission that prints run again. linesLost tells why one could not.
 	saved     growing
 	linesLost error
@@ -114,8 +118,9 @@ func (r *run) prepare() (err error) {
 		*l.in(sent) = abi.GPULaunch{
 			Args: r.image.translate(uintptr(l.Launch.Args), arena), Vars: arena + uint64(l.vars), Before: before,
 			Frame: r.frame.address(), Scratch: r.scratch.address(), Log: arena + uint64(l.log),
-			Lines: r.lines.address(), LineRoom: abi.LineWords,
+			Lines: r.lines.address(), LineRoom: abi.LineWords, Arena: r.heap.address(),
 		}
+		l.in(sent).SerialArena, l.in(sent).ThreadArena = l.arenaSizes()
 		for i, address := range l.Launch.Vars {
 			binary.LittleEndian.PutUint64(sent[l.vars+8*int64(i):], r.image.translate(uintptr(address), arena))
 		}
@@ -131,7 +136,7 @@ func (l *launch) in(arena []byte) *abi.GPULaunch {
 
 // reserve lays out the arena, and makes all buffers large enough.
 func (r *run) reserve() error {
-	var frame, scratch, lines int64
+	var frame, scratch, lines, heap int64
 	r.end = 0
 	take(&r.end, 8)
 	for i := range r.launches {
@@ -142,6 +147,9 @@ func (r *run) reserve() error {
 		l := &r.launches[i]
 		l.log = take(&r.end, 4*int64(l.kernel.plan.LogSize()))
 		frame, scratch = max(frame, l.kernel.plan.FrameSize), max(scratch, l.kernel.scratchSize)
+		if heap = max(heap, l.arenaBytes()); heap > 0 {
+			r.heapUsed = time.Now()
+		}
 		if l.kernel.plan.Prints {
 			lines = 8 * abi.LineWords
 		}
@@ -170,6 +178,7 @@ func (r *run) reserve() error {
 		r.received.reserve(d, d.driver.AllocStaging, received),
 		r.frame.reserve(d, d.driver.Alloc, frame),
 		r.scratch.reserve(d, d.driver.Alloc, scratch),
+		r.heap.reserve(d, d.driver.Alloc, heap),
 		r.lines.reserve(d, d.driver.Alloc, lines),
 	)
 }
@@ -198,8 +207,8 @@ func (r *run) endLoans() (err error) {
 	return err
 }
 
-func (r *run) buffers() [8]*growing {
-	return [...]*growing{&r.arena, &r.sent, &r.received, &r.frame, &r.scratch, &r.lines, &r.saved, &r.stops.words}
+func (r *run) buffers() [9]*growing {
+	return [...]*growing{&r.arena, &r.sent, &r.received, &r.frame, &r.scratch, &r.heap, &r.lines, &r.saved, &r.stops.words}
 }
 
 func (r *run) reset() {
@@ -207,7 +216,7 @@ func (r *run) reset() {
 	r.image.reset()
 	r.launches, r.loans, r.commands = empty(r.launches), empty(r.loans), empty(r.commands)
 	for _, buffer := range r.buffers() {
-		if buffer.size > keptBytes && (buffer != &r.scratch || buffer.size > scratchLimit) {
+		if buffer.size > keptBytes && (buffer != &r.scratch || buffer.size > scratchLimit) && (buffer != &r.heap || time.Since(r.heapUsed) > arenasKept) {
 			r.recordings.free()
 			buffer.free()
 		}
