@@ -601,6 +601,21 @@ func inPlaceOn(t kiln.Target, y *line, x *line) error {
 
 var kilnTestKernel_inPlace = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "inPlace"}
 
+// interpretOn launches the kernel interpret on t.
+func interpretOn(t kiln.Target, y *line, x *line, program string) error {
+	type args struct {
+		in0 *line
+		in1 *line
+		in2 string
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_interpret, args{in0: y, in1: x, in2: program}, func(a *args) {
+		interpret(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_interpret = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "interpret"}
+
 // intoFewCellsOn launches the kernel intoFewCells on t.
 func intoFewCellsOn(t kiln.Target, y *line, x *line) error {
 	type args struct {
@@ -1795,6 +1810,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		handedDownOn,
 		highestOn,
 		inPlaceOn,
+		interpretOn,
 		intoFewCellsOn,
 		intoSliceOn,
 		inverseSumAndBestOn,
@@ -1894,6 +1910,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed sequences_test.go
 //go:embed stencils_test.go
 //go:embed strays_test.go
+//go:embed strings_test.go
 //go:embed tape_test.go
 //go:embed writes_test.go
 var kilnTestFiles embed.FS
@@ -1905,6 +1922,15 @@ func (kilnTestDescriber) Describe() kilnimpl.Description {
 		Files: kilnTestFiles,
 		Vars: []kilnimpl.Var{
 			{Name: "stiffness", Pointer: &stiffness},
+		},
+		Foreign: []kilnimpl.Foreign{
+			{
+				Path: "fmt",
+				Name: "fmt",
+				Stub: `
+func Sprintf(string, ...any) string
+`,
+			},
 		},
 		Guards: &kilnimpl.Guards{
 			Types: (func(bool, byte, complex64, complex128, float32, float64, int, int8, int16, int32, int64, rune, string, uint, uint8, uint16, uint32, uint64, uintptr))(nil),

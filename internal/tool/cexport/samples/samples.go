@@ -138,7 +138,7 @@ func Fail(x []float32, how, at int, p *int32) (result int) {
 	case 3:
 		panic("100%s \"sure\"\\ */ %n é")
 	case 4:
-		x = x[at:2]
+		x = x["0123456789"[at]-'0' : 2] // constant data
 	default:
 		result = int(*p)
 	}
