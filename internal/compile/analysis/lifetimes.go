@@ -14,9 +14,12 @@ type Lifetimes struct {
 	spend     func()
 	functions map[int]*ir.Instr
 	// holds has the objects that the pointers in each object lead to.
-	holds     map[*ir.Instr][]*ir.Instr
-	outliving map[*ir.Instr]map[*ir.Instr]bool
+	holds map[*ir.Instr][]*ir.Instr
+	fates map[*ir.Instr]*fates // by scope
 }
+
+// fates has the objects that a run of a scope may keep, in older ones or for the next round, and those that its breaks may give.
+type fates struct{ kept, given map[*ir.Instr]bool }
 
 // LifetimesOf traces a function's pointers for NewLifetimes.
 func LifetimesOf(f *ir.Func) *Lifetimes {
@@ -37,7 +40,7 @@ func LifetimesOf(f *ir.Func) *Lifetimes {
 func NewLifetimes(f *ir.Func, pointees func(*ir.Value) []*ir.Instr, spend func()) *Lifetimes {
 	l := &Lifetimes{
 		Nesting: NestingOf(f), pointees: pointees, spend: spend, functions: f.FunctionsByNumber(),
-		holds: map[*ir.Instr][]*ir.Instr{}, outliving: map[*ir.Instr]map[*ir.Instr]bool{},
+		holds: map[*ir.Instr][]*ir.Instr{}, fates: map[*ir.Instr]*fates{},
 	}
 	known := map[[2]*ir.Instr]bool{}
 	for _, store := range f.Body.Find(storesPointer) {
@@ -79,20 +82,30 @@ func (l *Lifetimes) Escapes(object *ir.Instr) bool {
 
 // Outlives reports whether what an object gives during a run of a scope may be used after that.
 func (l *Lifetimes) Outlives(object, scope *ir.Instr) bool {
-	if l.outliving[scope] == nil {
-		var leaving []*ir.Value
+	return l.IsKept(object, scope) || l.fatesIn(scope).given[object]
+}
+
+// IsKept is Outlives for a round of a loop that goes on.
+func (l *Lifetimes) IsKept(object, scope *ir.Instr) bool { return l.fatesIn(scope).kept[object] }
+
+func (l *Lifetimes) fatesIn(scope *ir.Instr) *fates {
+	if l.fates[scope] == nil {
+		var kept, given []*ir.Value
 		for _, store := range l.Publishing(scope) {
-			leaving = append(leaving, store.Args[2])
+			kept = append(kept, store.Args[2])
+		}
+		if last := scope.Regions[0].Last(); last.Op == ir.Continue {
+			kept = append(kept, last.Args...)
 		}
 		inner := map[*ir.Instr]bool{}
 		scope.Regions[0].Walk(func(in *ir.Instr) {
-			if inner[in] = true; in.Op == ir.Break && !inner[in.Target] || in.Op == ir.Continue && l.Parent[in.ID] == scope {
-				leaving = append(leaving, in.Args...)
+			if inner[in] = true; in.Op == ir.Break && !inner[in.Target] {
+				given = append(given, in.Args...)
 			}
 		})
-		l.outliving[scope] = l.reached(leaving)
+		l.fates[scope] = &fates{l.reached(kept), l.reached(given)}
 	}
-	return l.outliving[scope][object]
+	return l.fates[scope]
 }
 
 // Publishing returns the stores by which a run of a scope may put a pointer into an object that is older than the run.

@@ -5,7 +5,7 @@ import "github.com/kiln/kiln/internal/compile/ir"
 // HasSize reports whether SpanSizes knows a root.
 func HasSize(root *ir.Value) bool {
 	op := root.Op()
-	return op == ir.Local || op == ir.Global || op == ir.Load && root.Def.Imm > 0
+	return op == ir.Local || op == ir.Alloc || op == ir.Global || op == ir.Load && root.Def.Imm > 0
 }
 
 // SpanSizes finds how many bytes can be reached from a root.
@@ -46,6 +46,9 @@ func (s *SpanSizes) Note(r *ir.Rewriter, load *ir.Instr) {
 func (s *SpanSizes) Of(r *ir.Rewriter, root *ir.Value) *ir.Value {
 	if bytes := s.bytes[root]; bytes != nil {
 		return bytes
+	}
+	if root.Op() == ir.Alloc {
+		return r.Value(root.Arg(1))
 	}
 	return r.Op(ir.Select, r.IsZero(r.Value(root)), r.I64(0), r.I64(root.Def.Imm))
 }

@@ -142,7 +142,7 @@ func (l *lowerer) deferStmt(s *ast.DeferStmt) {
 	for i, x := range scalars {
 		b.Store(record.root, b.Op(ir.Add, record.offset, b.I64(8*int64(i))), x)
 	}
-	l.noteWrite(record.root, l.recordPointer(), scalars)
+	l.noteWrite(record.root, l.recordPointer())
 	l.setHidden(list.latest, b.OpWith(ir.PtrAdd, ir.NonNil, record.root, record.offset))
 }
 

@@ -122,7 +122,7 @@ func (l *lowerer) kernelAPI(fn *function, args []value) []value {
 	if name != "AtomicCAS" {
 		return []value{l.atomic(name, at, args[1])}
 	}
-	l.noteWrite(at.root, args[1].t, nil)
+	l.noteWrite(at.root, args[1].t)
 	operands := []*ir.Value{at.root, at.offset, args[1].parts[0], args[2].parts[0]}
 	return []value{l.boolean(l.b.Op(ir.CAS, operands...))}
 }
@@ -144,7 +144,7 @@ func (l *lowerer) iterate(body *function, indices []*ir.Value) {
 // atomic combines each number in v with its counterpart at a place, and returns the old ones.
 func (l *lowerer) atomic(name string, at *place, v value) value {
 	l.anchors++
-	l.noteWrite(at.root, v.t, nil)
+	l.noteWrite(at.root, v.t)
 	if v.t.large() {
 		v = l.inMemory(v)
 		old := l.inMemory(l.zero(v.t))

@@ -75,9 +75,9 @@ func (l *lowerer) store(to *place, v value) {
 		for i, sc := range v.t.flat() {
 			l.b.Store(to.root, l.offsetOf(to, sc), parts[i])
 		}
-		l.noteWrite(to.root, v.t, parts)
+		l.noteWrite(to.root, v.t)
 	case v.isZeroFill():
-		l.noteWrite(to.root, v.t, nil)
+		l.noteWrite(to.root, v.t)
 		l.eachPiece(v.t, l.b.I64(0), false, func(piece *typ, offset *ir.Value, _ bool) {
 			l.store(l.displace(to, offset), l.zero(piece))
 		})
@@ -96,7 +96,7 @@ func (l *lowerer) initialise(to *place, v value) {
 
 // copyPieces copies between places that are the same, or do not overlap.
 func (l *lowerer) copyPieces(to, from *place, t *typ) {
-	l.noteWrite(to.root, t, nil)
+	l.noteWrite(to.root, t)
 	l.eachPiece(t, l.b.I64(0), false, func(piece *typ, offset *ir.Value, _ bool) {
 		l.store(l.displace(to, offset), value{t: piece, at: l.displace(from, offset)})
 	})
@@ -127,7 +127,7 @@ func (l *lowerer) eachPiece(t *typ, offset *ir.Value, blank bool, visit func(pie
 func (l *lowerer) move(to, from *place, elem *typ, n *ir.Value) {
 	b := l.b
 	if elem.count == 0 {
-		l.noteWrite(to.root, elem, nil)
+		l.noteWrite(to.root, elem)
 		return
 	}
 	loop := func(backwards bool) ir.Body {

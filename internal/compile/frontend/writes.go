@@ -26,7 +26,7 @@ func pointersAmong(values []*ir.Value) []*ir.Value {
 	return pointers
 }
 
-func (l *lowerer) noteWrite(root *ir.Value, t *typ, _ []*ir.Value) {
+func (l *lowerer) noteWrite(root *ir.Value, t *typ) {
 	plainLocal := !t.pointers && root.Op() == ir.Local
 	if !l.b.Dead() && !plainLocal {
 		l.writes = append(l.writes, write{l.at, l.frame, l.scope, root, t.pointers})

@@ -135,6 +135,14 @@ func TestAbsurdSizesPanicAsInGo(t *testing.T) {
 	}
 }
 
+func firstLonger(size, tries int) []byte {
+	for ; ; tries-- {
+		if tried := make([]byte, size-tries); len(tried) >= size {
+			return tried
+		}
+	}
+}
+
 // churn allocates far more than it ever holds: serial code has held bytes, and each iteration a few times size.
 //
 //kiln:kernel
@@ -151,7 +159,7 @@ func churn(out []int, held, size, rounds int) {
 			}
 			sums = append(sums, list[round%4])
 		}
-		out[i] = int(sums[rounds-1])
+		out[i] = int(sums[rounds-1]) + len(firstLonger(size, rounds)) - size
 	})
 }
 

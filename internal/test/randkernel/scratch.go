@@ -65,6 +65,10 @@ func (g *generator) scratchStatement(s scratchScope) {
 			g.line("%s := %s\n%s = &%[1]s", kept, value(), pick(g, s.pointers...))
 		}},
 		option{2, func() { g.line("*%s += *%s + %s", pick(g, s.pointers...), pick(g, s.pointers...), value()) }},
+		option{only(!s.uniform, 1), func() {
+			g.line("%s = func() []%s {\nfor tries := 1; ; tries++ {\ntried := make([]%[2]s, tries)\ntried[tries-1] = %s", to, s.t.name, value())
+			g.line("if tries > %s&3 {\nreturn tried\n}\n}\n}()", g.anyInt())
+		}},
 		option{only(s.depth > 0, 1), func() { g.line("if %s&3 == 0 {\n%s\n}", s.sum, pick(g, "break", "continue")) }},
 		option{only(s.depth < 3, 6-s.depth), func() {
 			g.line("for range %s & 3 {", g.anyInt())

@@ -37,7 +37,7 @@ define internal i1 @kiln.openLike(ptr %worker, ptr %caller) #0 {
 entry:
   %at = getelementptr i8, ptr %caller, i64 -$arenas
   %serial = load [2 x %arena], ptr %at
-  %limit = extractvalue [2 x %arena] %serial, 0, 4
+  %limit = extractvalue [2 x %arena] %serial, 1, 4
   %low0 = extractvalue [2 x %arena] %serial, 0, 2, 0
   %high0 = extractvalue [2 x %arena] %serial, 0, 2, 1
   %low1 = extractvalue [2 x %arena] %serial, 1, 2, 0
@@ -48,7 +48,7 @@ entry:
   ret i1 %opened
 }
 
-; open maps both of a worker's arenas at once, unless the limit is zero.
+; open maps both of a worker's arenas at once, unless the limit is zero. The first is that for calls.
 define internal i1 @kiln.open(ptr %worker, i64 %limit, i64 %held0, i64 %held1) #0 {
 entry:
   %at = getelementptr i8, ptr %worker, i64 -$arenas
@@ -71,11 +71,11 @@ fill:
   %end = getelementptr i8, ptr %start, i64 %bytes
   %limited = insertvalue %arena zeroinitializer, i64 %limit, 4
   %ready = insertvalue %arena %limited, i64 %half, 6
-  %a0 = insertvalue %arena %ready, ptr %start, 0
+  %deeper = insertvalue %arena %ready, i64 %stack, 4
+  %a0 = insertvalue %arena %deeper, ptr %start, 0
   %a1 = insertvalue %arena %a0, ptr %middle, 1
   %a2 = insertvalue %arena %a1, i64 %held0, 3
-  %deeper = insertvalue %arena %ready, i64 %stack, 4
-  %b0 = insertvalue %arena %deeper, ptr %middle, 0
+  %b0 = insertvalue %arena %ready, ptr %middle, 0
   %b1 = insertvalue %arena %b0, ptr %end, 1
   %b2 = insertvalue %arena %b1, i64 %held1, 3
   %second = getelementptr %arena, ptr %at, i64 1

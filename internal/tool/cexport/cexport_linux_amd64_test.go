@@ -62,6 +62,9 @@ func fromGo(t *testing.T) string {
 	bins := make([]int32, 8)
 	must(t, samples.CountOn(p, bins, x))
 	show(out, "count", bins...)
+	total, err := samples.ListsOn(p, 5000, 1)
+	must(t, err)
+	show(out, "lists", total)
 	for _, c := range [][2]int{{0, n}, {0, -3}, {1, -3}, {2, n / 2}, {3, 0}, {4, 9}, {5, 0}} {
 		_, err := samples.FailOn(p, x, c[0], c[1], nil)
 		fmt.Fprintln(out, err)

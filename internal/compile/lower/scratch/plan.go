@@ -68,6 +68,11 @@ func (p *planner) outlives(alloc, scope *ir.Instr) bool {
 	return scope != nil && scope.Op != ir.For && (p.untraced || p.Outlives(alloc, scope))
 }
 
+// stays is outlives, but for what a loop only gives when it is left.
+func (p *planner) stays(alloc, scope *ir.Instr) bool {
+	return p.outlives(alloc, scope) && (scope.Op != ir.Loop || p.untraced || p.IsKept(alloc, scope))
+}
+
 func (p *planner) escapes(alloc *ir.Instr) bool { return p.outlives(alloc, p.ScopeOf(alloc)) }
 
 func (p *planner) findVariables() {
@@ -127,18 +132,18 @@ func (p *planner) chooseStacks() {
 		if p.escapes(alloc) {
 			stack = High
 		}
-		if home, _ := p.home(alloc); p.keeps(home, stack) && !p.keeps(home, 1-stack) {
+		if home, _ := p.home(alloc); p.onAny(home, stack, p.outlives) && !p.onAny(home, 1-stack, p.outlives) {
 			stack = 1 - stack
 		}
 		p.stacks[alloc] = stack
 	}
 }
 
-// keeps reports whether something that a scope puts on a stack outlives it.
-func (p *planner) keeps(scope *ir.Instr, stack int64) bool {
+// onAny asks of all that a scope puts on a stack.
+func (p *planner) onAny(scope *ir.Instr, stack int64, test func(alloc, scope *ir.Instr) bool) bool {
 	return slices.ContainsFunc(p.allocs[scope], func(alloc *ir.Instr) bool {
 		its, chosen := p.stacks[alloc]
-		return chosen && its == stack && p.outlives(alloc, scope)
+		return chosen && its == stack && test(alloc, scope)
 	})
 }
 
@@ -148,7 +153,7 @@ func (p *planner) mark(scope *ir.Instr) {
 	for stack := range int64(len(marks)) {
 		switch {
 		case !p.frees(scope, stack):
-		case p.keeps(scope, stack):
+		case p.onAny(scope, stack, p.stays):
 			marks[stack].rising = new(p.Variable(p.used(stack)))
 		default:
 			marks[stack].fixed = p.used(stack)
@@ -162,11 +167,10 @@ func (p *planner) used(stack int64) *ir.Value {
 }
 
 func (p *planner) frees(scope *ir.Instr, stack int64) bool {
-	isTemporary := func(alloc *ir.Instr) bool { return p.stacks[alloc] == stack && !p.outlives(alloc, scope) }
-	if p.uniform > 0 || !slices.ContainsFunc(p.allocs[scope], isTemporary) {
+	if p.uniform > 0 || !p.onAny(scope, stack, func(alloc, scope *ir.Instr) bool { return !p.stays(alloc, scope) }) {
 		return false
 	}
-	return !p.keeps(scope, stack) || scope.Op == ir.Loop && !scope.Regions[0].Has(ir.Call) // a callee cannot raise the mark
+	return !p.onAny(scope, stack, p.stays) || scope.Op == ir.Loop && !scope.Regions[0].Has(ir.Call) // a callee cannot raise the mark
 }
 
 func (p *planner) release(scope *ir.Instr) {
@@ -179,6 +183,18 @@ func (p *planner) release(scope *ir.Instr) {
 			p.Effect(ir.Instr{Op: ir.Release, Args: []*ir.Value{p.I64(int64(stack)), to}})
 		}
 	}
+}
+
+// releaseAfter frees a loop's last round, from the stacks that have nothing which that gives.
+func (p *planner) releaseAfter(loop *ir.Instr) {
+	marks := p.marks[loop]
+	for stack := range marks {
+		if p.onAny(loop, int64(stack), func(alloc, loop *ir.Instr) bool { return p.outlives(alloc, loop) && !p.stays(alloc, loop) }) {
+			marks[stack] = mark{}
+		}
+	}
+	p.marks[loop] = marks
+	p.release(loop)
 }
 
 // run emits a body that is left only at its end.
@@ -200,7 +216,7 @@ func (p *planner) visit(in *ir.Instr) bool {
 		// A break past the loop leaves its last round to an outer scope.
 		p.mark(in)
 		p.Copy(in)
-		p.release(in)
+		p.releaseAfter(in)
 	case !p.frees(in, Low) && !p.frees(in, High):
 		return false
 	case in.Op == ir.For:
@@ -237,7 +253,7 @@ func (p *planner) alloc(in *ir.Instr) {
 func (p *planner) onStack(in *ir.Instr, stack int64) {
 	p.CopyWith(in, []*ir.Value{p.I64(stack), p.Value(in.Args[1])})
 	for scope := p.ScopeOf(in); scope != nil && scope.Op != ir.For; scope = p.ScopeOf(scope) {
-		if rising := p.marks[scope][stack].rising; rising != nil && p.outlives(in, scope) {
+		if rising := p.marks[scope][stack].rising; rising != nil && p.stays(in, scope) {
 			rising.Set(p.used(stack))
 		}
 	}

@@ -132,6 +132,21 @@ func GrößeOn(t kiln.Target, class []uint8, class_len int, launch int, int64_t 
 
 var kilnKernel_Größe = kilnimpl.Kernel{Package: &kilnPackage, Name: "Größe"}
 
+// ListsOn launches the kernel [Lists] on t.
+func ListsOn(t kiln.Target, n int, extra int) (int, error) {
+	type args struct {
+		in0  int
+		in1  int
+		out0 int
+	}
+	done, err := kilnimpl.Launch(t, &kilnKernel_Lists, args{in0: n, in1: extra}, func(a *args) {
+		a.out0 = Lists(a.in0, a.in1)
+	})
+	return done.out0, err
+}
+
+var kilnKernel_Lists = kilnimpl.Kernel{Package: &kilnPackage, Name: "Lists"}
+
 // ReduceOn launches the kernel [Reduce] on t.
 func ReduceOn(t kiln.Target, x []float32) (Totals, Totals, error) {
 	type args struct {
@@ -192,6 +207,7 @@ func (kilnLister) KilnLaunchers() []interface{} {
 		FillOn,
 		FusedOn,
 		GrößeOn,
+		ListsOn,
 		ReduceOn,
 		RelaxOn,
 		SlabsOn,

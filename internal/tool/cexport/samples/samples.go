@@ -151,3 +151,21 @@ func Fail(x []float32, how, at int, p *int32) (result int) {
 func Fused(x []float32, y float32) {
 	kiln.For(len(x), func(i int) { x[i] = x[i]*x[i] + y })
 }
+
+// Lists allocates in serial code and in a For.
+//
+//kiln:kernel
+func Lists(n, extra int) (sum int) {
+	lengths := make([]int, n+extra)
+	kiln.For(n, func(i int) {
+		var list []int
+		for k := i; k > 0; k /= 3 {
+			list = append(list, k)
+		}
+		lengths[i] = len(list) + len(make([]byte, extra))
+	})
+	for _, length := range lengths {
+		sum += length
+	}
+	return sum
+}

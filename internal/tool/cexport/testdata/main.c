@@ -64,6 +64,10 @@ static void results(kiln_launch *launch) {
 	int32_t bins[8] = {0};
 	CHECK(samples_Count(launch, bins, 8, x, N) == KILN_OK);
 	show("count", bins, sizeof bins);
+	int64_t total;
+	CHECK(samples_Lists(launch, 5000, 1, &total) == KILN_OK);
+	show("lists", &total, sizeof total);
+	CHECK(samples_Lists(launch, 5000, 1 << 27, &total) == KILN_FAULT && strstr(launch->fault.message, "limit is 1073741824 bytes"));
 }
 
 static void parameters(void) {
