@@ -22,12 +22,37 @@ func (l *lowerer) constantText(e ast.Expr) (string, bool) {
 	return "", false
 }
 
-func (l *lowerer) panicCall(e *ast.CallExpr) {
-	if l.in.Info.Types[e.Args[0]].IsNil() {
+func (l *lowerer) panicCall(e *ast.CallExpr) { l.panicWith(e, e.Args[0]) }
+
+// panicsWithWording lowers "x := fmt.Sprintf(...); panic(x)" as one statement, and reports whether a list starts so.
+func (l *lowerer) panicsWithWording(list []ast.Stmt) bool {
+	declared := l.declaredBy(list[0])
+	if len(list) < 2 || len(declared) != 1 || l.b.Dead() {
+		return false
+	}
+	wording, isCall := list[0].(*ast.AssignStmt).Rhs[0].(*ast.CallExpr)
+	next, isExpr := list[1].(*ast.ExprStmt)
+	if !isCall || !isExpr || len(list[0].(*ast.AssignStmt).Lhs) != 1 || !strings.HasPrefix(l.calleeName(wording), "fmt.") {
+		return false
+	}
+	call, ok := next.X.(*ast.CallExpr)
+	if !ok || l.builtinOf(call) == nil || l.builtinOf(call).Name() != "panic" {
+		return false
+	}
+	if name, _ := call.Args[0].(*ast.Ident); l.in.Info.Uses[name] != declared[0] {
+		return false
+	}
+	l.moveTo(wording.Pos())
+	l.guarded(next, func() { l.panicWith(call, wording) })
+	return true
+}
+
+func (l *lowerer) panicWith(e *ast.CallExpr, argument ast.Expr) {
+	if l.in.Info.Types[argument].IsNil() {
 		l.stop(e, literally(new(runtime.PanicNilError).Error()))
 		return
 	}
-	cause := ast.Unparen(e.Args[0])
+	cause := ast.Unparen(argument)
 	if address, ok := cause.(*ast.UnaryExpr); ok && address.Op == token.AND {
 		if literal, ok := address.X.(*ast.CompositeLit); ok {
 			cause = literal
@@ -38,7 +63,7 @@ func (l *lowerer) panicCall(e *ast.CallExpr) {
 		l.stop(e, slices.Concat(literally(t.String()), l.mention(cause)().under("%+v")))
 		return
 	}
-	l.stop(e, l.mention(e.Args[0])().under("%v"))
+	l.stop(e, l.mention(argument)().under("%v"))
 }
 
 // logPanic lowers a call of log.Panic or its like, and reports whether e is one. Nothing is logged.

@@ -30,7 +30,6 @@ var refusals = []struct{ name, code, problem string }{
 	{"map literal", `func k() { _ = /*!*/map[int]int{} }`, "maps"},
 	{"map member", `func k(p *struct{ m map[int]int }) int { return p/*!*/.m[0] }`, "maps"},
 	{"delete", `var m map[int]int; func k() { /*!*/delete(m, 1) }`, "maps"},
-	{"string conversion", `func k(b []byte) int { return len(string/*!*/(b)) }`, "new string"},
 	{"copy of strings", `func k(a, b []string) { copy/*!*/(a, b) }`, "garbage collector"},
 	{"channel parameter", `func k(/*!*/c chan int) {}`, "channels"},
 	{"send", `var c chan int; func k() { /*!*/c <- 1 }`, "channels"},

@@ -23,7 +23,10 @@ func (l *lowerer) statements(list []ast.Stmt) {
 		l.statementsWithGotos(list)
 		return
 	}
-	for _, s := range list {
+	for i, s := range list {
+		if l.panicsWithWording(list[i:]) {
+			return
+		}
 		l.statement(s, "")
 	}
 }

@@ -42,6 +42,7 @@ func TestMessagesShowWhatTheyLack(t *testing.T) {
 		{`fmt.Sprintf("%v is %[1]d", time.Month(n))`, [2]int64{3, 3}, "time.Month(3) is 3"},
 		{`&tooFar{n}`, [2]int64{3}, "main.tooFar{by:3}"},
 		{`fmt.Sprintf("%T of %v", n, list)`, [2]int64{}, "? of ?"},
+		{`fmt.Sprintf("%s", int8(n))`, [2]int64{-3}, "%!s(int8=-3)"},
 		{`fmt.Sprintf(s, n)`, [2]int64{}, "?"},
 		{`fmt.Sprint(x, s)`, [2]int64{0, 0x67666564636261_08}, "0abcdefg…"},
 		{`fmt.Errorf("step: %w", late)`, [2]int64{}, "step: late"},

@@ -2745,6 +2745,21 @@ func releasedByMinOn(t kiln.Target, x []int32, total []int32, lock []float32) er
 
 var kilnTestKernel_releasedByMin = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "releasedByMin"}
 
+// remakeTextOn launches the kernel remakeText on t.
+func remakeTextOn(t kiln.Target, s string, codes []int64, sums []uint32) error {
+	type args struct {
+		in0 string
+		in1 []int64
+		in2 []uint32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_remakeText, args{in0: s, in1: codes, in2: sums}, func(a *args) {
+		remakeText(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_remakeText = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "remakeText"}
+
 // resizedOn launches the kernel resized on t.
 func resizedOn(t kiln.Target, src []uint8, dst []uint8, srcW int, start int, step int, w int, h int) error {
 	type args struct {
@@ -4104,6 +4119,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		relaxInPlaceOn,
 		releasedByAddOn,
 		releasedByMinOn,
+		remakeTextOn,
 		resizedOn,
 		reslicingOn,
 		resolvedPointerOn,

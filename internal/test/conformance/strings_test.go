@@ -72,6 +72,22 @@ func decodeRunes(s string, at []rune, copied []byte) (count int) {
 }
 
 //kiln:kernel
+func remakeText(s string, codes []int64, sums []uint32) {
+	kiln.For(len(sums), func(i int) {
+		runes := []rune(s[i:min(i+9, len(s))])
+		bytes := append([]byte(string(append(runes, rune(codes[i])))), s[i:i+1]...)
+		before := string(bytes)
+		bytes[0]++
+		for k := range i % 3 {
+			before += string(rune(codes[i])+rune(k)) + "-"
+		}
+		for _, c := range []byte(before + string(bytes)) {
+			sums[i] = sums[i]*31 + uint32(c)
+		}
+	})
+}
+
+//kiln:kernel
 func searchText(s, p string, found []int) (overlapping, apart, pairs, parallel int) {
 	for i := 0; i+len(p) <= len(s); i++ {
 		if s[i:i+len(p)] == p {
@@ -128,6 +144,10 @@ func TestStrings(t *testing.T) {
 			"\xc0\x80", "\xc1\xbf", "\xe0\x9f\xbf", "\xed\xa0\x80", "\xed\xbf\xbf", "\xf0\x8f\xbf\xbf", "\xf4\x90\x80\x80", "\xf8\x90\x80\x80", "\xff")
 		return args{s, zeros[rune](d, d.n), zeros[byte](d, d.n/3)}
 	}, short)
+	compare(t, "new strings", remakeText, remakeTextOn, func(d *data) args {
+		edges := []int64{-1, 0, 0x7E, 0x7FE, 0xD7FF, 0xDFFF, 0xFFFE, 0x10FFFF, 1 << 31}
+		return args{guardedText(d, d.n, "a", "é", "€", "\U0001F600", "\xff"), indexed(d, d.n, func(i int) int64 { return edges[i%len(edges)] + int64(i/9%3) }), zeros[uint32](d, d.n)}
+	}, at(0, 1, 33, 129))
 	sparse := []string{strings.Repeat("a", 37), "aaa", "a", "b", "bab"}
 	for name, p := range map[string]string{"empty": "", "byte": "b", "short": "abab", "near misses": strings.Repeat("a", 150) + "babaa"} {
 		compare(t, "search for "+name, searchText, searchTextOn, func(d *data) args {
@@ -166,7 +186,7 @@ func complain(kind int, x []float32, n int, name string, p vec.Vec2[float32]) {
 	case 3:
 		panic(fmt.Sprint("at", n, n > 0, name[:1], -n, 'x', nil)) // fault: message 3
 	case 4:
-		log.Panicf("%+v %[1]v %s", vec.V2(1, p.Y), true) // fault: message 4
+		log.Panicf("%+v %[1]v %t", vec.V2(1, p.Y), true) // fault: message 4
 	case 5:
 		panic(errTooSteep) // fault: message 5
 	case 6:
@@ -174,7 +194,8 @@ func complain(kind int, x []float32, n int, name string, p vec.Vec2[float32]) {
 	case 7:
 		panic(fmt.Sprintln(n, x[n])) // fault: message 7
 	case 8:
-		panic(fmt.Sprintf("%q %*d %c", name, 4, int8(n), 'a'+rune(n))) // fault: message 8
+		message := fmt.Sprintf("%q %*d %c", name, 4, int8(n), 'a'+rune(n))
+		panic(message) // fault: message 8
 	case 9:
 		panic(n) // fault: message 9
 	}
