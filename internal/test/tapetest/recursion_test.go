@@ -4,7 +4,9 @@ import (
 	"testing"
 
 	"github.com/kiln/kiln"
+	"github.com/kiln/kiln/internal/test/randkernel"
 	"github.com/kiln/kiln/num"
+	"github.com/kiln/kiln/source"
 )
 
 func branching(x *line, at int, v float64, levels int) float64 {
@@ -172,4 +174,15 @@ func TestGradientsOfDeepRecursion(t *testing.T) {
 		}
 		wantError(t, err, "stack overflow", "recursion_test.go")
 	}
+}
+
+func TestRandomRecursion(t *testing.T) {
+	checkRandom(t, (*kernels+3)/4, randkernel.SmoothRecursive, func(p *kiln.Program, text string, seed int) error {
+		launch, err := source.Compile[func(t kiln.Target, out, in *line) error](p, text)
+		if err != nil {
+			return err
+		}
+		out, in := zeros(randkernel.SmoothCells), zeros(randkernel.SmoothCells)
+		return trial{numbers: numbers1(out, in), plain: p, run: func(t kiln.Target) error { return launch(t, out, in) }}.disagreement(p, optionsFor(seed)...)
+	})
 }

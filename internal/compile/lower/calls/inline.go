@@ -8,8 +8,6 @@ import (
 
 // Sizes, in instructions.
 const (
-	// freeGrowth is what the copies of one function may add, whatever they gain.
-	freeGrowth = 2000
 	// A call costs about callCost, and argumentCost more for each argument. A constant one may fold constantGain away.
 	callCost, argumentCost, constantGain = 20, 4, 20
 	// hotFactor is how much larger a function may be if it is called in a loop.
@@ -17,6 +15,14 @@ const (
 	// All copies together add at most maxGrowth, as much as the front end allows a kernel.
 	maxGrowth, maxUntrustedGrowth = 200_000, 15_000
 )
+
+// freeGrowth is what the copies of one function may add, whatever they gain.
+func freeGrowth(u *pass.Unit) int {
+	if u.Untrusted {
+		return 500
+	}
+	return 2000
+}
 
 // Inline replaces calls by copies of their functions:
 //
@@ -75,7 +81,7 @@ func chooseInlined(u *pass.Unit, graph *analysis.CallGraph) (inlined, stays map[
 		}
 		sizes[fn] = size
 		growth := size * (len(sites[fn]) - 1)
-		all := growth <= room && (growth <= freeGrowth || wanted[fn])
+		all := growth <= room && (growth <= freeGrowth(u) || wanted[fn])
 		if all {
 			room -= growth
 		}
