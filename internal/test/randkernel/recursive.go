@@ -106,7 +106,7 @@ func (g *recursive) kernel(extent, store, end string) {
 // host writes the calls of serial code or of an iteration, with a pointer and a slice of their own.
 func (g *recursive) host(statements int) {
 	g.recursiveScope, g.budget = recursiveScope{}, statements
-	g.emit("first, row := x, [3]%s{x}\np, w := &first, row[:]\n_ = k", g.number)
+	g.emit("first, row := x, [3]%s{x}\np, w := &first, row[:]\n_, _ = k, bad", g.number)
 	g.block(func() {
 		g.statements(statements)
 		for range pickOf(g.random, 1, 1, 1, 9) { // so many share a machine
@@ -255,7 +255,7 @@ func (g *recursive) closure() {
 // parallel writes a For whose iterations share only total.
 func (g *recursive) parallel() {
 	outer, budget := g.recursiveScope, g.budget
-	g.emit("kiln.For(2, func(i int) {\nd, k, x := d-1, k+i, x\nfirst, row := x, [2]%s{x}\np, w := &first, row[:]\n_ = k", g.number)
+	g.emit("kiln.For(2, func(i int) {\nd, k, x := d-1, k+i, x\nfirst, row := x, [2]%s{x}\np, w := &first, row[:]\n_, _ = k, bad", g.number)
 	g.recursiveScope = recursiveScope{}
 	g.emit("x = %s\nkiln.AtomicAdd(total, %smix(x, *p+w[0]))\n})", g.call(), g.prefix)
 	g.recursiveScope, g.budget = outer, budget
