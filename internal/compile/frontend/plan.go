@@ -54,7 +54,9 @@ func (p *plan) try(in *load.Instance, opt Options, tolerant bool) (a attempt) {
 			a.err = fmt.Errorf("%s: bug in kiln's front end: %v\n%s", in.Fset.Position(l.at), cause, debug.Stack())
 		}
 	}()
-	a.result = l.lower(opt.Const)
+	result := l.lower(opt.Const)
+	l.checkNesting(result.Func)
+	a.result = result
 	return a
 }
 

@@ -154,6 +154,30 @@ func halvesInParallel(x []int32, level int32) {
 	x[0] -= x[len(x)-1]
 }
 
+// refine writes a sparse field at each level of a quadtree, and then visits it.
+func refine(f *kiln.Field2[int32], x, y, side int) (cells int32) {
+	if f.AtomicAdd(x, y, int32(side)); side%2 == 1 || (x+2*y)%18 == 6 {
+		return 1
+	}
+	for k := range 4 {
+		cells += refine(f, x+k%2*side/2, y+k/2*side/2, side/2)
+	}
+	return cells
+}
+
+func spread(f *kiln.Field2[int32], rounds int32) {
+	if rounds > 0 {
+		spread(f, rounds-1)
+		f.For(func(i, j int) { f.Set(i, j, f.At(i, j)*rounds+1) })
+	}
+}
+
+//kiln:kernel
+func quadtrees(f *kiln.Field2[int32], cells []int32) {
+	kiln.For(len(cells), func(i int) { cells[i] = refine(f, 12*i, 0, 12) })
+	spread(f, 3)
+}
+
 func chase(next []int32, at int32, steps int) int32 {
 	if steps == 0 {
 		return next[at] // fault: deep down
@@ -218,6 +242,9 @@ func TestRecursionWithAStack(t *testing.T) {
 		}
 		return args{u}
 	}, few)
+	compare(t, "sparse", quadtrees, quadtreesOn, func(d *data) args {
+		return args{kiln.Place2[int32](arrangements[0].node(12*d.n, 12)), zeros[int32](d, d.n)}
+	}, at(5))
 	compare(t, "through a For", halvesInParallel, halvesInParallelOn, func(d *data) args { return args{noise[int32](d, d.n), int32(1)} }, few)
 	compare(t, "fault", deepFault, deepFaultOn, func(d *data) args { return args{zeros[int32](d, d.n)} }, at(1, 131), faultsAt("deep down"))
 	compare(t, "shared helper", stirred, stirredOn, func(d *data) args { return args{noise[uint32](d, d.n), noise[uint32](d, 9)} }, few)

@@ -7,15 +7,24 @@ import (
 	"github.com/kiln/kiln/internal/compile/pass"
 )
 
-// Remove returns f without functions, for those who transform the front end's IR and may differentiate it.
-// The target only decides how large stacks are. f is not changed.
+// Remove returns f without functions, for those who transform the front end's IR and may differentiate it. It inlines all
+// that it can, so that analyses tell the calls of a function apart. The target only decides how large stacks are. f is not changed.
 func Remove(f *ir.Func, options pass.Options, reverse bool) (*ir.Func, error) {
+	return remove(f, options, reverse, maxGrowth)
+}
+
+// Share is Remove, but leaves one copy of what Inline would not take.
+func Share(f *ir.Func, options pass.Options, reverse bool) (*ir.Func, error) {
+	return remove(f, options, reverse, freeGrowth(options))
+}
+
+func remove(f *ir.Func, options pass.Options, reverse bool, free int) (*ir.Func, error) {
 	if len(f.Functions()) == 0 {
 		return f, nil
 	}
 	u := pass.NewUnit(f, options)
 	err := pass.Run(u, pass.Pass[*pass.Unit]{Name: "flatten", Leaves: ir.StageFrontEnd, Run: func(u *pass.Unit) {
-		Inline(u)
+		inline(u, free)
 		flatten(u, purpose{derive: true, reverse: reverse})
 	}})
 	return u.Fn, err

@@ -153,7 +153,7 @@ func (f *flattener) chooseHosts(body *ir.Region, parallel bool) {
 	size, stacks := 0, 0
 	for i := range calls {
 		ownSize, ownStacks := f.weigh(calls[i : i+1])
-		if size, stacks = size+ownSize, stacks+ownStacks; size > sharedSize+freeGrowth(f.unit) || stacks > max(maxStacks, sharedStacks) {
+		if size, stacks = size+ownSize, stacks+ownStacks; size > sharedSize+freeGrowth(f.unit.Options) || stacks > max(maxStacks, sharedStacks) {
 			shared := f.narrowest(body)
 			shared.budget = whole.split(sharedStacks)
 			for _, in := range shared.instrs {

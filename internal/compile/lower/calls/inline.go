@@ -17,8 +17,8 @@ const (
 )
 
 // freeGrowth is what the copies of one function may add, whatever they gain.
-func freeGrowth(u *pass.Unit) int {
-	if u.Untrusted {
+func freeGrowth(options pass.Options) int {
+	if options.Untrusted {
 		return 500
 	}
 	return 2000
@@ -30,14 +30,16 @@ func freeGrowth(u *pass.Unit) int {
 //
 // It takes all calls of a function whose copies add little, or that holds a For or a reduction, which the passes
 // must see in place. Of other functions it takes the calls that cost about as much as a copy. It leaves recursion alone.
-func Inline(u *pass.Unit) {
+func Inline(u *pass.Unit) { inline(u, freeGrowth(u.Options)) }
+
+func inline(u *pass.Unit, free int) {
 	if len(u.Fn.Functions()) == 0 {
 		return
 	}
 	u.Rewrite(ir.NewRewriter(u.Fn)) // which finds the reductions
 	promote(u)
 	graph, r := analysis.CallGraphOf(u.Fn), ir.NewRewriter(u.Fn)
-	inlined, stays := chooseInlined(u, graph)
+	inlined, stays := chooseInlined(u, graph, free)
 	if len(inlined) == 0 {
 		return
 	}
@@ -54,7 +56,7 @@ func Inline(u *pass.Unit) {
 }
 
 // chooseInlined returns the calls to inline, and the functions that others still call.
-func chooseInlined(u *pass.Unit, graph *analysis.CallGraph) (inlined, stays map[*ir.Instr]bool) {
+func chooseInlined(u *pass.Unit, graph *analysis.CallGraph, free int) (inlined, stays map[*ir.Instr]bool) {
 	inlined, stays = map[*ir.Instr]bool{}, map[*ir.Instr]bool{}
 	sites, weights := map[*ir.Instr][]*ir.Instr{}, map[*ir.Instr]int64{}
 	analysis.WalkWeighted(u.Fn.Body, 1, func(in *ir.Instr, weight int64) {
@@ -81,7 +83,7 @@ func chooseInlined(u *pass.Unit, graph *analysis.CallGraph) (inlined, stays map[
 		}
 		sizes[fn] = size
 		growth := size * (len(sites[fn]) - 1)
-		all := growth <= room && (growth <= freeGrowth(u) || wanted[fn])
+		all := growth <= room && (growth <= free || wanted[fn])
 		if all {
 			room -= growth
 		}

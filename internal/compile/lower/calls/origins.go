@@ -69,7 +69,7 @@ func (m *machine) sources(v *ir.Value, visit func(*ir.Value)) {
 }
 
 func (m *machine) originSoFar(v *ir.Value) (o origin, reached bool) {
-	switch {
+	switch v = bare(v); {
 	case m.isOuter(v):
 		return origin{v, true}, true
 	case v.IsLocal():
@@ -84,13 +84,21 @@ func (m *machine) originSoFar(v *ir.Value) (o origin, reached bool) {
 	return origin{}, true
 }
 
+// bare looks through a ptradd that only tells that a pointer is not nil.
+func bare(v *ir.Value) *ir.Value {
+	if v.Op() == ir.PtrAdd && v.Arg(1).IsInt(0) {
+		return v.Arg(0)
+	}
+	return v
+}
+
 // isOuter reports whether a value is none of the machine's business: a constant, or one from before it or inside a For.
 func (m *machine) isOuter(v *ir.Value) bool { return !m.owned[v.Def] }
 
 // isSteady reports whether a function's parameter stays the same throughout a recursion, so that its variable can keep it.
 func (m *machine) isSteady(v *ir.Value) bool {
 	return v.Param && v.Def.Op == ir.Function && !slices.ContainsFunc(m.sites[v.Def], func(call *ir.Instr) bool {
-		return (m.tails[call] || m.edges[call].reenters) && call.CallArgs()[m.nesting.Position[v.ID]] != v
+		return (m.tails[call] || m.edges[call].reenters) && bare(call.CallArgs()[m.nesting.Position[v.ID]]) != v
 	})
 }
 
