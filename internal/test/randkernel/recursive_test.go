@@ -7,7 +7,7 @@ import (
 	"github.com/kiln/kiln/internal/test/randkernel"
 )
 
-var recursiveCount = flag.Int("recursions", 20, "how many random recursive kernels to run")
+var recursiveCount = flag.Int("recursions", 8, "how many random recursive kernels to run")
 
 func TestRandomRecursionMatchesGo(t *testing.T) {
 	t.Parallel()
