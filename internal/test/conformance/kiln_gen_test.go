@@ -2542,6 +2542,20 @@ func promotionsOn(t kiln.Target, in []int, out []trail) error {
 
 var kilnTestKernel_promotions = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "promotions"}
 
+// quadtreesOn launches the kernel quadtrees on t.
+func quadtreesOn(t kiln.Target, f *kiln.Field2[int32], cells []int32) error {
+	type args struct {
+		in0 *kiln.Field2[int32]
+		in1 []int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_quadtrees, args{in0: f, in1: cells}, func(a *args) {
+		quadtrees(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_quadtrees = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "quadtrees"}
+
 // quantisedProductOn launches the kernel quantisedProduct on t.
 func quantisedProductOn(t kiln.Target, a []uint8, b []int16, c []int32, m int, n int, p int) error {
 	type args struct {
@@ -4107,6 +4121,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		productOfFieldsOn,
 		productOfRowsOn,
 		promotionsOn,
+		quadtreesOn,
 		quantisedProductOn,
 		raggedRowsOn,
 		rangeFormsOn,
