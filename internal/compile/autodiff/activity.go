@@ -122,4 +122,10 @@ func (k *kernel) markAccesses() {
 			o.shadowed, o.inline = true, o.inline || a.Args[0] != o.local
 		}
 	}
+	// These clear a stack's gradients, even if only a store through a pointer takes them.
+	for _, a := range k.accesses {
+		if a.Op == ir.Store && a.AccessType().IsFloat() && a.Args[0].IsLocal() && a.targets[0].isStack() && a.targets[0].shadowed {
+			a.active = true
+		}
+	}
 }

@@ -147,6 +147,18 @@ func TestHelpersThatDoubleStaySmall(t *testing.T) {
 	}
 }
 
+// Nothing reads own, but going back through the store takes its gradient, which must be zero by then.
+func TestAllGradientsOnAStackAreClearedByTheirCalls(t *testing.T) {
+	lowered := lower(t, `func k(f *line) { f.For(func(i int) { x := f.At(i); var y float32; p(&y, x, i); f.Set(i, y) }) }
+		func p(to *float32, x float32, n int) { var own [6]float32; if n > 0 { p(&own[5], x, n-1) }; *to = x * x }`, metadata.Reverse)
+	clears := func(in *ir.Instr) bool {
+		return in.Op == ir.Store && in.Args[0].IsLocal() && in.Args[0].Def.Imm == 2*24*10_000 && in.Args[1].Range.Min >= 24*10_000
+	}
+	if !lowered.Func.Body.Contains(clears) {
+		t.Errorf("no store to the gradients of own in\n%s", lowered.Func)
+	}
+}
+
 func TestADerivativesStackSuitsItsTargetAndIsNotCleared(t *testing.T) {
 	lowered := lower(t, `func k(f *line) { f.For(func(i int) { f.Set(i, p(f.At(i), i)) }) }
 		func p(x float32, n int) float32 { if n == 0 { return x }; return x * p(x+1, n-1) }`, metadata.Reverse)
