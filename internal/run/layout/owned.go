@@ -42,3 +42,13 @@ func (s *Storage) own(cells []byte) {
 	s.Data, s.Memory = cells, resident.Owning(cells)
 	s.Memory.Moved = s.reroute
 }
+
+// Trade exchanges the cells of a flat field with those of its twin, and reports whether it could. Nothing may use either meanwhile.
+func (s *Storage) Trade(twin *Storage) bool {
+	if s.Exposed() || twin.Exposed() || s.hasGaps() || len(s.Data) != len(twin.Data) || !s.Memory.Trade(twin.Memory) {
+		return false
+	}
+	s.Data, twin.Data = twin.Data, s.Data
+	s.Shortcut.Zero, twin.Shortcut.Zero = twin.Shortcut.Zero, s.Shortcut.Zero
+	return true
+}

@@ -36,6 +36,21 @@ func Owning(cells []byte) *Memory {
 	return m
 }
 
+// Trade exchanges the cells that two Memories keep alive, and reports whether it could: no slice or device may have either's.
+func (m *Memory) Trade(other *Memory) bool {
+	for _, each := range []*Memory{m, other} {
+		if !each.lock.TryLock() {
+			return false
+		}
+		defer each.lock.Unlock()
+		if len(each.copies) > 0 || !each.Writable() || each.Held() || each.cells.Load() == nil {
+			return false
+		}
+	}
+	m.cells.Store(other.cells.Swap(m.cells.Load()))
+	return true
+}
+
 // Hold tells that the host has a slice of the cells. The caller must have it already, and call Write afterwards.
 func (m *Memory) Hold() {
 	if m != nil && m.hold.Load() != held {

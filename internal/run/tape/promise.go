@@ -36,6 +36,19 @@ func (p *promise) keep() {
 	p.twin = nil
 }
 
+// trade gives the twin that is owed a copy the field's own memory, for a launch that is about to overwrite all of that. It returns the twin, or nil.
+func (p *promise) trade() (twin *layout.Storage) {
+	if p == nil {
+		return nil
+	}
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	if p.twin != nil && p.field.Trade(p.twin) {
+		twin, p.twin = p.twin, nil
+	}
+	return twin
+}
+
 // hold reports whether a twin is still owed its contents. If so, it leaves the promise locked.
 func (p *promise) hold(twin *layout.Storage) bool {
 	if p == nil {

@@ -213,7 +213,7 @@ func inParallel(s *layout.Storage, visit func(at int, run []byte)) {
 
 // patched returns the latest version with the pages that have changed, or nil if those are many.
 func (s *store) patched(h *history) *version {
-	if h.latest == nil {
+	if h.latest == nil || h.latest.whole != nil && mostlyDiffer(h.latest.whole.Live().Data, h.storage.Live().Data) {
 		return nil
 	}
 	var numbers []int
@@ -241,6 +241,21 @@ func (s *store) patched(h *history) *version {
 	}
 	h.latest.retain()
 	return v
+}
+
+// mostlyDiffer samples two large fields without gaps, which spares comparing a quarter of them.
+func mostlyDiffer(old, now []byte) bool {
+	const samples, sampleBytes = 31, 64
+	if len(old) != len(now) || len(old) < 2*samples*pageBytes {
+		return false
+	}
+	differing := 0
+	for i := range samples {
+		if at := len(old) / samples * i; !bytes.Equal(old[at:at+sampleBytes], now[at:at+sampleBytes]) {
+			differing++
+		}
+	}
+	return 4*differing > 3*samples
 }
 
 func (s *store) image(h *history) *version {

@@ -232,10 +232,30 @@ func (t *Tape) add(s *step, run func() error) error {
 	for _, u := range s.uses {
 		u.watch.Running.Store(true)
 	}
-	err := run()
+	err := runTrading(s.uses, run)
 	for _, u := range s.uses {
 		t.ran(u, s.again != nil)
 	}
+	return err
+}
+
+// runTrading spares the copies of the fields that a step overwrites. If it fails, they get their old contents back.
+func runTrading(uses []use, run func() error) error {
+	succeeded := false
+	for _, u := range uses {
+		if !u.overwritesAll() {
+			continue
+		}
+		if old := u.promise.trade(); old != nil {
+			defer func() {
+				if !succeeded && !u.storage.Destroyed {
+					copyFlat(u.storage, old)
+				}
+			}()
+		}
+	}
+	err := run()
+	succeeded = err == nil
 	return err
 }
 

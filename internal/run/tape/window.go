@@ -63,6 +63,18 @@ func (p *part) boxes(field *layout.Storage) (boxes []layout.Box) {
 	return boxes
 }
 
+// overwritesAll reports whether the step is sure to replace every byte of a flat field, and to read none of the old.
+func (u use) overwritesAll() bool {
+	if !u.writes || u.storage.Tree() != nil || len(u.touches) != 1 || len(u.touches[0].Inputs) > 0 {
+		return false
+	}
+	floats := 0
+	for _, n := range u.storage.Floats() {
+		floats += n.Size
+	}
+	return floats == int(u.storage.Cell.Size()) && slices.ContainsFunc(u.touches[0].Replaces, func(b layout.Box) bool { return b.Holds(u.storage.Whole()) })
+}
+
 // save returns a version that has what a step reads of a unit, for the caller to release.
 func (s *store) save(h *history, u use) *version {
 	if u.small && !u.writes && h.storage.Tree() == nil && !h.isWhole() && h.windows > sizeOf(h.storage) {
