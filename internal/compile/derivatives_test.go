@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/kiln/kiln/internal/compile"
+	"github.com/kiln/kiln/internal/compile/analysis"
 	"github.com/kiln/kiln/internal/compile/frontend"
 	"github.com/kiln/kiln/internal/compile/ir"
 	"github.com/kiln/kiln/internal/compile/opt"
@@ -60,6 +61,32 @@ func TestEdgesNeedNoAtomics(t *testing.T) {
 	}
 	if !gradient(t, `y.For(func(i int) { y.Set(i, x.At(i%d)) })`).Func.Body.Contains(isAtomic) {
 		t.Error("a short period leaves all but one round to the rim")
+	}
+}
+
+func TestOnlyTheEdgesOfFiltersAndFlatStencilsUseAtomics(t *testing.T) {
+	for name, body := range map[string]string{
+		"flat":   `kiln.For2(h, w, func(i, j int) { y.Set(i*w+j, x.At(max(i-1, 0)*w+j)*x.At(i*w+min(j+1, w-1))) })`,
+		"radius": `y.For(func(i int) { var s float32; for k := -d; k <= d; k++ { s += x.At(num.Clamp(i+k, 0, w-1)) }; y.Set(i, s) })`,
+		"padded": `y.For(func(i int) { var s float32; for k := range d { if i+k < w { s += x.At(i+k) } }; y.Set(i, s) })`,
+		"layer": `v.For(func(o, i, j int) {
+				var s float32
+				for c := range d { for k := range h { s += u.At(c, i, j+k) * a.At(o, c*h+k) } }
+				v.Set(o, i, j, s)
+			})`,
+	} {
+		lowered := gradient(t, body)
+		if analysis.UsuallyContains(lowered.Func.Body, isAtomic) {
+			t.Errorf("%s: the gradient has an atomic:\n%s", name, lowered.Func)
+		}
+		_, _, err := compile.LowerForCPU(lowered.Func, pass.Options{Target: target.Target{ISA: target.V3, Verify: true}, Remark: func(_ int, text string) {
+			if strings.Contains(text, "it has an atomic") {
+				t.Errorf("%s: a remark tells of the fallback: %s", name, text)
+			}
+		}})
+		if err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 //
 //	for i, j { loop k { s += a[i,k] * b[k,j] }; c[i,j] = s }  =>  for i, k { loop j { s += dc[i,j] * b[k,j] }; da[i,k] += s }; ...
 //
-// It gives up on sums side by side, on variables in memory, and on a load under a condition.
+// It gives up on loops side by side, on variables in memory, and on a load under a condition, unless that is a filter's.
 // The For is gone back through as any other if the sums would be few and long, or if a factor is not finite.
 
 const (
@@ -31,9 +31,12 @@ type contraction struct {
 	loop  *ir.Instr
 	loops []*ir.Instr
 	// axes has the For's indices, and then the loops' counters.
-	axes    []*ir.Value
-	extents []*ir.Value // once they have been emitted
-	groups  []*transposed
+	axes []*ir.Value
+	// Once they have been emitted: the box's first point, and its size.
+	starts, extents []*ir.Value
+	// middle, if there is one, is all of the For that the box covers.
+	middle *middle
+	groups []*transposed
 	// factors are multiplied by adjoints in the loops, and do not vary along all axes.
 	factors []*ir.Value
 }
@@ -45,6 +48,10 @@ type transposed struct {
 	// own has the axes of their cells, and depth the number of loops around them.
 	own   []int
 	depth int
+	// shifts has the indices of a filter's loads.
+	shifts map[*access][]shiftedIndex
+	// inPieces marks a filter's weights, which are too few to share the work. The For's first axis is cut up instead.
+	inPieces bool
 }
 
 // findContraction returns nil unless some load gains.
@@ -78,8 +85,10 @@ func (r *reverser) findContraction(loop *ir.Instr) *contraction {
 			work += analysis.ScalarCost(in)
 		}
 	})
+	filters := slices.ContainsFunc(c.groups, func(g *transposed) bool { return g.shifts != nil })
 	for _, g := range c.groups {
-		loads += int64(len(g.loads))
+		loads += int64(len(g.loads) + (scatterLoads-1)*len(g.shifts))
+		g.inPieces = filters && g.shifts == nil && slices.Min(g.own) >= len(loop.Params)
 	}
 	if loads == 0 || work > loads*workPerLoad {
 		return nil
@@ -216,6 +225,9 @@ func (r *reverser) slabsAlong(c *contraction, axes []int, a *access) []analysis.
 // transpose adds a load to a group, if points share it.
 func (r *reverser) transpose(c *contraction, a *access) {
 	own, depth := r.ownAxes(c, a), r.depthOf(c, a.Instr)
+	if own == nil && depth > 0 {
+		r.shift(c, a)
+	}
 	if own == nil || depth == 0 || len(own) > 4 || len(own) == len(c.axes) || !r.isCertain(a.Instr) ||
 		slices.ContainsFunc(r.rivals(a, isWrite), func(w *access) bool { return w.active }) {
 		return
@@ -224,7 +236,7 @@ func (r *reverser) transpose(c *contraction, a *access) {
 		return r.overlap(a, b) && !slices.EqualFunc(r.slabsAlong(c, own, a), r.slabsAlong(c, own, b), analysis.Slab.Separates)
 	}
 	for _, g := range c.groups {
-		if g.depth == depth && slices.Equal(g.own, own) && !slices.ContainsFunc(g.loads, meets) {
+		if g.shifts == nil && g.depth == depth && slices.Equal(g.own, own) && !slices.ContainsFunc(g.loads, meets) {
 			g.loads = append(g.loads, a)
 			return
 		}
@@ -258,27 +270,45 @@ func (r *reverser) undoContraction(c *contraction, captured []*ir.Value, otherwi
 	}
 	r.If(suits[0], ir.Do(func() {
 		r.measureAxes(c)
-		r.stencils, r.finite = &stencils{taps: map[*ir.Instr]*tap{}}, c.factors
+		r.stencils, r.finite, r.middle = &stencils{taps: map[*ir.Instr]*tap{}}, c.factors, c.middle
 		for _, g := range c.groups {
 			for _, a := range g.loads {
 				r.stencils.taps[a.Instr] = &g.tap
 			}
 		}
 		for _, g := range c.groups {
-			r.sumAlong(c, g, captured)
+			if g.shifts != nil {
+				r.gatherShifted(c, g, captured)
+			} else {
+				r.sumAlong(c, g, captured)
+			}
 		}
 		r.eachIteration(c.loop, func() { r.undoIteration(c.loop, captured) })
-		r.stencils, r.finite = nil, nil
-	}), ir.Do(otherwise))
+		if r.stencils, r.finite, r.middle = nil, nil, nil; c.middle != nil {
+			r.undoAround(c.middle, captured)
+		}
+	}), ir.Do(func() {
+		r.Rare(ir.Seldom)
+		otherwise()
+	}))
 }
 
 func (r *reverser) measureAxes(c *contraction) {
-	c.extents = r.Values(c.loop.Args)
+	c.starts, c.extents = r.box(c.loop)
 	emitted := map[*ir.Value]bool{}
 	for _, loop := range c.loops {
 		counted := r.plan.counted[loop]
 		first, bound := r.outside(c.loop, loop.Args[counted.param], emitted), r.outside(c.loop, counted.Bound, emitted)
-		c.extents = append(c.extents, counted.rounds(r.Builder, first, bound))
+		c.starts, c.extents = append(c.starts, first), append(c.extents, counted.rounds(r.Builder, first, bound))
+	}
+	if m := c.middle; m != nil {
+		m.rounds = map[*ir.Value][2]*ir.Value{}
+		for axis := len(c.loop.Params); axis < len(c.axes); axis++ {
+			m.rounds[c.axes[axis]] = [2]*ir.Value{c.starts[axis], r.Op(ir.Add, c.starts[axis], r.Op(ir.Add, c.extents[axis], r.I64(-1)))}
+		}
+		r.measure(m)
+		copy(c.starts, m.first)
+		copy(c.extents, m.size)
 	}
 }
 
@@ -292,74 +322,92 @@ func (r *reverser) isShort(c *contraction) *ir.Value {
 			if slices.Contains(g.own, axis) {
 				product = &cells
 			}
+			if g.inPieces && axis == 0 {
+				cells, n = r.I64(longSum), r.Op(ir.SMin, n, r.I64(c.piece()))
+			}
 			*product = r.Op(ir.SMin, r.Op(ir.Mul, *product, r.Op(ir.SMin, n, r.I64(longSum+1))), r.I64(longSum+1))
 		}
 		most := r.Op(ir.SMin, r.Op(ir.SMax, r.Op(ir.Mul, cells, r.I64(4)), r.I64(shortSum)), r.I64(longSum))
-		short = r.Op(ir.And, short, r.Op(ir.Not, r.Op(ir.SLt, most, terms)))
+		short = r.Op(ir.And, r.Op(ir.And, short, r.isNarrow(c, g)), r.Op(ir.Not, r.Op(ir.SLt, most, terms)))
 	}
 	return short
 }
 
-// along emits a For over some axes, or with none its body alone. That gets their indices from zero, and a way to emit values at that point.
-func (r *reverser) along(c *contraction, axes []int, body func(indices []*ir.Value, at func(*ir.Value) *ir.Value)) {
-	visit := func(_ *ir.Instr, indices []*ir.Value) {
-		body(indices, func(v *ir.Value) *ir.Value {
-			emitted := map[*ir.Value]bool{}
-			for i, axis := range axes {
-				index := indices[i]
-				if depth := axis - len(c.loop.Params); depth >= 0 {
-					loop := c.loops[depth]
-					index = r.Op(ir.Add, index, r.outside(c.loop, loop.Args[r.plan.counted[loop].param], emitted))
-				}
-				r.Bind(c.axes[axis:], index)
-				emitted[c.axes[axis]] = true
-			}
-			return r.outside(c.loop, v, emitted)
-		})
+// piece returns how much of the For's first axis one iteration sums, for a group that is inPieces.
+func (c *contraction) piece() int64 {
+	if len(c.loop.Params) == 1 {
+		return pieceLength
 	}
+	return 1
+}
+
+// along emits a For over some axes, or with none its body alone. That gets their indices from zero.
+func (r *reverser) along(c *contraction, axes []int, body func(indices []*ir.Value)) {
 	if len(axes) == 0 {
-		visit(nil, nil)
+		body(nil)
 		return
 	}
 	var extents []*ir.Value
 	for _, axis := range axes {
 		extents = append(extents, c.extents[axis])
 	}
-	r.For(extents, visit)
+	r.For(extents, func(_ *ir.Instr, indices []*ir.Value) { body(indices) })
+}
+
+// valueAt emits a value at the point that has those indices along some axes.
+func (r *reverser) valueAt(c *contraction, v *ir.Value, axes []int, indices []*ir.Value) *ir.Value {
+	emitted := map[*ir.Value]bool{}
+	for i, axis := range axes {
+		r.Bind(c.axes[axis:], r.Op(ir.Add, indices[i], c.starts[axis]))
+		emitted[c.axes[axis]] = true
+	}
+	return r.outside(c.loop, v, emitted)
 }
 
 func (r *reverser) areFinite(c *contraction) *ir.Value {
 	wild := r.Variable(r.I32(0))
 	for _, factor := range c.factors {
 		axes, _ := r.axesOf(c, factor, true)
-		r.along(c, axes, func(_ []*ir.Value, at func(*ir.Value) *ir.Value) {
-			v := at(factor)
+		r.along(c, axes, func(indices []*ir.Value) {
+			v := r.valueAt(c, factor, axes, indices)
 			wild.Reduce(abi.Or, r.Convert(ir.ZExt, isNonZero(r.Builder, r.Op(ir.FSub, v, v)), ir.I32))
 		})
 	}
 	return r.IsZero(wild.Get())
 }
 
+// openGroup starts the sums of one cell, and returns what ends the group's turn.
+func (r *reverser) openGroup(c *contraction, g *transposed) (end func()) {
+	r.tap, r.pinned, r.stencils.sums = &g.tap, map[*ir.Instr]*ir.Value{}, map[*ir.Instr]*cellSum{}
+	for _, loop := range c.loops {
+		r.pinned[loop] = nil
+	}
+	for _, a := range g.loads {
+		sum := r.Variable(r.nothing(a.AccessType()))
+		r.stencils.sums[a.Instr] = &cellSum{a, r.Variable(r.Bool(false)), map[int64]ir.Variable{a.Args[1].Int(): sum}}
+	}
+	return func() { r.tap, r.pinned, r.stencils.sums = nil, nil, nil }
+}
+
+// placeAt chooses the iteration or the round, counted from the box's first, that is gone back through.
+func (r *reverser) placeAt(c *contraction, axis int, index *ir.Value) {
+	if depth := axis - len(c.loop.Params); depth >= 0 {
+		r.pinned[c.loops[depth]] = index
+	} else {
+		r.Bind(c.axes[axis:], r.Op(ir.Add, index, c.starts[axis]))
+	}
+}
+
 // sumAlong emits the For of a group.
 func (r *reverser) sumAlong(c *contraction, g *transposed, captured []*ir.Value) {
 	first := r.firstWord(c.loop)
-	r.along(c, g.own, func(indices []*ir.Value, at func(*ir.Value) *ir.Value) {
-		r.tap, r.pinned, r.stencils.sums = &g.tap, map[*ir.Instr]*ir.Value{}, map[*ir.Instr]*cellSum{}
-		for _, loop := range c.loops {
-			r.pinned[loop] = nil
-		}
-		for _, a := range g.loads {
-			sum := r.Variable(r.nothing(a.AccessType()))
-			r.stencils.sums[a.Instr] = &cellSum{a, r.Variable(r.Bool(false)), map[int64]ir.Variable{a.Args[1].Int(): sum}}
-		}
+	// cell sums along the first axis from lo up to hi, unless that is its own.
+	cell := func(indices []*ir.Value, lo, hi *ir.Value) {
+		defer r.openGroup(c, g)()
 		var from func(axis int)
 		from = func(axis int) {
 			place := func(index *ir.Value) {
-				if depth := axis - len(c.loop.Params); depth >= 0 {
-					r.pinned[c.loops[depth]] = index
-				} else {
-					r.Bind(c.axes[axis:], index)
-				}
+				r.placeAt(c, axis, index)
 				from(axis + 1)
 			}
 			switch i := slices.Index(g.own, axis); {
@@ -367,17 +415,41 @@ func (r *reverser) sumAlong(c *contraction, g *transposed, captured []*ir.Value)
 				r.inFrame(c.loop, first, func() { r.undoIteration(c.loop, captured) })
 			case i >= 0:
 				place(indices[i])
-			default:
+			case axis > 0:
 				r.Count(r.I64(0), c.extents[axis], place)
+			case g.inPieces && c.piece() == 1:
+				place(lo)
+			default:
+				r.Count(lo, hi, place)
 			}
 		}
 		from(0)
 		for _, a := range g.loads {
 			r.Pos = a.Pos
-			at(a.Args[0])
+			r.valueAt(c, a.Args[0], g.own, indices)
 			r.blameShadow(a.Instr)
-			r.write(ir.Store, 0, a.Instr, r.sum(r.load(a.Instr), r.stencils.sums[a.Instr].members[a.Args[1].Int()].Get()))
+			if sum := r.stencils.sums[a.Instr].members[a.Args[1].Int()].Get(); g.inPieces {
+				r.write(ir.Reduce, int64(abi.FAdd), a.Instr, sum)
+			} else {
+				r.write(ir.Store, 0, a.Instr, r.sum(r.load(a.Instr), sum))
+			}
 		}
-		r.tap, r.pinned, r.stencils.sums = nil, nil, nil
+	}
+	if !g.inPieces {
+		r.along(c, g.own, func(indices []*ir.Value) { cell(indices, r.I64(0), c.extents[0]) })
+		return
+	}
+	piece := r.I64(c.piece())
+	r.For([]*ir.Value{r.Op(ir.SDiv, r.Op(ir.Add, c.extents[0], r.I64(c.piece()-1)), piece)}, func(_ *ir.Instr, number []*ir.Value) {
+		lo := r.Op(ir.Mul, number[0], piece)
+		var each func(indices []*ir.Value)
+		each = func(indices []*ir.Value) {
+			if len(indices) == len(g.own) {
+				cell(indices, lo, r.Op(ir.SMin, r.Op(ir.Add, lo, piece), c.extents[0]))
+			} else {
+				r.Count(r.I64(0), c.extents[g.own[len(indices)]], func(i *ir.Value) { each(append(indices, i)) })
+			}
+		}
+		each(nil)
 	})
 }

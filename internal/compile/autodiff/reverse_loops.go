@@ -125,6 +125,10 @@ func (r *reverser) undoFor(in *ir.Instr) {
 	r.If(r.AllPositive(r.Values(in.Args)), ir.Do(func() {
 		r.measure(s.middle)
 		r.undoTaps(in, s, captured)
+		if len(s.middle.pitches) > 0 {
+			r.undoAround(s.middle, captured)
+			return
+		}
 		r.rim = s.middle
 		r.undoRim(s.middle, captured)
 		r.rim = nil

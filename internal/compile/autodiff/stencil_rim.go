@@ -10,6 +10,7 @@ import (
 // Where indices are clamped, wrapped or mirrored, a For is cut in two. In its middle, a box, they are plain shifts, and are gathered.
 // The iterations of the rim around that add to their cells, in phases in which no two threads meet. Along each axis a thread
 // has either both ends, or a block of the middle that is wider than the stencil, while the blocks beside it wait for another phase.
+// A flat index, y*w + x, is taken apart. Nothing keeps its edges within their rows, so its rim adds with atomics.
 
 // middle is the box of a For's iterations in which some loads are taps.
 type middle struct {
@@ -20,6 +21,11 @@ type middle struct {
 	margins [][]analysis.Affine // by axis
 	// reach is, by axis, the most by which the taps on one field lie apart.
 	reach []int64
+	// pitches has the lengths of the rows of flat indices, and limits has them by the axis that runs along those rows.
+	pitches map[*ir.Instr][]*ir.Value
+	limits  [][]*ir.Value
+	// rounds has the first and last values of the counters that margins may have.
+	rounds map[*ir.Value][2]*ir.Value
 
 	// first and size are the box, once it has been emitted.
 	first, size []*ir.Value
@@ -27,25 +33,38 @@ type middle struct {
 
 func (m *middle) has(load *ir.Instr) bool { return m != nil && m.loads[load] != nil }
 
+func (m *middle) pitchesOf(load *ir.Instr) []*ir.Value {
+	if m == nil {
+		return nil
+	}
+	return m.pitches[load]
+}
+
+func newMiddle(space analysis.Space) *middle {
+	axes := len(space.For.Params)
+	return &middle{
+		space: space, loads: map[*ir.Instr][]analysis.Affine{}, edges: map[*ir.Value]analysis.Affine{}, pitches: map[*ir.Instr][]*ir.Value{},
+		margins: make([][]analysis.Affine, axes), reach: make([]int64, axes), limits: make([][]*ir.Value, axes),
+	}
+}
+
 // findMiddle returns nil if a For has no edges that it can cut off.
 func (r *reverser) findMiddle(loop *ir.Instr, loads []*access) *middle {
 	if overOf(loop) != nil {
 		return nil
 	}
-	axes := len(loop.Params)
-	m := &middle{
-		space: r.space(loop), loads: map[*ir.Instr][]analysis.Affine{}, edges: map[*ir.Value]analysis.Affine{},
-		margins: make([][]analysis.Affine, axes), reach: make([]int64, axes),
-	}
-	indices, slabs := map[*access][]analysis.Middle{}, map[*access][]analysis.Slab{}
+	axes, m := len(loop.Params), newMiddle(r.space(loop))
+	indices, slabs, pitches := map[*access][]analysis.Middle{}, map[*access][]analysis.Slab{}, map[*access][]*ir.Value{}
 	for _, a := range loads {
-		indices[a], slabs[a] = r.middleOf(a)
+		indices[a], pitches[a] = r.middleOf(a)
+		slabs[a] = r.slabsInMiddle(loop, indices[a], pitches[a] != nil)
 	}
+	same := func(v, w *ir.Value) bool { return r.numbers.Of(v) == r.numbers.Of(w) }
 	reaches := map[*access][]int64{}
 	for _, a := range loads {
 		reaches[a] = make([]int64, axes)
 		for _, b := range r.rivals(a, isActiveLoad) {
-			if slabs[a] == nil || !slices.EqualFunc(slabs[a], slabs[b], analysis.Slab.Parallel) {
+			if slabs[a] == nil || !slices.EqualFunc(slabs[a], slabs[b], analysis.Slab.Parallel) || !slices.EqualFunc(pitches[a], pitches[b], same) {
 				reaches[a] = nil
 				break
 			}
@@ -68,8 +87,14 @@ func (r *reverser) findMiddle(loop *ir.Instr, loads []*access) *middle {
 		left = append(left, r.rivals(left[i], func(b *access) bool { return isActiveLoad(b) && !slices.Contains(left, b) })...)
 	}
 	for _, a := range loads {
-		if !slices.Contains(left, a) {
-			m.add(a, indices[a], reaches[a])
+		if slices.Contains(left, a) {
+			continue
+		}
+		m.add(a, indices[a], reaches[a])
+		for axis, s := range slabs[a] {
+			if pitches[a] != nil && s.Axis > 0 {
+				m.pitches[a.Instr], m.limits[axis] = pitches[a], append(m.limits[axis], pitches[a][s.Axis-1])
+			}
 		}
 	}
 	if len(m.edges) == 0 {
@@ -78,28 +103,58 @@ func (r *reverser) findMiddle(loop *ir.Instr, loads []*access) *middle {
 	return m
 }
 
-// middleOf returns a load's indices, and its slabs if each depends on its own axis alone.
-func (r *reverser) middleOf(a *access) (indices []analysis.Middle, slabs []analysis.Slab) {
-	loop := r.parallel[a.ID]
+// maxPitch keeps the products of a flat index from wrapping.
+const maxPitch = 1 << 30
+
+// middleOf returns a load's indices. Those of a flat one have pitches between them.
+func (r *reverser) middleOf(a *access) (indices []analysis.Middle, pitches []*ir.Value) {
+	loop, written := r.parallel[a.ID], a.Args[0].Def.Args[1:]
+	if len(written) == 1 && !slices.ContainsFunc(r.rivals(a, isWrite), func(w *access) bool { return w.active }) {
+		return r.takeApart(loop, written[0], len(loop.Params))
+	}
+	for _, index := range written {
+		indices = append(indices, r.space(loop).Middle(index))
+	}
+	return indices, nil
+}
+
+// takeApart returns up to so many indices that make a flat one, as row*pitch + column.
+func (r *reverser) takeApart(loop *ir.Instr, index *ir.Value, axes int) (indices []analysis.Middle, pitches []*ir.Value) {
+	m := r.space(loop).Middle(index)
+	for i, t := range m.Terms {
+		if axes == 1 || t.Coeff != 1 || t.Value.Op() != ir.Mul || r.isInvariant(t.Value, loop) {
+			continue
+		}
+		if side := slices.IndexFunc(t.Value.Def.Args, func(v *ir.Value) bool { return r.isFixedIn(v, loop) }); side >= 0 {
+			indices, pitches = r.takeApart(loop, t.Value.Arg(1-side), axes-1)
+			m.Affine = m.Plus(analysis.Affine{Terms: m.Terms[i : i+1]}, -1)
+			return append(indices, m), append(pitches, t.Value.Arg(side))
+		}
+	}
+	return []analysis.Middle{m}, nil
+}
+
+// slabsInMiddle returns the slabs of some indices if each depends on its own axis alone. Those of a flat one must be shifts.
+func (r *reverser) slabsInMiddle(loop *ir.Instr, indices []analysis.Middle, flat bool) []analysis.Slab {
 	space := r.space(loop)
 	var forms []analysis.Affine
-	for _, index := range a.Args[0].Def.Args[1:] {
-		m := space.Middle(index)
-		indices, forms = append(indices, m), append(forms, m.Affine)
+	for _, m := range indices {
+		forms = append(forms, m.Affine)
 		for _, margin := range m.Margins {
 			if slices.ContainsFunc(margin.Terms, func(t analysis.Term) bool { return !r.isForeseen(t.Value, loop) }) {
-				return nil, nil
+				return nil
 			}
 		}
 	}
-	slabs = space.Slabs(forms, 1)
+	slabs := space.Slabs(forms, 1)
 	for axis, s := range slabs {
 		_, varying := s.Base.Split(space.IsInvariant)
-		if len(varying.Terms) > 0 || slices.ContainsFunc(indices[s.Axis].Margins, func(margin analysis.Affine) bool { return space.IndexOf(margin) != axis }) {
-			return nil, nil
+		if len(varying.Terms) > 0 || flat && (s.Stride != 1 || len(indices) != len(slabs)) ||
+			slices.ContainsFunc(indices[s.Axis].Margins, func(margin analysis.Affine) bool { return space.IndexOf(margin) != axis }) {
+			return nil
 		}
 	}
-	return indices, slabs
+	return slabs
 }
 
 // isAtAnEnd reports whether a margin cuts off only a few of the For's iterations.
@@ -133,13 +188,21 @@ func (m *middle) add(a *access, indices []analysis.Middle, reach []int64) {
 // measure emits the box, in a For that has some iteration.
 func (r *reverser) measure(m *middle) {
 	loop, emitted := m.space.For, map[*ir.Value]bool{}
+	m.first, m.size = nil, nil
 	for axis, margins := range m.margins {
 		n, modest := r.Value(loop.Args[axis]), r.Bool(true)
 		first, end := r.I64(0), n
 		for _, margin := range margins {
 			_, rest := margin.Split(func(v *ir.Value) bool { return v == loop.Params[axis] })
 			start := addTerms(r.Builder, r.I64(rest.Const), rest, func(v *ir.Value) *ir.Value {
-				v = r.outside(loop, v, emitted)
+				switch ends, isCounter := m.rounds[v]; {
+				case !isCounter:
+					v = r.outside(loop, v, emitted)
+				case rest.Coeff(v) > 0:
+					v = ends[0]
+				default:
+					v = ends[1]
+				}
 				modest = r.Op(ir.And, modest, r.Op(ir.And, r.Op(ir.SLt, r.I64(-analysis.MaxMarginTerm), v), r.Op(ir.SLt, v, r.I64(analysis.MaxMarginTerm))))
 				return v
 			})
@@ -150,6 +213,11 @@ func (r *reverser) measure(m *middle) {
 			}
 		}
 		size := r.Op(ir.SMax, r.Op(ir.Sub, r.Op(ir.SMax, end, r.I64(0)), first), r.I64(0))
+		for _, pitch := range m.limits[axis] {
+			// The taps of one row must not reach into the next.
+			pitch = r.outside(loop, pitch, emitted)
+			modest = r.Op(ir.And, modest, r.Op(ir.And, r.Op(ir.ULt, pitch, r.I64(maxPitch)), r.Op(ir.SLt, size, r.Op(ir.Add, pitch, r.I64(1-m.reach[axis])))))
+		}
 		m.first, m.size = append(m.first, first), append(m.size, r.Op(ir.Select, modest, size, r.I64(0)))
 	}
 }
@@ -160,6 +228,23 @@ func (r *reverser) box(loop *ir.Instr) (first, size []*ir.Value) {
 		return r.middle.first, r.middle.size
 	}
 	return slices.Repeat([]*ir.Value{r.I64(0)}, len(loop.Args)), r.Values(loop.Args)
+}
+
+// undoAround goes back through the iterations that are not in the middle, with atomics.
+func (r *reverser) undoAround(m *middle, captured []*ir.Value) {
+	loop := m.space.For
+	frames := r.firstWord(loop)
+	r.For(r.Values(loop.Args), func(_ *ir.Instr, indices []*ir.Value) {
+		inside := r.Bool(true)
+		for axis, index := range indices {
+			inside = r.Op(ir.And, inside, r.Op(ir.ULt, r.Op(ir.Sub, index, m.first[axis]), m.size[axis]))
+		}
+		r.Bind(loop.Params, indices...)
+		r.If(inside, nil, ir.Do(func() {
+			r.Rare(ir.Seldom) // so few are not worth a private copy of the field
+			r.inFrame(loop, frames, func() { r.undoIteration(loop, captured) })
+		}))
+	})
 }
 
 // classes returns how many kinds of share a thread can have along an axis. The first, if the axis has margins, is its ends.

@@ -51,19 +51,28 @@ func (r *reverser) closeSum(s *cellSum, loop *ir.Instr, slabs []analysis.Slab, p
 		emitted := map[*ir.Value]bool{}
 		fixed := func(v *ir.Value) *ir.Value { return r.outside(loop, v, emitted) }
 		fixed(s.load.field)
-		args := append([]*ir.Value{r.field(s.load.field)}, past...)
+		indices := slices.Clone(past)
 		for i, along := range slabs {
-			args[1+along.Axis] = addTerms(r.Builder, past[i], along.Base, fixed)
+			indices[along.Axis] = addTerms(r.Builder, past[i], along.Base, fixed)
 		}
-		r.blameShadow(s.load.Instr)
-		cell := r.Emit(ir.Instr{Op: ir.Cell, Imm: s.load.Args[0].Def.Imm, Args: args}, ir.Ptr)
-		offsets := slices.Sorted(maps.Keys(s.members))
-		totals := make([]*ir.Value, len(offsets))
-		for i, offset := range offsets {
-			totals[i] = r.sum(r.Load(s.members[offset].Type, cell, r.I64(offset), 0), s.members[offset].Get())
+		for _, pitch := range r.middle.pitchesOf(s.load.Instr) {
+			indices = append([]*ir.Value{r.Op(ir.Add, r.Op(ir.Mul, indices[0], fixed(pitch)), indices[1])}, indices[2:]...)
 		}
-		for i, offset := range offsets {
-			r.Store(cell, r.I64(offset), totals[i])
-		}
+		r.addToCell(s, indices)
 	}), nil)
+}
+
+// addToCell adds a sum to the shadow of its field, which must have been emitted.
+func (r *reverser) addToCell(s *cellSum, indices []*ir.Value) {
+	args := append([]*ir.Value{r.field(s.load.field)}, indices...)
+	r.blameShadow(s.load.Instr)
+	cell := r.Emit(ir.Instr{Op: ir.Cell, Imm: s.load.Args[0].Def.Imm, Args: args}, ir.Ptr)
+	offsets := slices.Sorted(maps.Keys(s.members))
+	totals := make([]*ir.Value, len(offsets))
+	for i, offset := range offsets {
+		totals[i] = r.sum(r.Load(s.members[offset].Type, cell, r.I64(offset), 0), s.members[offset].Get())
+	}
+	for i, offset := range offsets {
+		r.Store(cell, r.I64(offset), totals[i])
+	}
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// SmoothGrids returns a stencil or a contraction for package source, whose derivatives can be compared with differences:
+// SmoothGrids returns a stencil, a filter or a contraction for package source, whose derivatives can be compared with differences:
 //
 //	func kernel(a, b, c *kiln.Field2[float64], h, w, d int)
 //
@@ -14,7 +14,9 @@ import (
 func SmoothGrids(seed int) string {
 	g := grids{rand.New(rand.NewPCG(uint64(seed), 2))}
 	body := g.stencil
-	if seed%2 == 0 {
+	if seed%4 == 0 {
+		body = g.filter
+	} else if seed%2 == 0 {
 		body = g.contraction
 	}
 	return fmt.Sprintf("//kiln:kernel%s\nfunc kernel(a, b, c *kiln.Field2[float64], h, w, d int) {\n%s\n}\n", g.pick("", " fastmath"), body())
@@ -55,6 +57,23 @@ func (g grids) stencil() string {
 		), tap(), tap())
 	}
 	return text + g.pick("c.Set(i, j, v)", "c.Set(i, j, v*c.At(i, j))", "c.AtomicAdd(i, 0, v)") + "\n})"
+}
+
+// filter sums taps in loops whose length is known only at run time.
+func (g grids) filter() string {
+	edge := func(i, k, n string) string {
+		form := g.pick("min(max(I+K, 0), N-1)", "min(max(I+K, 0), N-1)", "max(min(I-2*K, N-1), 0)", "((I+K)%N+N)%N", "I", "min(I+1, N-1)", "K*K%N")
+		return strings.NewReplacer("I", i, "K", k, "N", n).Replace(form)
+	}
+	tap := fmt.Sprintf("a.At(%s, %s)", edge("i", "y", "h"), edge("j", g.pick("x", "x", "(x+y)"), "w"))
+	skip := ""
+	if g.IntN(3) == 0 {
+		tap, skip = "a.At(i+y, j-x)", "if i+y < 0 || i+y >= h || j-x < 0 || j-x >= w { continue }\n"
+	}
+	term := fmt.Sprintf(g.pick("%s", "%s*b.At(y+r, x+r)", "%s*b.At(y+r, x+r)", "%s*%[1]s", "%s*b.At(i, j)", "scale*(%s-a.At(i, j))"), tap)
+	return fmt.Sprintf("scale, r := %s, min(d%%3, (min(h, w)-1)/2)\n_ = scale\nkiln.For2(h, w, func(i, j int) {\ns := 0.0\n"+
+		"for y := -r; y <= r; y++ { for x := -r; x <= %s; x++ { %ss += %s } }\n%s\n})",
+		g.pick("0.5", "b.At(0, 0)"), g.pick("r", "r", "0"), skip, term, g.pick("c.Set(i, j, s)", "c.Set(i, j, s*s)", "c.Set(i, j, s*c.At(i, j))"))
 }
 
 func (g grids) contraction() string {

@@ -382,6 +382,22 @@ func diffuseInPlaceOn(t kiln.Target, u *line, v *line, k *line, steps int) error
 
 var kilnTestKernel_diffuseInPlace = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "diffuseInPlace"}
 
+// dilatedOn launches the kernel dilated on t.
+func dilatedOn(t kiln.Target, y *line, x *line, weights *line, step int) error {
+	type args struct {
+		in0 *line
+		in1 *line
+		in2 *line
+		in3 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_dilated, args{in0: y, in1: x, in2: weights, in3: step}, func(a *args) {
+		dilated(a.in0, a.in1, a.in2, a.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_dilated = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "dilated"}
+
 // eachAddsAllOn launches the kernel eachAddsAll on t.
 func eachAddsAllOn(t kiln.Target, out *line, y *line) error {
 	type args struct {
@@ -469,6 +485,23 @@ func fillRowOn(t kiln.Target, history *grid, row int) error {
 }
 
 var kilnTestKernel_fillRow = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "fillRow"}
+
+// flatEdgesOn launches the kernel flatEdges on t.
+func flatEdgesOn(t kiln.Target, y *line, x *line, rows int, columns int, pitch int) error {
+	type args struct {
+		in0 *line
+		in1 *line
+		in2 int
+		in3 int
+		in4 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_flatEdges, args{in0: y, in1: x, in2: rows, in3: columns, in4: pitch}, func(a *args) {
+		flatEdges(a.in0, a.in1, a.in2, a.in3, a.in4)
+	})
+	return err
+}
+
+var kilnTestKernel_flatEdges = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "flatEdges"}
 
 // flatStencilOn launches the kernel flatStencil on t.
 func flatStencilOn(t kiln.Target, y *line, x *line, rows int, columns int) error {
@@ -1356,6 +1389,21 @@ func (s *squarer[T]) fromOn(t kiln.Target, x *kiln.Field1[T]) error {
 
 var kilnTestKernel_squarer_from = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "squarer.from"}
 
+// squaresOfOn launches the kernel squaresOf on t.
+func squaresOfOn(t kiln.Target, y *line, x *line, at []int) error {
+	type args struct {
+		in0 *line
+		in1 *line
+		in2 []int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_squaresOf, args{in0: y, in1: x, in2: at}, func(a *args) {
+		squaresOf(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_squaresOf = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "squaresOf"}
+
 // stepColumnsOn launches the kernel stepColumns on t_.
 func stepColumnsOn(t_ kiln.Target, x *kiln.Field3[[2]float64], controls []float64, t int) error {
 	type args struct {
@@ -1795,12 +1843,14 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		deactivateAllOn,
 		decompose3On,
 		diffuseInPlaceOn,
+		dilatedOn,
 		eachAddsAllOn,
 		eitherMemoryOn,
 		energyOn,
 		episodesOn,
 		extremesOn,
 		fillRowOn,
+		flatEdgesOn,
 		flatStencilOn,
 		fourAxesOn,
 		growAndPruneOn,
@@ -1859,6 +1909,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		squareOn,
 		squareEachOn,
 		squareFirstOn,
+		squaresOfOn,
 		stepColumnsOn,
 		stepFieldsOn,
 		stepFlatOn,

@@ -158,3 +158,70 @@ func TestTapsFromABaseThroughRoots(t *testing.T) {
 	x, y := zeros(24), zeros(19)
 	trial{numbers: numbers1(x, y), run: func(t kiln.Target) error { return shiftedTapsOn(t, y, x, 2) }}.check(t, everywhere)
 }
+
+// flatEdges has rows of a pitch that may be too short for them.
+//
+//kiln:kernel
+func flatEdges(y, x *line, rows, columns, pitch int) {
+	kiln.For2(rows, columns, func(i, j int) {
+		at := func(i, j int) float64 { return x.At(num.Clamp(i, 0, rows-1)*pitch + num.Clamp(j, 0, columns-1)) }
+		y.Set(i*columns+j, at(i-1, j)*at(i, j+1)+at(i+1, j-2)*x.At(i*pitch+j))
+	})
+}
+
+//kiln:kernel fastmath
+func dilated(y, x, weights *line, step int) {
+	y.For(func(i int) {
+		var sum float64
+		for k := range weights.Shape() {
+			sum += x.At(i+2*k+step) * weights.At(k)
+		}
+		y.Set(i, sum)
+	})
+}
+
+func TestFlatEdgesAndFilters(t *testing.T) {
+	for _, size := range [][3]int{{1, 1, 1}, {2, 5, 5}, {7, 19, 19}, {6, 9, 11}, {6, 9, 4}} {
+		rows, columns, pitch := size[0], size[1], size[2]
+		x, y, z, weights := zeros(rows*max(columns, pitch)+8), zeros(rows*columns), zeros(rows*columns), zeros(min(rows, 4))
+		trial{numbers: numbers1(x, y, z, weights), run: func(t kiln.Target) error {
+			return cmp.Or(flatEdgesOn(t, y, x, rows, columns, pitch), dilatedOn(t, z, x, weights, 1))
+		}}.check(t, everywhere)
+	}
+}
+
+func TestTheWeightsOfALongFilter(t *testing.T) {
+	const n = 2500
+	x, y, weights, tape := zeros(n+4), zeros(n), lineOf(1, 2, 3), kiln.NewTape(program)
+	x.Fill(2)
+	succeed(t, dilatedOn(tape, y, x, weights, 0))
+	backward(t, tape, y)
+	wantCells(t, "gradient", weights.Grad(), 2*n, 2*n, 2*n)
+}
+
+//kiln:kernel
+func squaresOf(y, x *line, at []int) {
+	y.For(func(i int) { y.Set(i, x.At(at[i])*x.At(at[i])) })
+}
+
+// A tape takes the memory of a large field that a launch overwrites, in place of a copy.
+func TestOverwrittenFieldsAreSavedWhole(t *testing.T) {
+	const n = 1000
+	x, y, tape, at := zeros(n), zeros(n), kiln.NewTape(program), make([]int, n)
+	for i := range at {
+		at[i] = i
+	}
+	x.Fill(2)
+	succeed(t, squaresOfOn(tape, y, x, at), squaresOfOn(tape, x, y, at), squaresOfOn(tape, y, x, at))
+	backward(t, tape, y)
+	if x.At(n-1) != 16 || y.At(n-1) != 256 || x.Grad().At(n-1) != 1024 {
+		t.Errorf("x is %v, y %v and the gradient %v", x.At(n-1), y.At(n-1), x.Grad().At(n-1))
+	}
+	succeed(t, squaresOfOn(tape, y, x, at))
+	for i := range at {
+		at[i] = n
+	}
+	if err := squaresOfOn(tape, x, y, at); err == nil || x.At(n/2) != 16 {
+		t.Errorf("a launch that faults before it writes gives %v, and leaves %v", err, x.At(n/2))
+	}
+}

@@ -32,6 +32,10 @@ func Replace(u *pass.Unit, planFor func(*Contraction) (plan Plan, whyNot string)
 	}
 	aliasing, found := analysis.AliasingOf(u.Fn.Body), map[*ir.Instr]planned{}
 	remark, blocked := u.Remark, map[int]bool{}
+	seldom := map[*ir.Instr]bool{} // such as the fallback of a gradient
+	if remark != nil {
+		analysis.WalkWeighted(u.Fn.Body, 1, func(in *ir.Instr, weight int64) { seldom[in] = weight == 0 })
+	}
 	for _, loop := range u.Fn.Body.Find(mayContract) {
 		nest, whyNot := analysis.NestOf(loop, aliasing)
 		var p planned
@@ -49,7 +53,7 @@ func Replace(u *pass.Unit, planFor func(*Contraction) (plan Plan, whyNot string)
 				remark(loop.Pos, "For blocked, "+p.String())
 				(&ir.Region{Instrs: []*ir.Instr{loop}}).Walk(func(in *ir.Instr) { blocked[in.Pos] = true })
 			}
-		case remark != nil && whyNot != "" && looksContracted(loop):
+		case remark != nil && whyNot != "" && !seldom[loop] && looksContracted(loop):
 			remark(loop.Pos, "For not blocked: "+whyNot)
 		}
 	}
