@@ -89,6 +89,29 @@ func TestOptimisationsFire(t *testing.T) {
 			"a recurrence beside a column", "", floats,
 			`kiln.For(h, func(y int) { var s float32; for x := range w { s = s*s + b[x*h+y]; a[y*w+x] = s } })`, "transposed in blocks", "remark: scatter",
 		},
+		{
+			"a recurrence that stores under a condition", "", floats,
+			`kiln.For(h, func(y int) { var s float32; for x := range w { s = s*s + b[y*w+x]; if s > 1 { a[y*w+x] = s } } })`, "only some elements", "remark: (scatter|check)",
+		},
+		{
+			"one that leaves early", "", floats,
+			`kiln.For(h, func(y int) { var s float32; for x := range w { if s += b[y*w+x]; s > 1 { a[y] = float32(x); return } } })`, "(?s)exits wait.*transposed in blocks", "^$",
+		},
+		{
+			"one with a loop in it", "", floats,
+			`kiln.For(h, func(y int) { var s [4]float32; for x := range w { v := b[y*w+x]; for k := range h & 3 { v += s[k]; s[k] = v }; a[y*w+x] = v } })`,
+			"transposed in blocks", "remark: (scatter|gather)",
+		},
+		{
+			"a sliding sum", "", floats,
+			`kiln.For(h, func(y int) { var s float32; for x := range w { s += b[y*w+min(x+h, w-1)] - b[y*w+max(x-h, 0)]; a[y*w+x] = s } })`, "peeled", "remark: scatter",
+		},
+		{"channels counted at run time", "", bytes, `kiln.For2(9, w, func(y, x int) { for c := range h { a[(y*w+x)*h+c] = b[(y*w+x)*h+c] / 2 } })`, "(?s)3 and 4 channels.*side by side", "^$"},
+		{
+			"short rows of a window share a register", "", bytes,
+			`kiln.For(w, func(i int) { s := 0; for y := range 8 { for x := range 8 { s += num.Abs(int(b[y*w+8*i+x]) - int(b[y*h+x])) } }; a[i] = uint8(s >> 6) })`,
+			`i64x[48] = sad`, "i64x2 = sad",
+		},
 		{"a halved counter", "", bytes, `kiln.For(h, func(y int) { for x := range w { a[y*w+x] = b[y*w+x/2] } })`, "(?s)divides its index.*loop vectorised", "remark: gather"},
 		{"a mirrored row", "", bytes, `kiln.For(w, func(x int) { for c := range 3 { a[3*x+c] = b[3*(w-1-x)+c] } })`, "side by side", slow},
 		{"all channels but one", "", bytes, `kiln.For(w, func(x int) { for c := range 3 { a[4*x+c] = b[16*x+c] + b[16*x+c+4] } })`, "For vectorised", slow},
@@ -154,7 +177,7 @@ func TestOptimisationsFire(t *testing.T) {
 		{"one that is read is not", "", floats, `kiln.For(w, func(i int) { a[i] += b[i] })`, "For vectorised", "!stream"},
 		{"an approximate root", "fastmath", floats, `kiln.For(w, func(i int) { a[i] = num.Rsqrt(b[i]) })`, "= rsqrt", "= sqrt"},
 		{"an exact one", "", floats, `kiln.For(w, func(i int) { a[i] = num.Rsqrt(b[i]) })`, "= sqrt", "= rsqrt"},
-		{"division by a uniform value", "", "a []int32, d int32", `kiln.For(len(a), func(i int) { a[i] /= d })`, `f64x\d+ = fdiv`, `x\d+ = sdiv`},
+		{"division by a uniform value", "", "a []int32, d int32", `kiln.For(len(a), func(i int) { a[i] /= d })`, `f64x\d+ = fmul`, `x\d+ = sdiv`},
 		{"a long kernel is cut up", "", floats, strings.Repeat("w = w*w + int(a[w&7]); a[1] = float32(w)\n", 600), "= piece", "not vectorised"},
 		{"inputs are prefetched", "", floats, `kiln.For(w, func(i int) { a[i] = b[i] })`, "prefetch", slow},
 		{"a small factor", "", bytes, `kiln.For(w, func(i int) { a[i] = uint8(min(int(b[i])*h>>8, 255)) })`, `i32x\d+ = mul`, slow},

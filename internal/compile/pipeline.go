@@ -32,7 +32,8 @@ var (
 	}
 
 	cpuPasses = slices.Concat(beforeFields, fromFields, []pass.Pass[*pass.Unit]{
-		{Name: "block", Leaves: ir.StageMemory, Run: cpu.Block}, // before tasks, as it makes a For over tiles
+		{Name: "channels", Leaves: ir.StageMemory, Run: cpu.FixChannels}, // after licm, which takes the number out of the For
+		{Name: "block", Leaves: ir.StageMemory, Run: cpu.Block},          // before tasks, as it makes a For over tiles
 		{Name: "print", Leaves: ir.StageMemory, Run: cpu.LowerPrint},
 		{Name: "tasks", Leaves: ir.StageTasks, Run: cpu.FormTasks},
 		{Name: "mem2reg", Leaves: ir.StageTasks, Run: opt.Mem2Reg},  // reductions have left their variables
@@ -48,6 +49,7 @@ var (
 		{Name: "forward", Leaves: ir.StageTasks, Run: opt.ForwardStores},
 		{Name: "peel", Leaves: ir.StageTasks, Run: cpu.Peel},
 		{Name: "seek", Leaves: ir.StageTasks, Run: cpu.Seek},
+		{Name: "exits", Leaves: ir.StageTasks, Run: cpu.DeferExits}, // after seek, which is faster where it applies
 		{Name: "settle", Leaves: ir.StageTasks, Run: cpu.SettleChecks},
 		{Name: "windows", Leaves: ir.StageTasks, Run: cpu.TurnWindows},         // after settle, since it reorders rounds
 		{Name: "converge", Leaves: ir.StageTasks, Run: cpu.Converge},           // before innerloops, which would count the gathers that it removes

@@ -2,6 +2,7 @@ package opt
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/kiln/kiln/internal/compile/analysis"
 	"github.com/kiln/kiln/internal/compile/ir"
@@ -24,9 +25,9 @@ const (
 // unroll writes out loops that run a few times, known at compile time. It
 // adds about budget instructions at most, and takes those from it.
 func unroll(u *pass.Unit, budget *int) {
-	stuck := arraysInMemory(u.Fn)
+	stuck, windows := arraysInMemory(u.Fn), windowsOf(u)
 	worthy := func(in *ir.Instr) bool {
-		if in.Op != ir.Loop {
+		if in.Op != ir.Loop || windows[in] {
 			return false
 		}
 		size := unrolledSize(in)
@@ -58,6 +59,46 @@ func unroll(u *pass.Unit, budget *int) {
 		return true
 	}
 	u.Rewrite(r)
+}
+
+// windowsOf returns the pairs of loops that sum over blocks of bytes or shorts from two places, where neighbouring iterations
+// of the For have blocks of their own. On a CPU a row of those is a vector, which its copies could not be.
+func windowsOf(u *pass.Unit) map[*ir.Instr]bool {
+	windows := map[*ir.Instr]bool{}
+	if u.IsGPU() {
+		return windows
+	}
+	for _, parallel := range u.Fn.Body.Find(func(in *ir.Instr) bool { return in.Op == ir.For }) {
+		across := sync.OnceValue(func() *analysis.Divergence {
+			return analysis.DivergenceAlong(parallel, parallel.Params[len(parallel.Params)-1], analysis.SomeLanes)
+		})
+		for _, rows := range parallel.Regions[0].Find(func(in *ir.Instr) bool { return in.Op == ir.Loop && len(in.Params) == 2 }) {
+			for _, columns := range rows.Regions[0].Instrs {
+				if columns.Op == ir.Loop && len(columns.Params) == 2 && sumsBlocks(columns, across) {
+					windows[rows], windows[columns] = true, true
+				}
+			}
+		}
+	}
+	return windows
+}
+
+func sumsBlocks(loop *ir.Instr, across func() *analysis.Divergence) bool {
+	const shortestRow = 8
+	trips, _ := analysis.MaxTrips(loop)
+	if trips < shortestRow || trips > maxUnrolledRow || loop.Params[0].Type.IsFloat() || loop.Params[1].Type.IsFloat() {
+		return false
+	}
+	accesses, along := loop.Regions[0].Find(func(in *ir.Instr) bool { return in.Op.Accesses() && in.Flags&ir.Fixed == 0 }), analysis.RoundsOf(loop)
+	_, sumsFirst := analysis.ReductionOf(loop, 0)
+	_, sumsSecond := analysis.ReductionOf(loop, 1)
+	return (sumsFirst || sumsSecond) && len(accesses) == 2 && !slices.ContainsFunc(accesses, func(in *ir.Instr) bool {
+		size := in.AccessType().Size()
+		return in.Op != ir.Load || size > 2 || !in.Args[0].IsExternal() || along.Of(in.Args[1]).Stride != size
+	}) && slices.ContainsFunc(accesses, func(in *ir.Instr) bool {
+		address := across().UsualAddress(in)
+		return address.Varying || address.Stride >= trips*in.AccessType().Size()
+	})
 }
 
 // arraysInMemory returns the large variables that are indexed by a loop which stays one.

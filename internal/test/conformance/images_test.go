@@ -104,6 +104,47 @@ func TestResampling(t *testing.T) {
 	}, at(64, 70), faultsAt("right"))
 }
 
+// zoomed blends four pixels of four channels, with weights that overflow 16 bits.
+//
+//kiln:kernel
+func zoomed(src, dst []uint8, srcW, step, w, h int) {
+	kiln.For2(h, w, func(y, x int) {
+		left, across, down := x*step>>7, x*step&127, y*37&127
+		for c := range 4 {
+			top := int(src[4*(y*srcW+left)+c])*(128-across) + int(src[4*(y*srcW+left+1)+c])*across
+			bottom := int(src[4*((y+1)*srcW+left)+c])*(128-across) + int(src[4*((y+1)*srcW+left+1)+c])*across
+			dst[4*(y*w+x)+c] = uint8((top*(128-down) + bottom*down + 1<<13) >> 14)
+		}
+	})
+}
+
+//kiln:kernel
+func anyChannels(src, dst []uint8, w, h, channels int) {
+	kiln.For2(h, w, func(y, x int) {
+		for c := range channels {
+			dst[(y*w+x)*channels+c] = src[(y*w+x)*channels+c] + uint8(c) // fault: channel
+		}
+	})
+}
+
+func TestPixelsOfSeveralChannels(t *testing.T) {
+	t.Parallel()
+	const rows = 3
+	compare(t, "zoomed", zoomed, zoomedOn, func(d *data) args {
+		step := []int{50, 200, 700}[d.n%3]
+		srcW := d.n*step>>7 + 2
+		return args{noise[uint8](d, 4*(rows+1)*srcW), zeros[uint8](d, 4*rows*d.n), srcW, step, d.n, rows}
+	}, at(0, 1, 48, 49, 50, 99))
+	pixels := func(lacks int) func(*data) args {
+		return func(d *data) args {
+			channels := d.n % 6
+			return args{noise[uint8](d, rows*d.n*channels-lacks), zeros[uint8](d, rows*d.n*channels), d.n, rows, channels}
+		}
+	}
+	compare(t, "counted at run time", anyChannels, anyChannelsOn, pixels(0), at(3, 4, 72, 73, 74, 75, 76, 77))
+	compare(t, "short", anyChannels, anyChannelsOn, pixels(1), at(75, 76, 77), faultsAt("channel"))
+}
+
 //kiln:kernel
 func bestMatches(frame, reference []uint8, keys []uint64, best []int, shifts, stride int) {
 	kiln.For(len(best), func(b int) {
@@ -113,6 +154,11 @@ func bestMatches(frame, reference []uint8, keys []uint64, best []int, shifts, st
 			for y := range 14 {
 				for x := 16 * b; x < 16*b+16; x++ {
 					sum += num.Abs(int(frame[y*stride+x]) - int(reference[y*stride+x+shift])) // fault: window
+				}
+			}
+			for y := range 7 {
+				for x := range 8 {
+					sum += num.Abs(int(frame[y*stride+8*b+x]) - int(reference[y*stride+8*b+x+shift]))
 				}
 			}
 			least = min(least, sum)

@@ -105,6 +105,23 @@ func alongAxesOn(t kiln.Target, v []vec.Vec3[float32], axes []int8, fixed int) e
 
 var kilnTestKernel_alongAxes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "alongAxes"}
 
+// anyChannelsOn launches the kernel anyChannels on t.
+func anyChannelsOn(t kiln.Target, src []uint8, dst []uint8, w int, h int, channels int) error {
+	type args struct {
+		in0 []uint8
+		in1 []uint8
+		in2 int
+		in3 int
+		in4 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_anyChannels, args{in0: src, in1: dst, in2: w, in3: h, in4: channels}, func(a *args) {
+		anyChannels(a.in0, a.in1, a.in2, a.in3, a.in4)
+	})
+	return err
+}
+
+var kilnTestKernel_anyChannels = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "anyChannels"}
+
 // appendedOn launches the kernel appended on t.
 func appendedOn(t kiln.Target, out []int, x []uint16, spare []uint16) (int, int, error) {
 	type args struct {
@@ -1248,6 +1265,23 @@ func faultInSerialCodeOn(t kiln.Target, kind int, bad int, x []int32, own [][4]i
 
 var kilnTestKernel_faultInSerialCode = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "faultInSerialCode"}
 
+// firstCrossingsOn launches the kernel firstCrossings on t.
+func firstCrossingsOn(t kiln.Target, x []float32, sums []float32, at []int, limits []float32, n int) error {
+	type args struct {
+		in0 []float32
+		in1 []float32
+		in2 []int
+		in3 []float32
+		in4 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_firstCrossings, args{in0: x, in1: sums, in2: at, in3: limits, in4: n}, func(a *args) {
+		firstCrossings(a.in0, a.in1, a.in2, a.in3, a.in4)
+	})
+	return err
+}
+
+var kilnTestKernel_firstCrossings = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "firstCrossings"}
+
 // firstDifferencesOn launches the kernel firstDifferences on t.
 func firstDifferencesOn(t kiln.Target, a []uint8, b []uint8, levels []float32, at []int, n int) (int, error) {
 	type args struct {
@@ -1392,6 +1426,24 @@ func forwardSolveOn(t kiln.Target, lower []float64, b []float64, x []float64, n 
 }
 
 var kilnTestKernel_forwardSolve = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "forwardSolve"}
+
+// gatedRowsOn launches the kernel gatedRows on t.
+func gatedRowsOn(t kiln.Target, some []int32, all []int32, from []int32, extra []int32, rows int, n int) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+		in2 []int32
+		in3 []int32
+		in4 int
+		in5 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_gatedRows, args{in0: some, in1: all, in2: from, in3: extra, in4: rows, in5: n}, func(a *args) {
+		gatedRows(a.in0, a.in1, a.in2, a.in3, a.in4, a.in5)
+	})
+	return err
+}
+
+var kilnTestKernel_gatedRows = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "gatedRows"}
 
 // gatherChargesOn launches the kernel gatherCharges on t.
 func gatherChargesOn(t kiln.Target, charges []charge, triples [][3]float32, at []int32, out []float64) error {
@@ -3149,6 +3201,23 @@ func (s *series[T]) shiftOn(t kiln.Target, by T) (T, error) {
 
 var kilnTestKernel_series_shift = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "series.shift"}
 
+// sharedDivisorsOn launches the kernel sharedDivisors on t.
+func sharedDivisorsOn(t kiln.Target, x []int32, small []int16, quotients []int32, unsigned []uint32, by int32) error {
+	type args struct {
+		in0 []int32
+		in1 []int16
+		in2 []int32
+		in3 []uint32
+		in4 int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_sharedDivisors, args{in0: x, in1: small, in2: quotients, in3: unsigned, in4: by}, func(a *args) {
+		sharedDivisors(a.in0, a.in1, a.in2, a.in3, a.in4)
+	})
+	return err
+}
+
+var kilnTestKernel_sharedDivisors = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "sharedDivisors"}
+
 // sharedLocalOn launches the kernel sharedLocal on t.
 func sharedLocalOn(t kiln.Target, x []int32) (int32, error) {
 	type args struct {
@@ -3279,6 +3348,24 @@ func slicesInStructsOn(t kiln.Target, buckets []bucket) error {
 }
 
 var kilnTestKernel_slicesInStructs = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "slicesInStructs"}
+
+// slidingSumsOn launches the kernel slidingSums on t.
+func slidingSumsOn(t kiln.Target, x []float32, box []float32, stages []float32, rows int, n int, radius int) error {
+	type args struct {
+		in0 []float32
+		in1 []float32
+		in2 []float32
+		in3 int
+		in4 int
+		in5 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_slidingSums, args{in0: x, in1: box, in2: stages, in3: rows, in4: n, in5: radius}, func(a *args) {
+		slidingSums(a.in0, a.in1, a.in2, a.in3, a.in4, a.in5)
+	})
+	return err
+}
+
+var kilnTestKernel_slidingSums = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "slidingSums"}
 
 // smoothPixelsOn launches the kernel smoothPixels on t.
 func smoothPixelsOn(t kiln.Target, to []int32, from []int32, rows int, n int, pitch int) error {
@@ -3974,6 +4061,24 @@ func wrappingIndicesOn(t kiln.Target, table []int32, out []int32, start int) err
 
 var kilnTestKernel_wrappingIndices = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "wrappingIndices"}
 
+// zoomedOn launches the kernel zoomed on t.
+func zoomedOn(t kiln.Target, src []uint8, dst []uint8, srcW int, step int, w int, h int) error {
+	type args struct {
+		in0 []uint8
+		in1 []uint8
+		in2 int
+		in3 int
+		in4 int
+		in5 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_zoomed, args{in0: src, in1: dst, in2: srcW, in3: step, in4: w, in5: h}, func(a *args) {
+		zoomed(a.in0, a.in1, a.in2, a.in3, a.in4, a.in5)
+	})
+	return err
+}
+
+var kilnTestKernel_zoomed = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "zoomed"}
+
 type kilnTestLister struct{}
 
 func init() { kilnimpl.List(kilnTestLister{}) }
@@ -3985,6 +4090,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		addToCellOn,
 		alignmentsOn,
 		alongAxesOn,
+		anyChannelsOn,
 		appendedOn,
 		aroundCallsOn,
 		assignmentOperatorsOn,
@@ -4048,12 +4154,14 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		fastSolveOn,
 		faultInForOn,
 		faultInSerialCodeOn,
+		firstCrossingsOn,
 		firstDifferencesOn,
 		flatGridOn,
 		floodFillOn,
 		foldedBitsOn,
 		foldedConversionsOn,
 		forwardSolveOn,
+		gatedRowsOn,
 		gatherChargesOn,
 		gatheredCellsOn,
 		gotosOn,
@@ -4154,6 +4262,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		seededStreamsOn,
 		seesItsOwnReductionOn,
 		separableFiltersOn,
+		sharedDivisorsOn,
 		sharedLocalOn,
 		sharedWeightsOn,
 		shiftedCellsOn,
@@ -4163,6 +4272,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		(*simulation).advanceOn,
 		skippedStoresOn,
 		slicesInStructsOn,
+		slidingSumsOn,
 		smoothPixelsOn,
 		solveRowsOn,
 		sortedRowsOn,
@@ -4201,6 +4311,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		windowOn,
 		wrappedOn,
 		wrappingIndicesOn,
+		zoomedOn,
 	}
 }
 
@@ -4242,6 +4353,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed sweeps_test.go
 //go:embed tables_test.go
 //go:embed variables_test.go
+//go:embed walks_test.go
 var kilnTestFiles embed.FS
 
 type kilnTestDescriber struct{}

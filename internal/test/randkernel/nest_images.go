@@ -11,7 +11,7 @@ const imageSeeds = 6
 // image writes a loop over pixels, whose channels lie side by side.
 func (n *nest) image() {
 	n.least[1], n.least[2] = 1, 1
-	kinds := []func(){n.channelWise, n.resize, n.filter, n.blockMatch}
+	kinds := []func(){n.channelWise, n.resize, n.filter, n.blockMatch, n.anyChannels}
 	kinds[n.seed/imageSeeds%len(kinds)]()
 }
 
@@ -86,7 +86,7 @@ func (n *nest) resize() {
 	channels := pick(n.generator, 1, 1, 2, 3, 4, 4)
 	source := n.pixels(n.pixelType(), "n0", "n2", channels)
 	n.eachPixel(channels, func() {
-		n.line("place := %s", n.one("j*n2*16/n1", "(n1-1-j)*n2*16/n1", "min(j*11, n2*16-1)", "int(float32(j)*9.5) % (n2*16)", "min(j*j, n2*16-1)"))
+		n.line("place := %s", n.one("j*n2*16/n1", "(n1-1-j)*n2*16/n1", "min(j*11, n2*16-1)", "int(float32(j)*9.5) % (n2*16)", "min(j*j, n2*16-1)", "min(j*53, n2*16-1)"))
 		n.line("x, weight := place>>4, %s(place&15)", n.element.name)
 	}, func(c int) string {
 		return fmt.Sprintf("%s*(16-weight) + %s*weight", n.sample(source, "i", "x", c), n.sample(source, "i/2", "min(x+1, n2-1)", c))
@@ -129,7 +129,7 @@ func (n *nest) filter() {
 // blockMatch compares each block of an image with those of another, at some shifts.
 func (n *nest) blockMatch() {
 	n.maybeFastMath()
-	t, width, height := n.pixelType(), fmt.Sprint(pick(n.generator, 13, 16, 16, 32)), n.one("2", "14", "n1")
+	t, width, height := n.pixelType(), fmt.Sprint(pick(n.generator, 8, 13, 16, 16, 32)), n.one("2", "7", "14", "n1")
 	frame, reference := n.matrix(t, height, width+"*n0"), n.matrix(t, height, width+"*n0+n2")
 	out, bias := n.matrix(n.element, "n0"), n.matrix(t, "n0")
 	n.independent([]axis{{"i", "n0"}}, func() {

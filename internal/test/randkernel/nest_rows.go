@@ -17,6 +17,7 @@ func (n *nest) rowPasses() {
 			n.choose(
 				option{4, func() { r.scan(passes == 1) }}, option{5, r.recurrence}, option{2, r.tridiagonal},
 				option{5, r.argExtreme}, option{2, r.search}, option{1, r.compaction}, option{3, r.withEnds}, option{3, r.channels},
+				option{4, r.gated}, option{4, r.leaving}, option{4, r.sliding}, option{2, r.cascade},
 				option{only(passes > 1, 6), r.reduction}, option{only(r.scalar != "alpha", 8), r.normalise},
 			)
 		}
@@ -45,7 +46,7 @@ func (r *rowPass) result(t *typ, value string) { r.store(r.matrix(t, "n0"), "=",
 
 func (r *rowPass) variable(start string) string {
 	name := r.name("s")
-	r.line("var %s %s = %s", name, r.element.name, start)
+	r.line("var %s %s = %s\n_ = %[1]s", name, r.element.name, start) // a pass may only assign to it
 	return name
 }
 

@@ -18,7 +18,13 @@ type countedLoop struct {
 func asCounted(loop *ir.Instr) (countedLoop, bool) { return asStepping(loop, 1) }
 
 func asStepping(loop *ir.Instr, longestStep int64) (countedLoop, bool) {
-	if loop.Op != ir.Loop || len(loop.Jumps) != 1 || loop.Regions[0].Last().Op != ir.Continue || !isPlainBody(loop) {
+	counted, ok := counterOfAny(loop, longestStep)
+	return counted, ok && isPlainBody(loop)
+}
+
+// counterOfAny is asStepping for any body.
+func counterOfAny(loop *ir.Instr, longestStep int64) (countedLoop, bool) {
+	if loop.Op != ir.Loop || len(loop.Jumps) != 1 || loop.Regions[0].Last().Op != ir.Continue {
 		return countedLoop{}, false
 	}
 	for i, param := range loop.Params {
@@ -30,17 +36,58 @@ func asStepping(loop *ir.Instr, longestStep int64) (countedLoop, bool) {
 }
 
 // isPlainBody reports whether a loop has no loop, variable or atomic, and no break past it.
-func isPlainBody(loop *ir.Instr) bool {
+func isPlainBody(loop *ir.Instr) bool { return hasOnly(loop, isPlain) }
+
+// hasOnly reports whether all instructions in a loop match, and none breaks past it.
+func hasOnly(loop *ir.Instr, match func(*ir.Instr) bool) bool {
 	own := map[*ir.Instr]bool{loop: true}
 	return !loop.Regions[0].Contains(func(in *ir.Instr) bool {
 		own[in] = true
-		switch in.Op {
-		case ir.Break:
-			return !own[in.Target]
-		case ir.Load, ir.Store, ir.Check, ir.If, ir.Block, ir.Accumulate, ir.Continue, ir.Unreachable, ir.Rare:
-			return false
+		return !match(in) || in.Op == ir.Break && !own[in.Target]
+	})
+}
+
+func isPlain(in *ir.Instr) bool {
+	switch in.Op {
+	case ir.Load, ir.Store, ir.Check, ir.If, ir.Block, ir.Accumulate, ir.Break, ir.Continue, ir.Unreachable, ir.Rare:
+		return true
+	}
+	return in.Op.IsPure()
+}
+
+// countersAt returns a loop's counters after so many rounds, and the first values of its other parameters.
+func (c countedLoop) countersAt(b *ir.Builder, first []*ir.Value, rounds *ir.Value) []*ir.Value {
+	params := slices.Clone(first)
+	for i, v := range first {
+		if step, _ := c.loop.Step(i); step != 0 {
+			params[i] = b.Op(ir.Add, v, b.Op(ir.Mul, b.Resize(rounds, v.Type, true), b.Int(v.Type, step)))
 		}
-		return !in.Op.IsPure()
+	}
+	return params
+}
+
+// runTo emits the loop with another bound, and returns its last parameters. settled gives the values that are known in those rounds.
+func (c countedLoop) runTo(r *ir.Rewriter, first []*ir.Value, bound *ir.Value, inclusive bool, settled func(*ir.Instr) *ir.Value) []*ir.Value {
+	defer func(visit func(*ir.Instr) bool) { r.Visit = visit }(r.Visit)
+	r.Visit = func(in *ir.Instr) bool {
+		v := settled(in)
+		if v != nil {
+			r.Bind(in.Results, v)
+		}
+		return v != nil || in == c.Guard
+	}
+	return r.Loop(first, func(self *ir.Instr, params []*ir.Value) []*ir.Value {
+		r.BindParams(c.loop, params)
+		low, high := params[c.counter], bound
+		if c.Step < 0 {
+			low, high = high, low
+		}
+		stay := r.Op(ir.SLt, low, high)
+		if inclusive {
+			stay = r.Op(ir.Not, r.Op(ir.SLt, high, low))
+		}
+		r.BreakUnless(stay, self, params...)
+		return r.Arm(c.loop, 0)(self)
 	})
 }
 

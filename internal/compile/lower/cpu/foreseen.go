@@ -64,13 +64,7 @@ func (f foreseenLoop) round(b *ir.Rewriter, counter *ir.Value) *ir.Value {
 
 // inRound returns what emits the values that f Foresees for one round.
 func (f foreseenLoop) inRound(b *ir.Rewriter, round *ir.Value) func(*ir.Value) *ir.Value {
-	params := b.Values(f.loop.Args)
-	for i, first := range params {
-		if step, _ := f.loop.Step(i); step != 0 {
-			params[i] = b.Op(ir.Add, first, b.Op(ir.Mul, b.Resize(round, first.Type, true), b.Int(first.Type, step)))
-		}
-	}
-	return f.At(b, f.loop, params)
+	return f.At(b, f.loop, f.countersAt(b.Builder, b.Values(f.loop.Args), round))
 }
 
 // holdThroughout tells whether the loop has one to most rounds, and conditions that it settles hold in all. It returns the number of the last too.

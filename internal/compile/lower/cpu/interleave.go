@@ -80,10 +80,14 @@ func pairBytes(b *ir.Builder, members []*ir.Value) (pairs []*ir.Value) {
 		return members
 	}
 	for pair := range slices.Chunk(members, 2) {
-		low, high := b.Convert(ir.ZExt, pair[0], ir.I16), b.Convert(ir.ZExt, pair[1], ir.I16)
-		pairs = append(pairs, b.Op(ir.Or, low, b.Op(ir.Shl, high, b.Int(high.Type, 8))))
+		pairs = append(pairs, joinBytes(b, pair[0], pair[1]))
 	}
 	return pairs
+}
+
+func joinBytes(b *ir.Builder, low, high *ir.Value) *ir.Value {
+	low, high = b.Convert(ir.ZExt, low, ir.I16), b.Convert(ir.ZExt, high, ir.I16)
+	return b.Op(ir.Or, low, b.Op(ir.Shl, high, b.Int(high.Type, 8)))
 }
 
 // interleaveWhole is interleave for vectors that are only stored, so it may give any lanes.

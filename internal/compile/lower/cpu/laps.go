@@ -58,6 +58,8 @@ type lapper struct {
 	flushing bool
 	// phase is a whole number of vectors from the index, if it is set.
 	phase *ir.Value
+	// anchored tells that the vectors which are held are stored at once too.
+	anchored bool
 }
 
 // held is a value of this vector, and of the one before.
@@ -146,6 +148,7 @@ func (l *lapper) run() {
 			l.vector(last)
 		}), nil)
 	} else {
+		l.anchored = true
 		l.Loop([]*ir.Value{lo, second}, func(self *ir.Instr, params []*ir.Value) []*ir.Value {
 			self.Flags = l.span.Flags & ir.Brief
 			l.Inherit(params[0], l.span.Params[0].Range)
@@ -202,6 +205,7 @@ func (l *lapper) visit(in *ir.Instr) bool {
 		if in == b.instrs[len(b.instrs)-1] {
 			for i, v := range b.operands {
 				b.values[i].now.Set(l.toHold(l.Value(v), b.values[i].now.Type))
+				l.anchor(l.Value(v))
 			}
 			b.reached.now.Set(l.Bool(true))
 		}
@@ -213,6 +217,15 @@ func (l *lapper) visit(in *ir.Instr) bool {
 		return false
 	}
 	return true
+}
+
+// anchor keeps LLVM from sinking a vector's arithmetic past the branch to the stores that wait, which would spill all that it loads.
+func (l *lapper) anchor(v *ir.Value) {
+	if l.anchored && v.Type.IsVector() && !v.Type.IsBool() {
+		memory := l.Root(ir.Local, v.Type.SlotSize())
+		l.Store(memory, l.I64(0), l.Zero(ir.I8)) // with two types it stays in memory
+		l.Store(memory, l.I64(0), v)
+	}
 }
 
 // toHold makes integers of a mask. Its ones are hidden from LLVM, which would pack the mask between rounds.

@@ -109,9 +109,26 @@ func (l *legaliser) divide(op ir.Op, x, y *ir.Value) *ir.Value {
 	} else if !signed {
 		toFloat, toInt = ir.UToF, ir.FToU
 	}
-	y = l.Op(ir.Select, l.IsZero(y), l.Int(t, 1), y)
+	// So does a product with the reciprocal, if that errs away from zero: by more than it is rounded, and by less than one part in any x.
+	excess, short := 0x1p-40, ir.Range{Max: 1 << 20}
+	if signed {
+		short.Min = -short.Max
+	}
+	if y.Op() == ir.Splat && (t.Size() < 4 || x.Range.Within(short)) {
+		float, excess = ir.F32, 0x1p-22
+	}
+	nonZero := func(y *ir.Value) *ir.Value { return l.Op(ir.Select, l.IsZero(y), l.Int(y.Type, 1), y) }
 	widen := func(v *ir.Value) *ir.Value { return l.Convert(toFloat, l.Resize(v, ir.I32, signed), float) }
-	quotient := l.Convert(ir.Trunc, l.Convert(toInt, l.Op(ir.FDiv, widen(x), widen(y)), ir.I32), t)
+	var ratio *ir.Value
+	if y.Op() == ir.Splat {
+		y = nonZero(y.Arg(0))
+		ratio = l.Op(ir.FMul, widen(x), l.Splat(l.Op(ir.FDiv, l.Float(float, 1+excess), widen(y)), int(t.Lanes)))
+		y = l.Splat(y, int(t.Lanes))
+	} else {
+		y = nonZero(y)
+		ratio = l.Op(ir.FDiv, widen(x), widen(y))
+	}
+	quotient := l.Convert(ir.Trunc, l.Convert(toInt, ratio, ir.I32), t)
 	if signed && t.Size() == 4 {
 		// The lowest integer over -1 is out of range.
 		quotient = l.Op(ir.Select, l.Op(ir.Eq, y, l.Int(t, -1)), l.Op(ir.Sub, l.Zero(t), x), quotient)

@@ -264,8 +264,9 @@ func (n *narrower) visit(in *ir.Instr) bool {
 	case in.Op == ir.Continue, len(in.Regions) > 0:
 		return false
 	case n.addsShortProducts(in):
-		x, y := splatLast(in.Args[0].Def), splatLast(in.Args[1].Def)
-		n.keep(in, n.Op(ir.DotPairs, n.pair(x[0], y[0]), n.pair(x[1], y[1])))
+		n.keep(in, n.dotPairs(in, n.pairAll))
+	case n.rescales(in):
+		n.keep(in, n.Recast(n.joinHalves(n.rescaled(in, 0), n.rescaled(in, 1), 0), ir.I16))
 	case flexible(in):
 		n.compute(in)
 	default:
@@ -280,28 +281,6 @@ func (n *narrower) visit(in *ir.Instr) bool {
 		}
 	}
 	return true
-}
-
-// addsShortProducts reports whether an instruction adds, in 32 bits, two products of numbers that fit 16.
-func (n *narrower) addsShortProducts(in *ir.Instr) bool {
-	isLong := func(v *ir.Value) bool { return !v.Range.FitsSigned(16) || n.kept(v) > 16 && !v.IsConst() }
-	if !n.hasDotPairs || in.Op != ir.Add || in.Result().Type.Lanes < 4 || in.Result().Type.Lanes > 64 || n.working(in) != 32 {
-		return false
-	}
-	return !slices.ContainsFunc(in.Args, func(v *ir.Value) bool { return v.Op() != ir.Mul || slices.ContainsFunc(v.Def.Args, isLong) })
-}
-
-// splatLast orders a product's factors so that those which a loop does not change are paired with each other.
-func splatLast(product *ir.Instr) [2]*ir.Value {
-	if product.Args[0].Op() == ir.Splat {
-		return [2]*ir.Value{product.Args[1], product.Args[0]}
-	}
-	return [2]*ir.Value(product.Args)
-}
-
-// pair returns words whose halves are two old integers.
-func (n *narrower) pair(low, high *ir.Value) *ir.Value {
-	return n.Recast(concatenate(n.Builder, interleave(n.Builder, []*ir.Value{n.as(low, 16), n.as(high, 16)})), ir.I32)
 }
 
 // operandWidth returns the bits that an instruction which is not flexible needs of an operand.

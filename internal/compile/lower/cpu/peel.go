@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/kiln/kiln/internal/compile/analysis"
 	"github.com/kiln/kiln/internal/compile/ir"
@@ -12,22 +13,24 @@ import (
 //
 //	loop i < n { if i > 0 { a }; if i < n-1 { b } }  =>  round 0; loop i < n-1 { a; b }; round n-1
 //
-// It takes tests of the counter against a place that is a round or two from an end.
+// It takes tests of the counter against a place that is a round or two from an end. For others, and for clamps, there is a splitting.
 func Peel(u *pass.Unit) {
-	peelings := map[*ir.Instr]*peeling{}
+	emitters := map[*ir.Instr]func(*ir.Rewriter){}
 	for _, span := range u.Fn.Body.Find(func(in *ir.Instr) bool { return isSpan(in) && in.Imm > 1 && in.Flags&(ir.Edge|ir.Planned) == 0 }) {
-		var d *analysis.Divergence
+		across := sync.OnceValue(func() *analysis.Divergence { return analysis.DivergenceOf(span) })
 		for _, loop := range span.Regions[0].Find(func(in *ir.Instr) bool { return in.Op == ir.Loop }) {
 			p, accesses := findPeeling(loop)
-			if len(accesses) > 0 && d == nil {
-				d = analysis.DivergenceOf(span)
+			if slices.ContainsFunc(accesses, func(in *ir.Instr) bool { return isIrregular(in, across()) }) {
+				emitters[loop] = p.emit
+			} else if s := findSplitting(loop, across); s != nil {
+				emitters[loop] = s.emit
 			}
-			if slices.ContainsFunc(accesses, func(in *ir.Instr) bool { return isIrregular(in, d) }) && asRow(u, loop) == nil {
-				peelings[loop] = p
+			if emitters[loop] != nil && asRow(u, loop) != nil {
+				delete(emitters, loop)
 			}
 		}
 	}
-	pass.Replace(u, peelings, "loop's first or last rounds are peeled", (*peeling).emit)
+	pass.Replace(u, emitters, "loop's first or last rounds are peeled", func(emit func(*ir.Rewriter), r *ir.Rewriter) { emit(r) })
 }
 
 const (
@@ -130,26 +133,10 @@ func (p *peeling) middle(r *ir.Rewriter, first []*ir.Value) []*ir.Value {
 		}
 		bound = r.Op(ir.Sub, bound, r.Int(bound.Type, p.Step))
 	}
-	visit := r.Visit
-	defer func() { r.Visit = visit }()
-	r.Visit = func(in *ir.Instr) bool {
-		outcome, settled := p.settled[in]
-		if settled {
-			r.Bind(in.Results, r.Bool(outcome))
+	return p.runTo(r, first, bound, inclusive, func(in *ir.Instr) *ir.Value {
+		if outcome, ok := p.settled[in]; ok {
+			return r.Bool(outcome)
 		}
-		return settled || in == p.Guard
-	}
-	return r.Loop(first, func(self *ir.Instr, params []*ir.Value) []*ir.Value {
-		r.BindParams(p.loop, params)
-		low, high := params[p.counter], bound
-		if p.Step < 0 {
-			low, high = high, low
-		}
-		stay := r.Op(ir.SLt, low, high)
-		if inclusive {
-			stay = r.Op(ir.Not, r.Op(ir.SLt, high, low))
-		}
-		r.BreakUnless(stay, self, params...)
-		return r.Arm(p.loop, 0)(self)
+		return nil
 	})
 }

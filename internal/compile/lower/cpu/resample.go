@@ -16,7 +16,7 @@ import (
 //	span -> x { base[x/lanes], step[x] = f(x) }
 //	loop y { if the least and the greatest pass the checks { span -> x { load a, row+base[x/lanes]+step[x] !near } } else { as before } }
 //
-// A vector then reads a short stretch of its row, and permutes it. Indices that lie too far apart for that leave all as it was.
+// A vector then reads a short stretch of its row, and permutes it. Indices that lie too far apart for that are gathered.
 func Resample(u *pass.Unit) {
 	plans := map[*ir.Instr]*resampling{} // by their spans, and by the loops over their rows
 	for _, task := range u.Fn.Body.Find(isTask) {
@@ -42,7 +42,7 @@ func Resample(u *pass.Unit) {
 			p.tabulate(r)
 		default:
 			u.Tell(in, "For tabulates its columns' indices, and permutes stretches of its rows")
-			end := r.If(p.applies(r, sizes), ir.Give(func() *ir.Value { return p.run(r) }), ir.Give(func() *ir.Value { return r.Value(in.Args[0]) }))
+			end := r.If(p.applies(r, sizes), ir.Give(func() *ir.Value { return p.runWithin(r, sizes, p.lanes) }), ir.Give(func() *ir.Value { return r.Value(in.Args[0]) }))
 			r.CopySpan(in, end[0], r.Value(in.Args[1]), in.Flags)
 			return true
 		}
@@ -56,8 +56,9 @@ const (
 	tabulatedRows = 16
 	maxColumns    = 8192
 	maxTables     = 16
-	// A vector's stretch has stretchRegisters times as many elements as it has lanes.
+	// A vector's stretch has up to stretchRegisters times as many elements as it has lanes. Its gather has less than widestStretch.
 	stretchRegisters = 2
+	widestStretch    = 1 << 15
 )
 
 type resampling struct {
@@ -74,6 +75,8 @@ type resampling struct {
 
 	lanes           int64
 	lo, count, fits *ir.Value
+	// spread has the bits of all steps.
+	spread *ir.Value
 }
 
 // columnIndex is a term of addresses that is neither linear nor the same for all columns.

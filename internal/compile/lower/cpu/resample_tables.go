@@ -43,7 +43,7 @@ func (p *resampling) tabulate(r *ir.Rewriter) {
 	var extremes []ir.Variable
 	for _, c := range p.indices {
 		c.bases, values = r.Root(ir.Local, 8*maxColumns/p.lanes), append(values, c.value)
-		c.steps = strip{memory: r.Root(ir.Local, maxColumns), element: ir.I8, typ: ir.I64, greatest: stretchRegisters*p.lanes - 1}
+		c.steps = strip{memory: r.Root(ir.Local, 2*maxColumns), element: ir.I16, typ: ir.I64}
 		extremes = append(extremes, r.Variable(r.I64(maxMiddle)), r.Variable(r.I64(-maxMiddle)))
 	}
 	for _, w := range p.weights {
@@ -80,7 +80,8 @@ func (p *resampling) tabulate(r *ir.Rewriter) {
 			extremes[2*i+1].Set(r.Op(ir.SMax, extremes[2*i+1].Get(), r.Op(ir.SMax, ends[0][i], ends[1][i])))
 		}
 	})
-	p.fits = r.Op(ir.ULt, farthest.Get(), r.I64(stretchRegisters*p.lanes))
+	p.spread = farthest.Get()
+	p.fits = r.Op(ir.ULt, p.spread, r.I64(widestStretch))
 	for i, c := range p.indices {
 		c.least, c.greatest = extremes[2*i].Get(), extremes[2*i+1].Get()
 		p.fits = r.Op(ir.And, p.fits, r.Op(ir.And, r.Op(ir.SLt, r.I64(-maxMiddle), c.least), r.Op(ir.SLt, c.greatest, r.I64(maxMiddle))))
@@ -100,25 +101,25 @@ func (p *resampling) at(r *ir.Rewriter, old analysis.Affine, moving *ir.Value) *
 	return r.Op(ir.Add, sum, r.I64(rest.Const))
 }
 
-// applies tells whether a row's checks pass, and its stretches lie in their slices.
+// within tells whether a form is natural and below a limit in all columns, and so far beyond their greatest index.
+func (p *resampling) within(r *ir.Rewriter, form analysis.Affine, beyond int64, limit *ir.Value) *ir.Value {
+	least, greatest := p.lo, r.Op(ir.Add, r.Op(ir.Add, p.lo, p.count), r.I64(-1))
+	if _, moving := form.Split(p.inRow); len(moving.Terms) > 0 && moving.Terms[0].Value != p.span.Params[0] {
+		c := p.indexOf(moving.Terms[0].Value)
+		least, greatest = c.least, r.Op(ir.Add, c.greatest, r.I64(beyond))
+	}
+	return r.Op(ir.ULt, r.Op(ir.UMax, p.at(r, form, least), p.at(r, form, greatest)), limit)
+}
+
+// applies tells whether a row's checks pass, and its slices are apart.
 func (p *resampling) applies(r *ir.Rewriter, sizes *analysis.SpanSizes) *ir.Value {
 	holds := p.fits
-	within := func(form analysis.Affine, beyond int64, limit *ir.Value) {
-		least, greatest := p.lo, r.Op(ir.Add, r.Op(ir.Add, p.lo, p.count), r.I64(-1))
-		if _, moving := form.Split(p.inRow); len(moving.Terms) > 0 && moving.Terms[0].Value != p.span.Params[0] {
-			c := p.indexOf(moving.Terms[0].Value)
-			least, greatest = c.least, r.Op(ir.Add, c.greatest, r.I64(beyond))
-		}
-		holds = r.Op(ir.And, holds, r.Op(ir.ULt, r.Op(ir.UMax, p.at(r, form, least), p.at(r, form, greatest)), limit))
-	}
 	for _, in := range p.settled {
-		if in.Op == ir.Load {
-			limit := r.Op(ir.SMax, r.Op(ir.Sub, sizes.Of(r, in.Args[0]), r.I64(in.AccessType().Size()-1)), r.I64(0))
-			within(analysis.AffineOf(in.Args[1]), stretchRegisters*p.lanes-1, limit)
+		if in.Op != ir.Check {
 			continue
 		}
 		for _, form := range p.naturals(in) {
-			within(form, 0, r.I64(1<<travelBits))
+			holds = r.Op(ir.And, holds, p.within(r, form, 0, r.I64(1<<travelBits)))
 		}
 	}
 	for _, pair := range p.apart {
@@ -129,13 +130,29 @@ func (p *resampling) applies(r *ir.Rewriter, sizes *analysis.SpanSizes) *ir.Valu
 	return holds
 }
 
+// runWithin runs the columns with the shortest stretch, from one on, that holds their steps and lies in their slices.
+func (p *resampling) runWithin(r *ir.Rewriter, sizes *analysis.SpanSizes, stretch int64) *ir.Value {
+	if stretch > stretchRegisters*p.lanes {
+		return p.run(r, widestStretch)
+	}
+	holds := r.Op(ir.ULt, p.spread, r.I64(stretch))
+	for _, in := range p.settled {
+		if in.Op == ir.Load {
+			limit := r.Op(ir.SMax, r.Op(ir.Sub, sizes.Of(r, in.Args[0]), r.I64(in.AccessType().Size()-1)), r.I64(0))
+			holds = r.Op(ir.And, holds, p.within(r, analysis.AffineOf(in.Args[1]), stretch-1, limit))
+		}
+	}
+	return r.If(holds, ir.Give(func() *ir.Value { return p.run(r, stretch) }), ir.Give(func() *ir.Value { return p.runWithin(r, sizes, 2*stretch) }))[0]
+}
+
 // run emits the columns that the tables have, and returns the first that they lack.
-func (p *resampling) run(r *ir.Rewriter) *ir.Value {
+func (p *resampling) run(r *ir.Rewriter, stretch int64) *ir.Value {
 	defer func(visit func(*ir.Instr) bool) { r.Visit = visit }(r.Visit)
 	p.eachVector(r, func(start *ir.Value) {
 		p.eachLane(r, start, func(self *ir.Instr, place *ir.Value) {
 			given := map[*ir.Instr]*ir.Value{}
 			for _, c := range p.indices {
+				c.steps.greatest = stretch - 1
 				given[c.value.Def] = r.Op(ir.Add, r.Load(ir.I64, c.bases, p.basePlace(r, start), 0), c.steps.get(r.Builder, place))
 			}
 			for _, w := range p.weights {
@@ -147,7 +164,9 @@ func (p *resampling) run(r *ir.Rewriter) *ir.Value {
 					r.Bind(in.Results, given[in])
 				case p.loads[in] != nil:
 					near := *in
-					near.Flags |= ir.Near
+					if stretch < widestStretch {
+						near.Flags |= ir.Near
+					}
 					r.CopyWith(&near, []*ir.Value{r.Value(in.Args[0]), p.at(r, analysis.AffineOf(in.Args[1]), given[p.loads[in].value.Def])})
 				default:
 					return slices.Contains(p.settled, in)

@@ -191,13 +191,7 @@ func (r *row) emit(b *ir.Rewriter) {
 
 // paramsAt returns the counters after so many iterations, and the first values of the other parameters.
 func (w *rowWriter) paramsAt(iterations *ir.Value) []*ir.Value {
-	b, params := w.b, slices.Clone(w.first)
-	for i, v := range params {
-		if w.steps[i] != 0 {
-			params[i] = b.Op(ir.Add, v, b.Op(ir.Mul, b.Resize(iterations, v.Type, true), b.Int(v.Type, w.steps[i])))
-		}
-	}
-	return params
+	return w.countersAt(w.b.Builder, w.first, iterations)
 }
 
 func (w *rowWriter) all(conditions []analysis.Condition, value func(old *ir.Value) *ir.Value) *ir.Value {

@@ -157,18 +157,9 @@ func (v *vectoriser) span(span *ir.Instr) {
 		finishes = append(finishes, s.startCarrying(in, lo))
 	}
 	s.sparse = task == nil && span.Flags&^ir.Brief == 0 && isSparseRow(span, d, v.ISA)
-	s.packed, s.totals = map[*ir.Instr]*packedSum{}, map[*ir.Value]*laneTotal{}
+	finishes, s.totals = append(finishes, s.startPacked(span)...), map[*ir.Value]*laneTotal{}
 	span.Regions[0].Walk(func(in *ir.Instr) {
-		if p := packedSumOf(in, lanes); p != nil && s.joinsPacked(in, p) {
-			s.packed[in] = p
-		} else if p != nil {
-			v.remark(in, "sum made with "+p.op.String()+" instructions")
-			p.start(&s, in.Args[1].Type)
-			s.packed[in], finishes = p, append(finishes, func() {
-				total := v.Resize(acrossLanes(v.Builder, ir.Add, p.total.Get()), in.Args[1].Type, true)
-				accumulate(v.variable(in.Args[0], total.Type), in.Imm, total)
-			})
-		} else if in.Op == ir.Accumulate && s.totals[in.Args[0]] == nil {
+		if in.Op == ir.Accumulate && s.packed[in] == nil && s.totals[in.Args[0]] == nil {
 			total := s.startTotal(in, span, task == nil)
 			s.totals[in.Args[0]], finishes = total, append(finishes, func() { total.finish(&s) })
 		}

@@ -159,6 +159,9 @@ func (s *spmd) harmless(arm *ir.Region) bool {
 		}
 	}
 	costly := func(in *ir.Instr) bool {
+		if s.isTiled(in) {
+			return false
+		}
 		if in.Op == ir.Store {
 			// An update in place has its cache line, so a masked store costs less than a branch on the data.
 			return !hasMaskedAccess(s.ISA, in.AccessType().Size()) || s.walking != nil || !s.read[analysis.LocationOf(in)]

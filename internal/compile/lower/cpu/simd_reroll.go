@@ -3,6 +3,7 @@ package cpu
 import (
 	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/kiln/kiln/internal/compile/analysis"
 	"github.com/kiln/kiln/internal/compile/ir"
@@ -21,6 +22,18 @@ type reroller struct {
 	groups       map[tuple]*alike
 	// saved counts the groups that need no shuffles for their members, less those that do.
 	saved int
+	// words has the element types of the groups that are gathered a struct at a time.
+	words []ir.Type
+	// halved tells that the parts have the even and the odd channels of pixels. Those are the bytes of shorts, which need no shuffles to be widened.
+	halved bool
+}
+
+// locate returns the struct and the member that a lane of a part stands for.
+func (r *reroller) locate(part, lane int) (element, member int) {
+	if r.halved {
+		return lane / 2, lane%2*2 + part
+	}
+	return (part*r.lanes + lane) / r.members, (part*r.lanes + lane) % r.members
 }
 
 type tuple [analysis.MaxInterleave]*ir.Value
@@ -29,8 +42,8 @@ type tuple [analysis.MaxInterleave]*ir.Value
 type alike struct {
 	values   []*ir.Value
 	operands []*alike
-	emit     func(g *alike) []*ir.Value
-	made     []*ir.Value
+	emit     func(g *alike, part int) *ir.Value
+	made     [analysis.MaxInterleave]*ir.Value
 }
 
 // maxRerolled bounds the groups of one struct.
@@ -73,7 +86,10 @@ func (s *spmd) reroll(values []*ir.Value) []*ir.Value {
 	if r.saved <= 1 || len(r.groups) > maxRerolled {
 		return nil
 	}
-	flat := slices.Clone(r.flat(top))
+	if r.members == 4 && t == ir.I8 && usual[0].Op() == ir.Trunc && slices.Equal(slices.Compact(r.words), []ir.Type{ir.I8}) {
+		r.halved, r.parts, r.lanes = true, 2, r.lanes/2
+	}
+	flat := r.flat(top)
 	if odd >= 0 {
 		for i, other := range r.flat(r.group(slices.Repeat(values[odd:odd+1], r.members))) {
 			flat[i] = blend(s.Builder, []*ir.Value{flat[i], other}, func(_, lane int) bool { return lane%r.members == odd })
@@ -162,28 +178,34 @@ func (r *reroller) planLoads(g *alike) bool {
 		offsets = append(offsets, analysis.LocationOf(v.Def).Constant-analysis.LocationOf(first).Constant)
 	}
 	lowest, highest := slices.Min(offsets), slices.Max(offsets)
-	places := make([]int, r.parts*r.lanes)
-	for i := range places {
-		places[i] = i/r.members*int(stride) + int(offsets[i%r.members]-lowest+(r.Lanes-1)*max(0, -stride))
-	}
-	dense := slices.Equal(places, sequence(0, int(t.Size()), len(places)))
-	switch word := int64(r.members) * t.Size(); {
-	case dense, isPickable(stride, t.Size()) && (t.Size() >= 4 || r.picksBytes(t.Size())):
-		g.emit = func(*alike) (parts []*ir.Value) {
-			for part := range slices.Chunk(places, r.lanes) {
-				parts = append(parts, r.stretchOf(first, lowest, highest, stride).pick(part, t, r.widened[first]))
-			}
-			return parts
+	placesOf := func(part int) []int {
+		places := make([]int, r.lanes)
+		for lane := range places {
+			element, member := r.locate(part, lane)
+			places[lane] = element*int(stride) + int(offsets[member]-lowest+(r.Lanes-1)*max(0, -stride))
 		}
-	case r.Address(first).Varying && r.parts == 1 && word <= 8 && slices.Equal(places[:r.members], sequence(0, int(t.Size()), r.members)):
-		g.emit = func(*alike) []*ir.Value {
-			var words *ir.Value
+		return places
+	}
+	word := int64(r.members) * t.Size()
+	inOrder := !slices.ContainsFunc(sequence(0, 1, r.members), func(m int) bool { return offsets[m] != int64(m)*t.Size() })
+	switch {
+	case inOrder && stride == word, isPickable(stride, t.Size()) && (t.Size() >= 4 || r.picksBytes(t.Size())):
+		g.emit = func(_ *alike, part int) *ir.Value {
+			return r.stretchOf(first, lowest, highest, stride).pick(placesOf(part), t, r.widened[first])
+		}
+	case r.Address(first).Varying && r.parts == 1 && word <= 8 && inOrder:
+		words := sync.OnceValue(func() *ir.Value {
 			if word <= 4 && !slices.ContainsFunc(g.values, func(v *ir.Value) bool { return !r.isNear(v.Def) }) {
-				words = r.Convert(ir.Trunc, r.permuteWords(first, word), ir.IntType(8*int(word)))
-			} else {
-				words = r.gatherWhole(first, ir.IntType(8*int(word)))
+				return r.Convert(ir.Trunc, r.permuteWords(first, word), ir.IntType(8*int(word)))
 			}
-			return []*ir.Value{r.Convert(ir.Bitcast, r.Recast(words, ir.IntType(t.Bits())), t)}
+			return r.gatherWhole(first, ir.IntType(8*int(word)))
+		})
+		r.words, g.emit = append(r.words, t), func(_ *alike, part int) *ir.Value {
+			if !r.halved {
+				return r.Convert(ir.Bitcast, r.Recast(words(), ir.IntType(t.Bits())), t)
+			}
+			shorts := r.Recast(words(), ir.I16)
+			return r.Convert(ir.Trunc, r.Op(ir.And, r.Op(ir.LShr, shorts, r.Int(shorts.Type, 8*int64(part))), r.Int(shorts.Type, 255)), t)
 		}
 	default:
 		return false
@@ -197,63 +219,69 @@ func (s *spmd) gatherWhole(load *ir.Instr, t ir.Type) *ir.Value {
 	return s.Emit(ir.Instr{Op: ir.Gather, Imm: scale, Args: []*ir.Value{pointer, indices, s.mask}}, t.Vector(s.width()))
 }
 
-func (r *reroller) flat(g *alike) []*ir.Value {
-	if g.made == nil {
-		g.made = g.emit(g)
+// flat returns a group in the order of memory. One part is finished before the next starts, which keeps few values alive.
+func (r *reroller) flat(g *alike) (parts []*ir.Value) {
+	for i := range r.parts {
+		parts = append(parts, r.part(g, i))
 	}
-	return g.made
-}
-
-// eachPart is given the number of each part's first lane.
-func (r *reroller) eachPart(emit func(part, start int) *ir.Value) (parts []*ir.Value) {
-	for part := range r.parts {
-		parts = append(parts, emit(part, part*r.lanes))
+	if r.halved {
+		return []*ir.Value{r.Recast(joinBytes(r.Builder, parts[0], parts[1]), ir.I8)}
 	}
 	return parts
 }
 
-func (r *reroller) repeated(g *alike) []*ir.Value {
+func (r *reroller) part(g *alike, part int) *ir.Value {
+	if g.made[part] == nil {
+		g.made[part] = g.emit(g, part)
+	}
+	return g.made[part]
+}
+
+func (r *reroller) repeated(g *alike, part int) *ir.Value {
 	var splats []*ir.Value
 	for _, v := range g.values {
 		splats = append(splats, r.Splat(r.Value(v), r.lanes))
 	}
-	return r.eachPart(func(_, start int) *ir.Value {
-		if len(slices.Compact(slices.Clone(splats))) == 1 {
-			return splats[0]
-		}
-		return blend(r.Builder, splats, func(member, lane int) bool { return (start+lane)%r.members == member })
+	if len(slices.Compact(slices.Clone(splats))) == 1 {
+		return splats[0]
+	}
+	return blend(r.Builder, splats, func(source, lane int) bool {
+		_, member := r.locate(part, lane)
+		return member == source
 	})
 }
 
-func (r *reroller) expanded(g *alike) []*ir.Value {
-	return r.eachPart(func(_, start int) *ir.Value {
-		picks := make([]int, r.lanes)
-		for lane := range picks {
-			picks[lane] = (start + lane) / r.members
-		}
-		return r.Shuffle(picks, r.vector(g.values[0]))
-	})
+func (r *reroller) expanded(g *alike, part int) *ir.Value {
+	if r.halved && part > 0 {
+		return r.part(g, 0)
+	}
+	picks := make([]int, r.lanes)
+	for lane := range picks {
+		picks[lane], _ = r.locate(part, lane)
+	}
+	return r.Shuffle(picks, r.vector(g.values[0]))
 }
 
-func (r *reroller) interleaved(g *alike) []*ir.Value {
+func (r *reroller) interleaved(g *alike, part int) *ir.Value {
 	var members []*ir.Value
-	for _, v := range g.values {
-		members = append(members, r.vector(v))
+	for m, v := range g.values {
+		if !r.halved || m%2 == part {
+			members = append(members, r.vector(v))
+		}
 	}
 	parts := interleave(r.Builder, members)
-	if r.parts > 1 {
-		return parts
+	if r.parts == 1 || r.halved {
+		return concatenate(r.Builder, parts)
 	}
-	return []*ir.Value{concatenate(r.Builder, parts)}
+	copy(g.made[:], parts)
+	return parts[part]
 }
 
-func (r *reroller) computed(g *alike) []*ir.Value {
+func (r *reroller) computed(g *alike, part int) *ir.Value {
 	in := g.values[0].Def
-	return r.eachPart(func(part, _ int) *ir.Value {
-		var args []*ir.Value
-		for _, operand := range g.operands {
-			args = append(args, r.flat(operand)[part])
-		}
-		return r.Emit(ir.Instr{Op: in.Op, Flags: in.Flags, Args: args}, in.Result().Type.Vector(r.lanes))
-	})
+	var args []*ir.Value
+	for _, operand := range g.operands {
+		args = append(args, r.part(operand, part))
+	}
+	return r.Emit(ir.Instr{Op: in.Op, Flags: in.Flags, Args: args}, in.Result().Type.Vector(r.lanes))
 }

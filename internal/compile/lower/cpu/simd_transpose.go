@@ -61,8 +61,9 @@ type shuttle struct {
 	block
 	// A round moves by step bytes, over so many members.
 	step, members int64
-	out           bool
-	trails        []*trail
+	// One that is partial has tiles of masks, after those of the values.
+	out, partial bool
+	trails       []*trail
 	// starts has, for each trail and lane, the lowest address of the first round's elements. Lanes that are off get a spare row.
 	starts, tiles *ir.Value
 }
@@ -73,9 +74,17 @@ func (sh *shuttle) stride() int64 { return sh.members * sh.size }
 // breadth returns the columns of the current tile.
 func (sh *shuttle) breadth() *ir.Value { return sh.w.Op(ir.Mul, sh.w.breadth, sh.w.I64(sh.members)) }
 
+// tileBytes returns the size of all trails' tiles of values.
+func (sh *shuttle) tileBytes() int64 {
+	return int64(len(sh.trails)) * sh.w.longest * sh.w.Lanes * sh.stride()
+}
+
 func (sh *shuttle) allocate() {
-	w, count := sh.w, int64(len(sh.trails))
-	sh.starts, sh.tiles = w.Root(ir.Local, count*w.Lanes*8), w.Root(ir.Local, count*w.longest*w.Lanes*sh.stride())
+	w, count, bytes := sh.w, int64(len(sh.trails)), sh.tileBytes()
+	if sh.partial {
+		bytes *= 2
+	}
+	sh.starts, sh.tiles = w.Root(ir.Local, count*w.Lanes*8), w.Root(ir.Local, bytes)
 	// Zeros, since arithmetic on whatever was there might be slow.
 	zeros := w.Zero(ir.I64.Vector(pass.CacheLine / 8))
 	lines := (w.longest*sh.stride()-1)/pass.CacheLine + 1
@@ -160,13 +169,24 @@ func (sh *shuttle) moveBlock(rows []*ir.Value, inRow, inTiles *ir.Value) {
 		}
 		return
 	}
-	vectors := make([]*ir.Value, side)
-	for i := range vectors {
-		vectors[i] = w.Load(ir.IntType(8*int(sh.size)).Vector(len(rows)), sh.tiles, column(i), 0)
+	transposed := func(offset int64) []*ir.Value {
+		vectors := make([]*ir.Value, side)
+		for i := range vectors {
+			vectors[i] = w.Load(ir.IntType(8*int(sh.size)).Vector(len(rows)), sh.tiles, w.Op(ir.Add, column(i), w.I64(offset)), 0)
+		}
+		return transpose(w.Builder, vectors)
 	}
-	for i, v := range transpose(w.Builder, vectors) {
+	var signs []*ir.Value
+	if sh.partial {
+		signs = transposed(sh.tileBytes())
+	}
+	for i, v := range transposed(0) {
 		for j := 0; j < len(rows); j += side {
-			w.Store(rows[j+i], inRow, w.Shuffle(sequence(j, 1, side), v))
+			piece, mask := w.Shuffle(sequence(j, 1, side), v), w.Const(ir.Bool.Vector(side), 1)
+			if sh.partial {
+				mask = w.Op(ir.SLt, w.Shuffle(sequence(j, 1, side), signs[i]), w.Zero(piece.Type))
+			}
+			storeMasked(w.Builder, rows[j+i], inRow, piece, mask)
 		}
 	}
 }

@@ -17,6 +17,8 @@ type walker struct {
 	longest int64
 	// seeds hold each lane's elements before the first round, and windows those of the current one, by place from the tail.
 	seeds, windows map[*trail][]ir.Variable
+	// written has, for a partial trail, the lanes that have stored to each place in the current round.
+	written map[*trail][]ir.Variable
 	// spacing is a guess at the bytes between rows, by their step.
 	spacing map[int64]*ir.Value
 	// column and breadth are the round's place in its tile, and that tile's rounds.
@@ -26,6 +28,11 @@ type walker struct {
 func (s *spmd) walkRows(found *walk) {
 	loop := found.loop
 	s.remark(loop, "loop's rows are transposed in blocks")
+	for _, t := range found.trails {
+		if t.partial {
+			s.remark(t.stores[0], "a tile of masks lets only some elements be stored")
+		}
+	}
 	w := &walker{spmd: s, walk: found, loop: loop, seeds: map[*trail][]ir.Variable{}, windows: map[*trail][]ir.Variable{}}
 	first, turns := s.shaped(loop.Args, loop.Params), s.takeTurns([]*ir.Instr{loop})
 	resumed := s.Block(func(self *ir.Instr) []*ir.Value {
@@ -123,6 +130,14 @@ func (w *walker) prepare(lane *ir.Value, require func(cond *ir.Value)) (rounds *
 	for _, v := range widenings {
 		end := last(w.Value(v), w.walk.Of(v))
 		need(w.Op(ir.Eq, end, w.Convert(ir.SExt, w.Convert(ir.Trunc, end, ir.I32), ir.I64)))
+	}
+	for _, t := range w.trails {
+		if t.overreads {
+			w.sizes.Note(w.Rewriter, t.root().Def)
+			root, size := w.Convert(ir.Bitcast, w.Value(t.root()), ir.I64), w.sizes.Of(w.Rewriter, t.root())
+			low, high := w.extent(t, rounds)
+			need(w.Op(ir.Not, w.Op(ir.ULt, size, w.Op(ir.UMax, w.Op(ir.Sub, low, root), w.Op(ir.Sub, high, root)))))
+		}
 	}
 	for _, pair := range w.overlaps {
 		if !w.Interleaved[pair[0].root()] {
@@ -278,15 +293,51 @@ func (w *walker) round() []*ir.Value {
 			w.windows[t][place-t.tail].Set(w.Load(w.stored(t.element()), tile, offset, 0))
 		}
 	}
+	w.openBranches()
 	if w.region(body); w.Dead() {
 		return nil
 	}
 	for _, t := range w.trails {
+		if t.branches {
+			w.closeBranches(t)
+		}
 		for i := t.members(); i < int64(len(w.windows[t])); i++ {
 			w.windows[t][i-t.members()].Set(w.windows[t][i].Get())
 		}
 	}
 	return w.shaped(body.Last().Args, w.loop.Params)
+}
+
+// openBranches readies the windows in which a round's stores under conditions are blended.
+func (w *walker) openBranches() {
+	w.written = map[*trail][]ir.Variable{}
+	for _, t := range w.trails {
+		for _, element := range w.windows[t] {
+			if t.branches && !t.isRead() {
+				element.Set(w.Zero(element.Type)) // so that the round does not wait for the last
+			}
+			if t.partial {
+				w.written[t] = append(w.written[t], w.Variable(w.Zero(w.mask.Type)))
+			}
+		}
+	}
+}
+
+// closeBranches puts what they leave in the tiles. A mask is a sign there.
+func (w *walker) closeBranches(t *trail) {
+	for place := t.front(true); place < t.front(true)+t.members(); place++ {
+		tile, offset := w.cell(t, place, true)
+		w.Store(tile, offset, w.windows[t][place-t.tail].Get())
+		if signs := ir.IntType(t.element().Bits()).Like(w.mask.Type); t.partial {
+			mask := w.Op(ir.Select, w.written[t][place-t.tail].Get(), w.Int(signs, ir.FullRange(signs).Min), w.Zero(signs))
+			w.Store(tile, w.Op(ir.Add, offset, w.I64(w.shuttleFor(t, true).tileBytes())), mask)
+		}
+	}
+}
+
+// isTiled reports whether an access of a walk touches only registers, or a check has been settled.
+func (s *spmd) isTiled(in *ir.Instr) bool {
+	return s.isWindowed(in) && s.walking.trailOf[in].tiled || s.walking != nil && in.Op == ir.Check && s.done[in]
 }
 
 func (s *spmd) isWindowed(in *ir.Instr) bool {
@@ -298,6 +349,13 @@ func (w *walker) accessWindow(in *ir.Instr) {
 	t := w.trailOf[in]
 	element := w.windows[t][t.place(in)-t.tail]
 	switch {
+	case in.Op == ir.Store && t.branches:
+		element.Set(w.Op(ir.Select, w.mask, w.vector(in.Args[2]), element.Get()))
+		if t.partial {
+			written := w.written[t][t.place(in)-t.tail]
+			written.Set(w.Op(ir.Or, written.Get(), w.mask))
+		}
+		return
 	case in.Op == ir.Store && t.tiled:
 		tile, offset := w.cell(t, t.place(in), true)
 		w.Store(tile, offset, w.vector(in.Args[2]))
@@ -344,11 +402,11 @@ func (w *walker) finishInTurns(resumed []*ir.Value, turns *turns) {
 // shuttleFor returns the shuttle that moves a trail's rows one way.
 func (w *walker) shuttleFor(t *trail, out bool) *shuttle {
 	for _, sh := range w.shuttles {
-		if sh.out == out && sh.step == t.step.Stride && sh.members == t.members() {
+		if sh.out == out && sh.step == t.step.Stride && sh.members == t.members() && sh.partial == (out && t.partial) {
 			return sh
 		}
 	}
-	sh := &shuttle{w: w, block: blockOf(w.ISA, w.Lanes, t.element().Size()), step: t.step.Stride, members: t.members(), out: out}
+	sh := &shuttle{w: w, block: blockOf(w.ISA, w.Lanes, t.element().Size()), step: t.step.Stride, members: t.members(), out: out, partial: out && t.partial}
 	w.shuttles = append(w.shuttles, sh)
 	return sh
 }

@@ -18,14 +18,15 @@ import (
 //
 // What earlier rounds loaded or stored is kept in registers. Each lane's bounds checks and
 // overlaps are tested once, and the loop as it was runs whatever rounds that leaves.
-// It gives up on a loop that has another in it, a second way out or a panic.
+// Stores under a condition leave a tile of masks too. It gives up on a loop with a second way out or a panic, and on one inside it that gathers.
 type walk struct {
 	foreseenLoop
 	// prelude computes the linear values, and has the guard and the checks that they settle.
 	prelude  []*ir.Instr
 	trails   []*trail
 	trailOf  map[*ir.Instr]*trail
-	overlaps [][2]*trail // a written one, and one that it must not disturb
+	chances  map[*ir.Instr]chance // of accesses
+	overlaps [][2]*trail          // a written one, and one that it must not disturb
 
 	// costs replace those of the loop and of some instructions in it.
 	costs map[*ir.Instr]int64
@@ -36,6 +37,15 @@ type walk struct {
 	// scalarRest tells that it is then better as scalar code than with gathers.
 	scalarRest bool
 }
+
+// chance tells what decides whether a round runs an instruction.
+type chance uint8
+
+const (
+	byData  chance = iota // or nothing; so all rounds are taken to pass its checks
+	byPlace               // a test of the counter, or one that is the same in all rounds
+	aside                 // it is in a rare arm or in a loop, which may not go through the windows
+)
 
 // trail is the accesses of a walk that stay a few elements apart.
 type trail struct {
@@ -53,6 +63,8 @@ type trail struct {
 	// The rows of one that is tiled are read at the head, and written at the place of its stores.
 	windowed, tiled bool
 	tail, head      int64
+	// Of a tiled one: some store is under a condition; a round may leave an element alone; it may read what no round does.
+	branches, partial, overreads bool
 }
 
 const (
@@ -99,6 +111,9 @@ func (t *trail) startsWithStore(place int64) bool {
 
 // isRead reports whether a round needs its new elements from memory.
 func (t *trail) isRead() bool {
+	if t.branches {
+		return len(t.accesses) > len(t.stores)
+	}
 	for place := t.front(false); place <= t.head; place++ {
 		if !t.startsWithStore(place) {
 			return true
@@ -126,17 +141,28 @@ func findWalks(body *ir.Region, d *analysis.Divergence, level target.Level) map[
 	}
 	aliasing := analysis.AliasingOf(body)
 	analysis.WalkWeighted(body, 1, func(in *ir.Instr, weight int64) {
-		counted, ok := asCounted(in)
-		if !ok || weight == 0 || in.Regions[0].Has(ir.Unreachable) ||
+		counted, ok := counterOfAny(in, 1)
+		if !ok || weight == 0 || !isWalkable(in, d) ||
 			slices.ContainsFunc(in.Results, func(v *ir.Value) bool { return d.Of(v).Stride != 0 }) {
 			return
 		}
-		w := &walk{foreseenLoop: foreseenLoop{countedLoop: counted}, trailOf: map[*ir.Instr]*trail{}}
-		if w.survey() && w.chooseWindows(d) && w.findOverlaps(aliasing) && w.price(d, level) {
+		w := &walk{foreseenLoop: foreseenLoop{countedLoop: counted}, trailOf: map[*ir.Instr]*trail{}, chances: map[*ir.Instr]chance{}}
+		if w.survey() && w.chooseWindows(d, level) && w.findOverlaps(aliasing) && w.price(d, level) {
 			walks[in] = w
 		}
 	})
 	return walks
+}
+
+// isWalkable takes loops inside a loop only if that writes a row. Otherwise they are its work, as in a table's recurrence.
+func isWalkable(loop *ir.Instr, d *analysis.Divergence) bool {
+	body := loop.Regions[0]
+	if body.Has(ir.Loop) && !slices.ContainsFunc(body.Instrs, func(in *ir.Instr) bool { return in.Op == ir.Store && isIrregular(in, d) }) {
+		return false
+	}
+	return hasOnly(loop, func(in *ir.Instr) bool {
+		return isPlain(in) && in.Op != ir.Unreachable || in.Op == ir.Loop && irregular(in, d) == 0
+	})
 }
 
 func (w *walk) isLinear(v *ir.Value) bool { return !w.Of(v).Varying }
@@ -168,19 +194,36 @@ func (w *walk) survey() bool {
 			}
 		case !guarded && !top.Op.IsPure(), top.Op == ir.Check && w.mayGuardLinear(top.Args[0]):
 			return false
-		case (&ir.Region{Instrs: []*ir.Instr{top}}).Contains(func(in *ir.Instr) bool { return !w.note(in) }):
+		case !w.note(top, byData):
 			return false
 		}
 	}
 	return w.Of(w.Bound) == analysis.Uniform
 }
 
-func (w *walk) note(in *ir.Instr) bool {
-	if in.Op.Accesses() && in.Flags&ir.Fixed == 0 {
+func (w *walk) note(in *ir.Instr, c chance) bool {
+	switch {
+	case in.Op.Accesses() && in.Flags&ir.Fixed == 0:
+		w.chances[in] = c
 		return w.follow(in)
-	}
-	if in.Op.IsPure() && w.isLinear(in.Result()) {
+	case in.Op.IsPure() && w.isLinear(in.Result()), in.Op == ir.Check && c == byData && w.settles(in.Args[0]):
 		w.prelude = append(w.prelude, in)
+	case in.Op == ir.If && w.Foresees(in.Args[0]):
+		c = max(c, byPlace)
+	}
+	for _, r := range in.Regions {
+		c := c
+		if in.Op == ir.Loop || r.IsRare() {
+			c = aside
+		}
+		for _, inner := range r.Instrs {
+			if !w.note(inner, c) {
+				return false
+			}
+			if _, _, isGuard := inner.Guard(); isGuard && w.Foresees(inner.Args[0]) {
+				c = max(c, byPlace)
+			}
+		}
 	}
 	return true
 }
@@ -199,6 +242,9 @@ func (w *walk) follow(in *ir.Instr) bool {
 	step := w.Of(in.Args[0]).Plus(w.Of(in.Args[1]), 1)
 	i := slices.IndexFunc(w.trails, func(t *trail) bool {
 		gap, beside := t.form.Gap(form)
+		if step.Varying && t.step.Varying && t.root() == in.Args[0] && !t.isInTable() {
+			return true // all of the slice is tested
+		}
 		return beside && t.root() == in.Args[0] && t.step == step && t.element() == in.AccessType() &&
 			(gap == 0 || t.assumed && w.isAssumed(in) && max(gap, -gap) <= maxReach || step.Stride != 0 && gap%size == 0 && max(t.reach.Max, gap+size)-min(t.reach.Min, gap) <= maxWindow*size)
 	})
@@ -219,31 +265,72 @@ func (w *walk) follow(in *ir.Instr) bool {
 func (w *walk) isAssumed(in *ir.Instr) bool { return in.Op == ir.Load && w.isLinear(in.Result()) }
 
 // chooseWindows reports whether some trail is tiled.
-func (w *walk) chooseWindows(d *analysis.Divergence) (found bool) {
+func (w *walk) chooseWindows(d *analysis.Divergence, level target.Level) (found bool) {
 	for _, t := range w.trails {
 		first, size := t.accesses[0], t.element().Size()
-		sure := slices.DeleteFunc(slices.Clone(t.accesses), func(in *ir.Instr) bool { return !w.isTop(in) })
-		if t.step.Varying || t.step.Stride%size != 0 || t.step.Stride == 0 && t.reach.Max-t.reach.Min > size || t.members() > maxMembers || len(sure) == 0 ||
+		if t.step.Varying || t.step.Stride%size != 0 || t.step.Stride == 0 && t.reach.Max-t.reach.Min > size || t.members() > maxMembers ||
 			d.Address(first) == analysis.Uniform || !t.element().IsInt() && !t.element().IsFloat() {
 			continue
 		}
-		t.tail, t.head = t.place(sure[0]), t.place(sure[0])
-		for _, in := range sure {
-			t.tail, t.head = min(t.tail, t.place(in)), max(t.head, t.place(in))
-		}
-		if t.front(false) < t.tail || slices.ContainsFunc(t.accesses, func(in *ir.Instr) bool {
-			return t.place(in) < t.tail || t.place(in) > t.head || in.Op == ir.Store && !w.isTop(in) || in.Op == ir.Load && !d.Of(in.Result()).Varying
-		}) {
+		mayTile := t.step.Stride != 0 && isIrregular(first, d) && !d.Interleaved[t.root()] && t.fillsRows()
+		if !(mayTile && w.openWindow(t, d, true) && w.mayBranch(t, d, level)) && !w.openWindow(t, d, false) {
 			continue
 		}
 		if d.Interleaved[t.root()] {
 			t.windowed = t.members() == 1 && !slices.ContainsFunc(w.trails, func(u *trail) bool { return u != t && u.root() == t.root() && len(u.stores) > 0 })
 			continue
 		}
-		t.tiled = t.step.Stride != 0 && isIrregular(first, d) && t.fillsRows()
+		t.tiled = mayTile
 		t.windowed, found = t.tiled || t.step.Stride == 0, found || t.tiled
 	}
 	return found
+}
+
+// openWindow spans a trail's window over the accesses that all rounds make, or that the data may make too. It reports whether all others can use that.
+func (w *walk) openWindow(t *trail, d *analysis.Divergence, speculates bool) bool {
+	counts := func(in *ir.Instr) bool { return w.isTop(in) || speculates && w.chances[in] == byData }
+	sure := slices.DeleteFunc(slices.Clone(t.accesses), func(in *ir.Instr) bool { return !counts(in) })
+	if len(sure) == 0 {
+		return false
+	}
+	t.tail, t.head = t.place(sure[0]), t.place(sure[0])
+	for _, in := range sure {
+		t.tail, t.head = min(t.tail, t.place(in)), max(t.head, t.place(in))
+	}
+	return t.front(false) >= t.tail && !slices.ContainsFunc(t.accesses, func(in *ir.Instr) bool {
+		return t.place(in) < t.tail || t.place(in) > t.head || in.Op == ir.Store && !counts(in) || in.Op == ir.Load && !d.Of(in.Result()).Varying ||
+			w.chances[in] == aside && len(t.stores) > 0
+	})
+}
+
+// mayBranch reports whether the target can store only some elements of a tile, and the slice's size be tested, if a trail needs that.
+func (w *walk) mayBranch(t *trail, d *analysis.Divergence, level target.Level) bool {
+	isReached := func(place int64) bool {
+		return slices.ContainsFunc(t.accesses, func(in *ir.Instr) bool { return w.isTop(in) && t.place(in) == place })
+	}
+	overreads := len(t.accesses) > len(t.stores) && (!isReached(t.tail) || !isReached(t.head))
+	partial := slices.ContainsFunc(t.stores, func(in *ir.Instr) bool { return !w.alwaysStores(w.loop.Regions[0], t, t.place(in), d) })
+	if root := t.root(); partial && !hasMaskedAccess(level, t.element().Size()) || overreads && (root.Op() != ir.Load ||
+		root.Def.Flags&(ir.Elements|ir.Fixed) != ir.Elements|ir.Fixed || w.loop.Inside()(root) || d.Address(root.Def) != analysis.Uniform) {
+		return false
+	}
+	t.branches, t.partial, t.overreads = slices.ContainsFunc(t.stores, func(in *ir.Instr) bool { return !w.isTop(in) }), partial, overreads
+	return true
+}
+
+// alwaysStores reports whether every way through a region of a round stores to a place.
+func (w *walk) alwaysStores(r *ir.Region, t *trail, place int64, d *analysis.Divergence) bool {
+	for _, in := range r.Instrs {
+		switch {
+		case in == w.Guard:
+		case in.Op == ir.Store && w.trailOf[in] == t && t.place(in) == place,
+			(in.Op == ir.If || in.Op == ir.Block) && !slices.ContainsFunc(in.Regions, func(arm *ir.Region) bool { return !w.alwaysStores(arm, t, place, d) }):
+			return true
+		case d.Leaks[in]:
+			return false
+		}
+	}
+	return false
 }
 
 // findOverlaps lists the pairs that must be tested, and fails if one cannot be.
@@ -298,6 +385,9 @@ func (w *walk) price(d *analysis.Divergence, level target.Level) bool {
 			if in.Op == ir.Load || t.tiled {
 				w.costs[in] = 1
 			}
+			if in.Op == ir.Store && t.branches {
+				w.costs[in] = 4
+			}
 		}
 		if !t.tiled {
 			continue
@@ -311,6 +401,9 @@ func (w *walk) price(d *analysis.Divergence, level target.Level) bool {
 		}
 		if len(t.stores) > 0 {
 			w.costs[t.stores[0]] += column
+		}
+		if t.partial {
+			w.costs[t.stores[0]] += 2 * column
 		}
 	}
 	analysis.WalkWeighted(body, 1, func(in *ir.Instr, weight int64) { w.roundCost += weight * w.cost(in, d, level) })

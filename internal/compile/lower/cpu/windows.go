@@ -104,7 +104,10 @@ func windowOf(rows, columns *analysis.Side, across *analysis.Divergence) *window
 	}
 	along := analysis.RoundsOf(inner)
 	loads := inner.Regions[0].Find(func(in *ir.Instr) bool { return in.Op == ir.Load })
-	if len(w.sums) == 0 || len(inner.Results) != len(w.sums) || len(outer.Results) != len(w.sums) || irregular(inner, across) == 0 ||
+	isApart := func(in *ir.Instr) bool {
+		return isIrregular(in, across) || across.UsualAddress(in).Stride >= width*in.AccessType().Size()
+	}
+	if len(w.sums) == 0 || len(inner.Results) != len(w.sums) || len(outer.Results) != len(w.sums) || !slices.ContainsFunc(loads, isApart) ||
 		slices.ContainsFunc(loads, func(in *ir.Instr) bool {
 			step := along.Of(in.Args[0]).Plus(along.Of(in.Args[1]), 1)
 			return in.Args[0].IsLocal() || step.Varying || max(step.Stride, -step.Stride) > 4*in.AccessType().Size()
