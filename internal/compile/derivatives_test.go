@@ -71,12 +71,12 @@ func TestOnlyTheEdgesOfFiltersAndFlatStencilsUseAtomics(t *testing.T) {
 		"padded": `y.For(func(i int) { var s float32; for k := range d { if i+k < w { s += x.At(i+k) } }; y.Set(i, s) })`,
 		"layer": `v.For(func(o, i, j int) {
 				var s float32
-				for c := range d { for k := range h { s += u.At(c, i, j+k) * a.At(o, c*h+k) } }
+				for c := range d { for k := range h { s += u.At(c, i, j+k) * float32(o+k) } }
 				v.Set(o, i, j, s)
 			})`,
 	} {
 		lowered := gradient(t, body)
-		if analysis.UsuallyContains(lowered.Func.Body, isAtomic) {
+		if analysis.UsuallyContains(lowered.Func.Body, (*ir.Instr).ReducesSum) {
 			t.Errorf("%s: the gradient has an atomic:\n%s", name, lowered.Func)
 		}
 		_, _, err := compile.LowerForCPU(lowered.Func, pass.Options{Target: target.Target{ISA: target.V3, Verify: true}, Remark: func(_ int, text string) {

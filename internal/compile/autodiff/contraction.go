@@ -117,30 +117,68 @@ func (r *reverser) isAxis(loop *ir.Instr, uses map[*ir.Value]int) bool {
 
 // onlySums reports whether a loop does nothing with a parameter but add to it, and give it. Its adjoint is then the same in all rounds.
 func (r *reverser) onlySums(param *ir.Value, uses map[*ir.Value]int) bool {
-	loop := param.Def
+	loop, earlier := param.Def, map[*ir.Value][]*ir.Value{}
 	var extends func(v *ir.Value) bool
 	extends = func(v *ir.Value) bool {
-		switch in := v.Def; {
-		case v == param:
-			given := slices.DeleteFunc(slices.Clone(loop.Jumps[0].Args), func(v *ir.Value) bool { return v != param })
-			return uses[v] == 1+len(given)
-		case v.IsConst() || v.Param || uses[v] != 1 || r.Parent[in.ID] != loop:
-			return false
-		case in.Op == ir.FAdd:
-			return extends(in.Args[0]) || extends(in.Args[1])
-		case in.Op == ir.FSub:
-			return extends(in.Args[0])
-		case in.Op == ir.FMA:
-			return extends(in.Args[2])
-		case in.Op == ir.Loop && len(in.Jumps) == 1:
-			inner := in.Jumps[0].Args[r.Position[v.ID]]
-			once := slices.Index(in.Jumps[0].Args, inner) == r.Position[v.ID] && !slices.Contains(in.Jumps[0].Args[r.Position[v.ID]+1:], inner)
-			return once && inner.Def == in && inner.Param && extends(in.Args[r.Position[inner.ID]])
+		if _, known := earlier[v]; !known && !v.IsConst() && !v.Param && r.scope(v.Def) == loop {
+			earlier[v] = r.sumBefore(v, extends)
 		}
-		return false
+		return v == param || earlier[v] != nil
 	}
 	back := loop.Regions[0].Last()
-	return back.Op == ir.Continue && extends(back.Args[r.Position[param.ID]])
+	if back.Op != ir.Continue || !extends(back.Args[r.Position[param.ID]]) {
+		return false
+	}
+	// The links of that chain must be all the uses of its values.
+	links := map[*ir.Value]int{}
+	var link func(v *ir.Value)
+	link = func(v *ir.Value) {
+		if links[v]++; links[v] == 1 {
+			for _, before := range earlier[v] {
+				link(before)
+			}
+		}
+	}
+	link(back.Args[r.Position[param.ID]])
+	for _, given := range loop.Jumps[0].Args {
+		if given == param {
+			links[param]++
+		}
+	}
+	for v, count := range links {
+		if uses[v] != count {
+			return false
+		}
+	}
+	return true
+}
+
+// sumBefore returns the sum that a value adds to, or those that it chooses among, or nil.
+func (r *reverser) sumBefore(v *ir.Value, isSum func(*ir.Value) bool) (before []*ir.Value) {
+	switch in := v.Def; {
+	case in.Op == ir.FAdd && !isSum(in.Args[0]):
+		before = in.Args[1:]
+	case in.Op == ir.FAdd, in.Op == ir.FSub:
+		before = in.Args[:1]
+	case in.Op == ir.FMA:
+		before = in.Args[2:]
+	case in.Op == ir.Select:
+		before = in.Args[1:]
+	case in.Op == ir.If, in.Op == ir.Block:
+		for _, jump := range in.Jumps {
+			before = append(before, jump.Args[r.Position[v.ID]])
+		}
+	case in.Op == ir.Loop && len(in.Jumps) == 1:
+		given := in.Jumps[0].Args
+		inner := given[r.Position[v.ID]]
+		if once := slices.Index(given, inner) == r.Position[v.ID] && !slices.Contains(given[r.Position[v.ID]+1:], inner); once && inner.Def == in && inner.Param {
+			before = []*ir.Value{in.Args[r.Position[inner.ID]]}
+		}
+	}
+	if slices.ContainsFunc(before, func(v *ir.Value) bool { return !isSum(v) }) {
+		return nil
+	}
+	return before
 }
 
 // depthOf returns how many of the loops lie around an instruction.
