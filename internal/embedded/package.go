@@ -37,6 +37,8 @@ type Package struct {
 	Excerpts []Excerpt
 
 	Text *Text // in place of Files
+	// Picked tells that all of Files count, whatever their build constraints.
+	Picked bool
 
 	once   sync.Once
 	survey Survey
@@ -209,9 +211,8 @@ func (p *Package) Uses(path string) Foreign {
 
 // EachFile visits the files that this binary was built with, sorted by name.
 func (p *Package) EachFile(visit func(name string, text []byte) error) error {
-	_, picked := p.Files.(folder) // by the process that sent them
 	return EachFile(p.Files, func(name string, text []byte) error {
-		if c := Constraint(name, text); c != nil && !picked && !Running().Meets(c) {
+		if c := Constraint(name, text); c != nil && !p.Picked && !Running().Meets(c) {
 			return nil
 		}
 		return visit(name, text)

@@ -101,7 +101,7 @@ func (r *typeReader) pkg() *Package {
 	if r.Bool() {
 		p.Text = &Text{r.Text(), r.typ()}
 	} else {
-		p.Files = folder(r.Texts())
+		p.Files, p.Picked = folder(r.Texts()), true // by the process that sent them
 	}
 	return p
 }

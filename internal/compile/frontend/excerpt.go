@@ -16,12 +16,16 @@ func (l *lowerer) requireReachable(obj types.Object) {
 // excerptedVariable returns a variable of another package that has no address, and whose initialiser is its value for ever.
 func (l *lowerer) excerptedVariable(obj *types.Var) (value, bool) {
 	l.requireReachable(obj)
-	e := l.in.Constants[obj]
-	if e == nil {
+	e, constant := l.in.Constants[obj]
+	t := l.resolve(obj.Type())
+	if t.size == 0 && l.in.IsExcerpted(obj.Pkg()) { // as binary.LittleEndian, which an export to C can then use
+		return value{t: t, at: l.constantData("")}, true
+	} else if !constant {
 		return value{}, false
 	}
-	t := l.resolve(obj.Type())
-	l.requireStorable(t)
+	if l.requireStorable(t); e == nil {
+		return l.zero(t), true
+	}
 	return l.constantValue(e, t), true
 }
 

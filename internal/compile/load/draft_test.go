@@ -119,6 +119,16 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestAnOldReleaseInAConstraint(t *testing.T) {
+	const text = "\nfunc k() (n int) { for i := 0; i < 3; i++ { func() { n += i }() }; return }"
+	for release, want := range map[string]bool{"go1.21": true, "go1.22": false} {
+		_, err := sourcetest.Check("//go:build "+release+"\n\n"+kernelFile(text), "k")
+		if (err != nil) != want || want && !strings.Contains(err.Error(), "share its variable i") {
+			t.Errorf("%s: %v", release, err)
+		}
+	}
+}
+
 func TestOptions(t *testing.T) {
 	in, err := sourcetest.Check(kernelFile(" unchecked\tconst=c,a fastmath block=1024 // why\nfunc (G[T]) k(a, b int, c T) {}\ntype G[T any] int"), "G.k", "bool")
 	if err != nil {

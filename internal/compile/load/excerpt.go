@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kiln/kiln/internal/compile/load/stub"
 	"github.com/kiln/kiln/internal/embedded"
 )
 
@@ -16,8 +17,8 @@ import (
 // excerpt is what the files of one excerpted package share.
 type excerpt struct {
 	// These are set for a package on disk, which is whole.
-	origin  *Origin
-	changes func(variable string) string // see changesIn
+	origin *Origin
+	whole  func() *wholePackage
 }
 
 // worldly lists the trees of the standard library whose functions are not worth reading: they need the runtime or the system.
@@ -76,20 +77,34 @@ func (r *reach) visitExcerpt(d *decl, live bool) {
 		return
 	}
 	why := "it is not initialised with constants"
-	if value := initialiser(d); value != nil && r.isConstant(value) {
-		if why = ""; d.file.excerpt.changes != nil {
-			why = d.file.excerpt.changes(d.name.Name)
+	value, whole := initialiser(d), d.file.excerpt.whole
+	isZero := whole != nil && d.syntax.(*ast.GenDecl).Specs[0].(*ast.ValueSpec).Values == nil && isSealed(object.Type()) && zeroOf(object.Type(), "") != ""
+	if isZero || value != nil && r.isConstant(value) {
+		if why = ""; whole != nil {
+			if changer := whole().changer(d.name.Name); changer != "" {
+				why = changer + " may change it"
+			}
 		}
 	}
 	if why != "" {
 		refuse("kernels cannot reach the variable " + object.Pkg().Name() + "." + d.name.Name + ", which is private, and " + why)
 	} else {
-		r.constants[object.(*types.Var)] = initialiser(d)
-		r.walk(d, initialiser(d))
+		if r.constants[object.(*types.Var)] = value; value != nil {
+			r.walk(d, value)
+		}
 	}
 	if r.walkAll(d, d.parts); d.parts == nil && why != "" {
 		r.namedIn(d, object.Type())
 	}
+}
+
+// namedIn adds the types that the spelling of t names, as if d had written it.
+func (r *reach) namedIn(d *decl, t types.Type) {
+	stub.Walk(t, func(t types.Type) {
+		if named, ok := t.(interface{ Obj() *types.TypeName }); ok {
+			r.use(d, named.Obj(), d.name.Pos())
+		}
+	})
 }
 
 func signatureOf(fn *ast.FuncDecl) []ast.Node {

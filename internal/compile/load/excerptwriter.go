@@ -67,8 +67,10 @@ func (n *Needs) addExcerpted(r *reach, d *decl) {
 		if text = "var " + d.name.Name; parts != nil {
 			text += " " + spell(parts[0].Pos(), parts[0].End())
 		}
-		if value := r.constants[v]; value != nil {
+		if value, constant := r.constants[v]; value != nil {
 			text, parts = text+" = "+spell(value.Pos(), value.End()), append(slices.Clip(parts), value)
+		} else if constant {
+			text += " = " + zeroOf(v.Type(), spell(parts[0].Pos(), parts[0].End()))
 		} else if parts == nil {
 			text += " " + types.TypeString(v.Type(), func(pkg *types.Package) string {
 				if pkg == v.Pkg() {
@@ -91,6 +93,19 @@ func (n *Needs) addExcerpted(r *reach, d *decl) {
 			}
 		}
 	}
+}
+
+// zeroOf spells the zero of a sealed type. It returns "" for a string, which go:embed may fill.
+func zeroOf(t types.Type, spelled string) string {
+	switch basic, ok := t.Underlying().(*types.Basic); {
+	case !ok:
+		return spelled + "{}"
+	case basic.Info()&types.IsBoolean != 0:
+		return "0 != 0"
+	case basic.Info()&types.IsNumeric != 0:
+		return "0"
+	}
+	return ""
 }
 
 // Excerpts returns those that kernels need, for all builds, sorted by path.

@@ -8,61 +8,72 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kiln/kiln/internal/compile/load/stub"
 	"github.com/kiln/kiln/internal/embedded"
 )
 
-// changesIn returns a function that tells what in a package might change one of its variables, or "" if nothing can.
-// It looks at the files of all builds together, and without their imports. What is then unclear counts as a change.
-func changesIn(fset *token.FileSet, files []*file, assembly []embedded.File) func(variable string) string {
-	info := &types.Info{
+// wholePackage is the files of all builds together, checked without their imports. What is then unclear counts as a change.
+type wholePackage struct {
+	fset     *token.FileSet
+	files    []*ast.File
+	assembly []embedded.File
+	pkg      *types.Package
+	info     *types.Info
+}
+
+func checkWhole(fset *token.FileSet, files []*file, assembly []embedded.File) *wholePackage {
+	w := &wholePackage{fset: fset, assembly: assembly, info: &types.Info{
 		Types: map[ast.Expr]types.TypeAndValue{}, Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{},
 		Selections: map[*ast.SelectorExpr]*types.Selection{},
-	}
-	var syntax []*ast.File
+	}}
 	for _, f := range files {
-		syntax = append(syntax, f.syntax)
+		w.files = append(w.files, f.syntax)
 	}
 	config := types.Config{Sizes: sizes, Error: func(error) {}}
-	pkg, _ := config.Check("p", fset, syntax, info) // which goes on after errors
-	return func(name string) (why string) {
-		if token.IsExported(name) {
-			return "other packages may change it"
-		}
-		for _, f := range assembly {
-			if bytes.Contains(f.Text, []byte("·"+name)) {
-				return f.Name + " may change it"
-			}
-		}
-		for _, f := range syntax {
-			for _, group := range f.Comments {
-				for _, comment := range group.List {
-					if strings.HasPrefix(comment.Text+" ", "//go:linkname "+name+" ") {
-						return "other packages may change it"
-					}
-				}
-			}
-			ast.PreorderStack(f, nil, func(n ast.Node, around []ast.Node) bool {
-				use, ok := n.(*ast.Ident)
-				if !ok || use.Name != name || why != "" {
-					return true
-				}
-				object, resolved := info.Uses[use]
-				if _, declared := info.Defs[use]; declared && !resolved || resolved && object.Parent() != pkg.Scope() {
-					return true
-				}
-				if !resolved || !isOnlyRead(info, use, around) {
-					why = fset.Position(use.Pos()).String() + " may change it"
-				}
-				return true
-			})
-		}
-		return why
+	w.pkg, _ = config.Check("p", fset, w.files, w.info) // which goes on after errors
+	return w
+}
+
+// changer tells what might change a package variable, or returns "" if nothing can.
+func (w *wholePackage) changer(name string) string {
+	v := w.pkg.Scope().Lookup(name)
+	if basic, ok := v.Type().(*types.Basic); ok && basic.Kind() == types.String {
+		return "the linker"
 	}
+	for _, f := range w.assembly {
+		if bytes.Contains(f.Text, []byte("·"+name)) {
+			return f.Name
+		}
+	}
+	for _, f := range w.files {
+		isLinked := func(c *ast.Comment) bool { return strings.HasPrefix(c.Text+" ", "//go:linkname "+name+" ") }
+		if v.Exported() || slices.ContainsFunc(f.Comments, func(g *ast.CommentGroup) bool { return slices.ContainsFunc(g.List, isLinked) }) {
+			return "another package"
+		}
+		if use := w.changingUse(f, v, nil); use != nil {
+			return w.fset.Position(use.Pos()).String()
+		}
+	}
+	return ""
+}
+
+// changingUse returns one of a variable that may change it or what it refers to, or nil. Passed has the parameters that are being looked at.
+func (w *wholePackage) changingUse(root ast.Node, v types.Object, passed []types.Object) (found *ast.Ident) {
+	ast.PreorderStack(root, nil, func(n ast.Node, around []ast.Node) bool {
+		if use, ok := n.(*ast.Ident); ok && use.Name == v.Name() {
+			object, resolved := w.info.Uses[use]
+			if _, declared := w.info.Defs[use]; !declared && !resolved || object == v && !w.isOnlyRead(use, around, passed) {
+				found = use
+			}
+		}
+		return found == nil
+	})
+	return found
 }
 
 // isOnlyRead reports whether the syntax around a variable neither assigns to it nor lets a reference to its memory out.
-func isOnlyRead(info *types.Info, e ast.Expr, around []ast.Node) bool {
+func (w *wholePackage) isOnlyRead(e ast.Expr, around []ast.Node, passed []types.Object) bool {
+	// Only a slice of sealed elements is followed into a function, where their type may be a parameter.
+	indexed := false
 	for _, outer := range slices.Backward(around) {
 		switch outer := outer.(type) {
 		case *ast.ParenExpr:
@@ -70,20 +81,21 @@ func isOnlyRead(info *types.Info, e ast.Expr, around []ast.Node) bool {
 			continue
 		case *ast.IndexExpr:
 			if outer.X == e {
-				e = outer
+				e, indexed = outer, true
+				continue
+			}
+		case *ast.SliceExpr:
+			if outer.X == e {
+				e, indexed = outer, false
 				continue
 			}
 		case *ast.SelectorExpr:
-			selected := info.Selections[outer]
+			selected := w.info.Selections[outer]
 			if selected == nil || selected.Kind() != types.FieldVal && hasPointerReceiver(selected.Obj()) {
 				return false
 			} else if selected.Kind() == types.FieldVal {
 				e = outer
 				continue
-			}
-		case *ast.SliceExpr:
-			if outer.X == e && info.TypeOf(e) != nil && !isString(info.TypeOf(e)) {
-				return false
 			}
 		case *ast.UnaryExpr:
 			return outer.Op != token.AND
@@ -94,25 +106,47 @@ func isOnlyRead(info *types.Info, e ast.Expr, around []ast.Node) bool {
 				return false
 			}
 		case *ast.RangeStmt:
-			return outer.X == e && (outer.Value == nil || isSealed(info.TypeOf(outer.Value)))
+			return outer.X == e && (outer.Value == nil || passed != nil || isSealed(w.info.TypeOf(outer.Value)))
 		case *ast.CallExpr:
-			if name, ok := outer.Fun.(*ast.Ident); ok && (name.Name == "len" || name.Name == "cap") && info.Types[name].IsBuiltin() {
+			if w.onlyReads(outer, e, passed) {
 				return true
 			}
 		}
 		break
 	}
-	return isSealed(info.TypeOf(e))
+	return passed != nil && indexed || isSealed(w.info.TypeOf(e))
+}
+
+// onlyReads reports whether a call is known to do no more with an argument.
+func (w *wholePackage) onlyReads(call *ast.CallExpr, arg ast.Expr, passed []types.Object) bool {
+	name, ok := call.Fun.(*ast.Ident)
+	at := slices.Index(call.Args, arg)
+	if !ok || w.info.TypeOf(arg) == nil {
+		return false
+	} else if w.info.Types[name].IsBuiltin() {
+		return name.Name == "len" || name.Name == "cap"
+	}
+	fn, isFunc := w.info.Uses[name].(*types.Func)
+	list, isSlice := w.info.TypeOf(arg).Underlying().(*types.Slice)
+	if !isFunc || fn.Signature().Variadic() || at < 0 || at >= fn.Signature().Params().Len() || !isSlice || !isSealed(list.Elem()) {
+		return false
+	}
+	var bodies []*ast.BlockStmt
+	for _, f := range w.files {
+		for _, d := range f.Decls {
+			if d, ok := d.(*ast.FuncDecl); ok && d.Recv == nil && d.Name.Name == name.Name {
+				bodies = append(bodies, d.Body)
+			}
+		}
+	}
+	param := fn.Signature().Params().At(at)
+	return slices.Contains(passed, types.Object(param)) ||
+		len(bodies) == 1 && bodies[0] != nil && w.changingUse(bodies[0], param, append(passed, param)) == nil
 }
 
 func hasPointerReceiver(method types.Object) bool {
 	receiver := method.(*types.Func).Signature().Recv().Type()
 	return pointee(receiver) != receiver
-}
-
-func isString(t types.Type) bool {
-	basic, ok := t.Underlying().(*types.Basic)
-	return ok && basic.Info()&types.IsString != 0
 }
 
 // isSealed reports whether a copy of a value gives no way to change the original.
@@ -129,82 +163,4 @@ func isSealed(t types.Type) bool {
 		return !slices.ContainsFunc(slices.Collect(t.Fields()), func(field *types.Var) bool { return !isSealed(field.Type()) })
 	}
 	return false
-}
-
-// sharedVariable returns the name of a loop's variable whose meaning Go 1.22 changed, if fn is older and could tell.
-func (c *checked) sharedVariable(d *decl, fn *ast.FuncDecl) (name string) {
-	if origin := d.file.excerpt.origin; origin == nil || !origin.SharedLoopVariables {
-		return ""
-	}
-	loopOf := map[types.Object]ast.Node{}
-	ast.PreorderStack(fn.Body, nil, func(n ast.Node, around []ast.Node) bool {
-		var declared []ast.Expr
-		switch n := n.(type) {
-		case *ast.RangeStmt:
-			declared = []ast.Expr{n.Key, n.Value}
-		case *ast.ForStmt:
-			if init, ok := n.Init.(*ast.AssignStmt); ok {
-				declared = init.Lhs
-			}
-		case *ast.Ident:
-			loop := loopOf[c.info.Uses[n]]
-			if loop == nil {
-				break
-			}
-			captured := slices.ContainsFunc(around[slices.Index(around, loop):], func(outer ast.Node) bool {
-				_, isLiteral := outer.(*ast.FuncLit)
-				return isLiteral
-			})
-			if captured || c.isAddressed(n, around) {
-				name = "variable " + n.Name
-			}
-		}
-		for _, e := range declared {
-			if id, ok := e.(*ast.Ident); ok && c.info.Defs[id] != nil {
-				loopOf[c.info.Defs[id]] = n
-			}
-		}
-		return true
-	})
-	return name
-}
-
-// isAddressed reports whether the syntax around a variable takes the address of its own memory.
-func (c *checked) isAddressed(e ast.Expr, around []ast.Node) bool {
-	for _, outer := range slices.Backward(around) {
-		_, isArray := c.info.TypeOf(e).Underlying().(*types.Array)
-		switch outer := outer.(type) {
-		case *ast.ParenExpr:
-			e = outer
-		case *ast.IndexExpr:
-			if outer.X != e || !isArray {
-				return false
-			}
-			e = outer
-		case *ast.SelectorExpr:
-			selected := c.info.Selections[outer]
-			if pointee(c.info.TypeOf(e)) != c.info.TypeOf(e) {
-				return false
-			} else if selected.Kind() != types.FieldVal {
-				return hasPointerReceiver(selected.Obj())
-			}
-			e = outer
-		case *ast.SliceExpr:
-			return outer.X == e && isArray
-		case *ast.UnaryExpr:
-			return outer.Op == token.AND
-		default:
-			return false
-		}
-	}
-	return false
-}
-
-// namedIn adds the types that the spelling of t names, as if d had written it.
-func (r *reach) namedIn(d *decl, t types.Type) {
-	stub.Walk(t, func(t types.Type) {
-		if named, ok := t.(interface{ Obj() *types.TypeName }); ok {
-			r.use(d, named.Obj(), d.name.Pos())
-		}
-	})
 }

@@ -39,7 +39,7 @@ type Instance struct {
 	// Types lists the reached package-level types, sorted by path and name.
 	Types []*types.Named
 	// Constants has the initialisers of the variables that have no address, and never change.
-	// Each is a constant, or a literal of arrays, slices and structs that ends in such.
+	// Each is a constant, or a literal of arrays, slices and structs that ends in such, or nil for zero.
 	Constants map[*types.Var]ast.Expr
 
 	refusals  map[types.Object]*embedded.Error

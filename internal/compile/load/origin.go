@@ -95,7 +95,6 @@ func (d *Draft) indexOrigin(path string, origin *Origin) (*index, error) {
 			return !token.IsExported(v.name.Name) || !canImport(d.path, path)
 		})
 	}
-	analyse := sync.OnceValue(func() func(string) string { return changesIn(d.parsed.fset, files, origin.Assembly) })
-	shared.changes = func(variable string) string { return analyse()(variable) }
+	shared.whole = sync.OnceValue(func() *wholePackage { return checkWhole(d.parsed.fset, files, origin.Assembly) })
 	return x, nil
 }

@@ -113,6 +113,7 @@ func (r *reach) follow() {
 		r.walkAll(d.decl, d.parts)
 		// Last, since a trap explains the errors that it causes.
 		r.fail(r.errorIn(d.decl, d.parts...))
+		r.checkLoops(d.decl)
 	}
 	r.off = false
 }

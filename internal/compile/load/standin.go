@@ -7,18 +7,56 @@ import (
 
 const importText = `import "` + embedded.KilnPath + `/internal/kernelstd/text"`
 
-// standIns replace what the standard library has in assembly, or with unsafe. Excerpts leave those
-// declarations out, so none can ever be removed, or come to use anything else of its package.
+// standIns replace what the standard library does in assembly, with unsafe or with a string that it makes. Excerpts leave
+// those declarations out, so none can ever be removed, or come to use more of any package.
 var standIns = map[string]string{
 	"bytes": importText + `
+import "unicode/utf8"
 func Index(s, sep []byte) int { return text.Index(s, sep) }
-func Equal(a, b []byte) bool  { return text.Equal(a, b) }`,
+func Equal(a, b []byte) bool  { return text.Equal(a, b) }
+func IndexAny(s []byte, chars string) int     { return indexAny(s, chars, true) }
+func LastIndexAny(s []byte, chars string) int { return indexAny(s, chars, false) }
+func indexAny(s []byte, chars string, first bool) int {
+	found := -1
+	for i := 0; i < len(s) && (found < 0 || !first); {
+		r, size := utf8.DecodeRune(s[i:])
+		for _, c := range chars {
+			if c == r {
+				found = i
+			}
+		}
+		i += size
+	}
+	return found
+}`,
+
+	"strings": importText + `
+func IndexRune(s string, r rune) int {
+	if uint32(r) < 0x80 {
+		return text.IndexByte(s, byte(r))
+	}
+	for i, c := range s {
+		if c == r {
+			return i
+		}
+	}
+	return -1
+}`,
+
+	"unicode/utf8": `
+func RuneCount(p []byte) (n int) {
+	for i := 0; i < len(p); n++ {
+		_, size := DecodeRune(p[i:])
+		i += size
+	}
+	return n
+}`,
 
 	"internal/stringslite": importText + `
 func Index(s, sep string) int { return text.Index(s, sep) }`,
 
 	"internal/bytealg": importText + `
-const MaxLen, MaxBruteForce = 64, 64
+const MaxLen, MaxBruteForce = 0, 0
 func Cutover(n int) int                    { return (n + 16) / 8 }
 func Compare(a, b []byte) int              { return text.Compare(a, b) }
 func CompareString(a, b string) int        { return text.Compare(a, b) }

@@ -652,9 +652,9 @@ func complainOn(t kiln.Target, kind int, x []float32, n int, name string, p vec.
 var kilnTestKernel_complain = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "complain"}
 
 // complexFunctionsOn launches the kernel complexFunctions on t.
-func complexFunctionsOn(t kiln.Target, out [][4]complex128, re []float64, im []float64) error {
+func complexFunctionsOn(t kiln.Target, out [][2]complex128, re []float64, im []float64) error {
 	type args struct {
-		in0 [][4]complex128
+		in0 [][2]complex128
 		in1 []float64
 		in2 []float64
 	}
@@ -1022,6 +1022,19 @@ func editDistancesOn(t kiln.Target, text []uint8, starts []int32, out []int, ins
 }
 
 var kilnTestKernel_editDistances = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "editDistances"}
+
+// editedSlicesOn launches the kernel editedSlices on t.
+func editedSlicesOn(t kiln.Target, x []int32) error {
+	type args struct {
+		in0 []int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_editedSlices, args{in0: x}, func(a *args) {
+		editedSlices(a.in0)
+	})
+	return err
+}
+
+var kilnTestKernel_editedSlices = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "editedSlices"}
 
 // eliminateOn launches the kernel eliminate on t.
 func eliminateOn(t kiln.Target, a []int32, rows int, columns int, k int) error {
@@ -3093,6 +3106,21 @@ func searchedSlicesOn(t kiln.Target, out [][6]int, sorted []int32, x []int32) er
 
 var kilnTestKernel_searchedSlices = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "searchedSlices"}
 
+// searchedTextOn launches the kernel searchedText on t.
+func searchedTextOn(t kiln.Target, out [][4]int, raw []byte, text string) error {
+	type args struct {
+		in0 [][4]int
+		in1 []byte
+		in2 string
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_searchedText, args{in0: out, in1: raw, in2: text}, func(a *args) {
+		searchedText(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_searchedText = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "searchedText"}
+
 // searchesOn launches the kernel searches on t.
 func searchesOn[T kiln.Number](t kiln.Target, x []T, labels []T, most T, least T) (T, T, T, int, int, int, int, error) {
 	type args struct {
@@ -3405,13 +3433,12 @@ func solveRowsOn(t kiln.Target, lower []float32, upper []float32, right []float3
 var kilnTestKernel_solveRows = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "solveRows"}
 
 // sortedRowsOn launches the kernel sortedRows on t.
-func sortedRowsOn(t kiln.Target, x []float32, pairs []ranked) error {
+func sortedRowsOn(t kiln.Target, pairs []ranked) error {
 	type args struct {
-		in0 []float32
-		in1 []ranked
+		in0 []ranked
 	}
-	_, err := kilnimpl.Launch(t, &kilnTestKernel_sortedRows, args{in0: x, in1: pairs}, func(a *args) {
-		sortedRows(a.in0, a.in1)
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_sortedRows, args{in0: pairs}, func(a *args) {
+		sortedRows(a.in0)
 	})
 	return err
 }
@@ -4141,6 +4168,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		echoRowsOn,
 		edgeTestsOn,
 		editDistancesOn,
+		editedSlicesOn,
 		eliminateOn,
 		emptyValuesOn,
 		escapeTimesOn,
@@ -4259,6 +4287,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		searchPastEndOn,
 		searchTextOn,
 		searchedSlicesOn,
+		searchedTextOn,
 		seededStreamsOn,
 		seesItsOwnReductionOn,
 		separableFiltersOn,
@@ -4426,14 +4455,31 @@ func Panicf(string, ...any)
 				Path: "unicode",
 				Name: "unicode",
 				Vars: []kilnimpl.Var{
-					{Name: "CaseRanges", Pointer: &unicode.CaseRanges},
 					{Name: "Letter", Pointer: &unicode.Letter},
-					{Name: "White_Space", Pointer: &unicode.White_Space},
 				},
 			},
 		},
 		File: kilnimpl.Here(),
 		Excerpts: []kilnimpl.Excerpt{
+			{
+				Path:        "bytes",
+				Fingerprint: "2bf091f321f2f237457dc009380faa6d",
+				Versions:    []string{"go1.26.8"},
+				Files: []kilnimpl.File{
+					{Name: "bytes.go", Text: `
+// Copyright 2009 The Go Authors. All rights reserved.
+// Use of this source code is governed by a BSD-style
+// license that can be found in the LICENSE file.
+
+package bytes
+import bytealg "internal/bytealg"
+
+func Compare(a, b []byte) int {
+	return bytealg.Compare(a, b)
+}
+`},
+				},
+			},
 			{
 				Path:        "cmp",
 				Fingerprint: "c0c15e8fc0225371eb27d7c5a22ebfe3",
@@ -4807,7 +4853,7 @@ func RGBToYCbCr(r, g, b uint8) (uint8, uint8, uint8) {
 			},
 			{
 				Path:        "internal/stringslite",
-				Fingerprint: "a5bfb60011debc1de8ab00c439b6ef0e",
+				Fingerprint: "fe06994a946929c7dc46c0c67a8eb066",
 				Versions:    []string{"go1.26.8"},
 				Files: []kilnimpl.File{
 					{Name: "strings.go", Text: `
@@ -4820,6 +4866,13 @@ import bytealg "internal/bytealg"
 
 func IndexByte(s string, c byte) int {
 	return bytealg.IndexByteString(s, c)
+}
+
+func Cut(s, sep string) (before, after string, found bool) {
+	if i := Index(s, sep); i >= 0 {
+		return s[:i], s[i+len(sep):], true
+	}
+	return s, "", false
 }
 `},
 				},
@@ -4842,19 +4895,9 @@ type Seq2[K, V any] func(yield func(K, V) bool)
 			},
 			{
 				Path:        "math/cmplx",
-				Fingerprint: "450f91e56581764f268bdc1fefd01197",
+				Fingerprint: "ee0d098237779bd6c4d78720d064bfc2",
 				Versions:    []string{"go1.26.8"},
 				Files: []kilnimpl.File{
-					{Name: "abs.go", Text: `
-// Copyright 2010 The Go Authors. All rights reserved.
-// Use of this source code is governed by a BSD-style
-// license that can be found in the LICENSE file.
-
-package cmplx
-import math "math"
-
-func Abs(x complex128) float64 { return math.Hypot(real(x), imag(x)) }
-`},
 					{Name: "conj.go", Text: `
 // Copyright 2010 The Go Authors. All rights reserved.
 // Use of this source code is governed by a BSD-style
@@ -4892,53 +4935,6 @@ func Exp(x complex128) complex128 {
 	}
 	r := math.Exp(real(x))
 	s, c := math.Sincos(imag(x))
-	return complex(r*c, r*s)
-}
-`},
-					{Name: "isinf.go", Text: `
-// Copyright 2010 The Go Authors. All rights reserved.
-// Use of this source code is governed by a BSD-style
-// license that can be found in the LICENSE file.
-
-package cmplx
-import math "math"
-
-func Inf() complex128 {
-	inf := math.Inf(1)
-	return complex(inf, inf)
-}
-`},
-					{Name: "phase.go", Text: `
-// Copyright 2010 The Go Authors. All rights reserved.
-// Use of this source code is governed by a BSD-style
-// license that can be found in the LICENSE file.
-
-package cmplx
-import math "math"
-
-func Phase(x complex128) float64 { return math.Atan2(imag(x), real(x)) }
-`},
-					{Name: "polar.go", Text: `
-// Copyright 2010 The Go Authors. All rights reserved.
-// Use of this source code is governed by a BSD-style
-// license that can be found in the LICENSE file.
-
-package cmplx
-
-func Polar(x complex128) (r, θ float64) {
-	return Abs(x), Phase(x)
-}
-`},
-					{Name: "rect.go", Text: `
-// Copyright 2010 The Go Authors. All rights reserved.
-// Use of this source code is governed by a BSD-style
-// license that can be found in the LICENSE file.
-
-package cmplx
-import math "math"
-
-func Rect(r, θ float64) complex128 {
-	s, c := math.Sincos(θ)
 	return complex(r*c, r*s)
 }
 `},
@@ -4999,175 +4995,6 @@ func Sqrt(x complex128) complex128 {
 		return complex(t, -r)
 	}
 	return complex(t, r)
-}
-`},
-					{Name: "tan.go", Text: `
-// Copyright 2010 The Go Authors. All rights reserved.
-// Use of this source code is governed by a BSD-style
-// license that can be found in the LICENSE file.
-
-package cmplx
-import bits "math/bits"
-import math "math"
-
-func Tan(x complex128) complex128 {
-	switch re, im := real(x), imag(x); {
-	case math.IsInf(im, 0):
-		switch {
-		case math.IsInf(re, 0) || math.IsNaN(re):
-			return complex(math.Copysign(0, re), math.Copysign(1, im))
-		}
-		return complex(math.Copysign(0, math.Sin(2*re)), math.Copysign(1, im))
-	case re == 0 && math.IsNaN(im):
-		return x
-	}
-	d := math.Cos(2*real(x)) + math.Cosh(2*imag(x))
-	if math.Abs(d) < 0.25 {
-		d = tanSeries(x)
-	}
-	if d == 0 {
-		return Inf()
-	}
-	return complex(math.Sin(2*real(x))/d, math.Sinh(2*imag(x))/d)
-}
-
-func reducePi(x float64) float64 {
-	// reduceThreshold is the maximum value of x where the reduction using
-	// Cody-Waite reduction still gives accurate results. This threshold
-	// is set by t*PIn being representable as a float64 without error
-	// where t is given by t = floor(x * (1 / Pi)) and PIn are the leading partial
-	// terms of Pi. Since the leading terms, PI1 and PI2 below, have 30 and 32
-	// trailing zero bits respectively, t should have less than 30 significant bits.
-	//	t < 1<<30  -> floor(x*(1/Pi)+0.5) < 1<<30 -> x < (1<<30-1) * Pi - 0.5
-	// So, conservatively we can take x < 1<<30.
-	const reduceThreshold float64 = 1 << 30
-	if math.Abs(x) < reduceThreshold {
-		// Use Cody-Waite reduction in three parts.
-		const (
-			// PI1, PI2 and PI3 comprise an extended precision value of PI
-			// such that PI ~= PI1 + PI2 + PI3. The parts are chosen so
-			// that PI1 and PI2 have an approximately equal number of trailing
-			// zero bits. This ensures that t*PI1 and t*PI2 are exact for
-			// large integer values of t. The full precision PI3 ensures the
-			// approximation of PI is accurate to 102 bits to handle cancellation
-			// during subtraction.
-			PI1 = 3.141592502593994      // 0x400921fb40000000
-			PI2 = 1.5099578831723193e-07 // 0x3e84442d00000000
-			PI3 = 1.0780605716316238e-14 // 0x3d08469898cc5170
-		)
-		t := x / math.Pi
-		t += 0.5
-		t = float64(int64(t)) // int64(t) = the multiple
-		return ((x - t*PI1) - t*PI2) - t*PI3
-	}
-	// Must apply Payne-Hanek range reduction
-	const (
-		mask     = 0x7FF
-		shift    = 64 - 11 - 1
-		bias     = 1023
-		fracMask = 1<<shift - 1
-	)
-	// Extract out the integer and exponent such that,
-	// x = ix * 2 ** exp.
-	ix := math.Float64bits(x)
-	exp := int(ix>>shift&mask) - bias - shift
-	ix &= fracMask
-	ix |= 1 << shift
-
-	// mPi is the binary digits of 1/Pi as a uint64 array,
-	// that is, 1/Pi = Sum mPi[i]*2^(-64*i).
-	// 19 64-bit digits give 1216 bits of precision
-	// to handle the largest possible float64 exponent.
-	var mPi = [...]uint64{
-		0x0000000000000000,
-		0x517cc1b727220a94,
-		0xfe13abe8fa9a6ee0,
-		0x6db14acc9e21c820,
-		0xff28b1d5ef5de2b0,
-		0xdb92371d2126e970,
-		0x0324977504e8c90e,
-		0x7f0ef58e5894d39f,
-		0x74411afa975da242,
-		0x74ce38135a2fbf20,
-		0x9cc8eb1cc1a99cfa,
-		0x4e422fc5defc941d,
-		0x8ffc4bffef02cc07,
-		0xf79788c5ad05368f,
-		0xb69b3f6793e584db,
-		0xa7a31fb34f2ff516,
-		0xba93dd63f5f2f8bd,
-		0x9e839cfbc5294975,
-		0x35fdafd88fc6ae84,
-		0x2b0198237e3db5d5,
-	}
-	// Use the exponent to extract the 3 appropriate uint64 digits from mPi,
-	// B ~ (z0, z1, z2), such that the product leading digit has the exponent -64.
-	// Note, exp >= 50 since x >= reduceThreshold and exp < 971 for maximum float64.
-	digit, bitshift := uint(exp+64)/64, uint(exp+64)%64
-	z0 := (mPi[digit] << bitshift) | (mPi[digit+1] >> (64 - bitshift))
-	z1 := (mPi[digit+1] << bitshift) | (mPi[digit+2] >> (64 - bitshift))
-	z2 := (mPi[digit+2] << bitshift) | (mPi[digit+3] >> (64 - bitshift))
-	// Multiply mantissa by the digits and extract the upper two digits (hi, lo).
-	z2hi, _ := bits.Mul64(z2, ix)
-	z1hi, z1lo := bits.Mul64(z1, ix)
-	z0lo := z0 * ix
-	lo, c := bits.Add64(z1lo, z2hi, 0)
-	hi, _ := bits.Add64(z0lo, z1hi, c)
-	// Find the magnitude of the fraction.
-	lz := uint(bits.LeadingZeros64(hi))
-	e := uint64(bias - (lz + 1))
-	// Clear implicit mantissa bit and shift into place.
-	hi = (hi << (lz + 1)) | (lo >> (64 - (lz + 1)))
-	hi >>= 64 - shift
-	// Include the exponent and convert to a float.
-	hi |= e << shift
-	x = math.Float64frombits(hi)
-	// map to (-Pi/2, Pi/2]
-	if x > 0.5 {
-		x--
-	}
-	return math.Pi * x
-}
-
-func tanSeries(z complex128) float64 {
-	const MACHEP = 1.0 / (1 << 53)
-	x := math.Abs(2 * real(z))
-	y := math.Abs(2 * imag(z))
-	x = reducePi(x)
-	x = x * x
-	y = y * y
-	x2 := 1.0
-	y2 := 1.0
-	f := 1.0
-	rn := 0.0
-	d := 0.0
-	for {
-		rn++
-		f *= rn
-		rn++
-		f *= rn
-		x2 *= x
-		y2 *= y
-		t := y2 + x2
-		t /= f
-		d += t
-
-		rn++
-		f *= rn
-		rn++
-		f *= rn
-		x2 *= x
-		y2 *= y
-		t = y2 - x2
-		t /= f
-		d += t
-		if !(math.Abs(t/d) > MACHEP) {
-			// Caution: Use ! and > instead of <= for correct behavior if t/d is NaN.
-			// See issue 17577.
-			break
-		}
-	}
-	return d
 }
 `},
 				},
@@ -5247,7 +5074,7 @@ func (p *PCG) Uint64() uint64 {
 			},
 			{
 				Path:        "slices",
-				Fingerprint: "00ec17624c836088008c067d5de52616",
+				Fingerprint: "5f52fa13fe37420c3b3b236c0ff722e4",
 				Versions:    []string{"go1.26.8"},
 				Files: []kilnimpl.File{
 					{Name: "iter.go", Text: `
@@ -5300,6 +5127,137 @@ func Index[S ~[]E, E comparable](s S, v E) int {
 	}
 	return -1
 }
+
+func Insert[S ~[]E, E any](s S, i int, v ...E) S {
+	_ = s[i:] // bounds check
+
+	m := len(v)
+	if m == 0 {
+		return s
+	}
+	n := len(s)
+	if i == n {
+		return append(s, v...)
+	}
+	if n+m > cap(s) {
+		// Use append rather than make so that we bump the size of
+		// the slice up to the next storage class.
+		// This is what Grow does but we don't call Grow because
+		// that might copy the values twice.
+		s2 := append(s[:i], make(S, n+m-i)...)
+		copy(s2[i:], v)
+		copy(s2[i+m:], s[i:])
+		return s2
+	}
+	s = s[:n+m]
+
+	// before:
+	// s: aaaaaaaabbbbccccccccdddd
+	//            ^   ^       ^   ^
+	//            i  i+m      n  n+m
+	// after:
+	// s: aaaaaaaavvvvbbbbcccccccc
+	//            ^   ^       ^   ^
+	//            i  i+m      n  n+m
+	//
+	// a are the values that don't move in s.
+	// v are the values copied in from v.
+	// b and c are the values from s that are shifted up in index.
+	// d are the values that get overwritten, never to be seen again.
+
+	if !overlaps(v, s[i+m:]) {
+		// Easy case - v does not overlap either the c or d regions.
+		// (It might be in some of a or b, or elsewhere entirely.)
+		// The data we copy up doesn't write to v at all, so just do it.
+
+		copy(s[i+m:], s[i:])
+
+		// Now we have
+		// s: aaaaaaaabbbbbbbbcccccccc
+		//            ^   ^       ^   ^
+		//            i  i+m      n  n+m
+		// Note the b values are duplicated.
+
+		copy(s[i:], v)
+
+		// Now we have
+		// s: aaaaaaaavvvvbbbbcccccccc
+		//            ^   ^       ^   ^
+		//            i  i+m      n  n+m
+		// That's the result we want.
+		return s
+	}
+
+	// The hard case - v overlaps c or d. We can't just shift up
+	// the data because we'd move or clobber the values we're trying
+	// to insert.
+	// So instead, write v on top of d, then rotate.
+	copy(s[n:], v)
+
+	// Now we have
+	// s: aaaaaaaabbbbccccccccvvvv
+	//            ^   ^       ^   ^
+	//            i  i+m      n  n+m
+
+	rotateRight(s[i:], m)
+
+	// Now we have
+	// s: aaaaaaaavvvvbbbbcccccccc
+	//            ^   ^       ^   ^
+	//            i  i+m      n  n+m
+	// That's the result we want.
+	return s
+}
+
+func Delete[S ~[]E, E any](s S, i, j int) S {
+	_ = s[i:j:len(s)] // bounds check
+
+	if i == j {
+		return s
+	}
+
+	oldlen := len(s)
+	s = append(s[:i], s[j:]...)
+	clear(s[len(s):oldlen]) // zero/nil out the obsolete elements, for GC
+	return s
+}
+
+func Compact[S ~[]E, E comparable](s S) S {
+	if len(s) < 2 {
+		return s
+	}
+	for k := 1; k < len(s); k++ {
+		if s[k] == s[k-1] {
+			s2 := s[k:]
+			for k2 := 1; k2 < len(s2); k2++ {
+				if s2[k2] != s2[k2-1] {
+					s[k] = s2[k2]
+					k++
+				}
+			}
+
+			clear(s[k:]) // zero/nil out the obsolete elements, for GC
+			return s[:k]
+		}
+	}
+	return s
+}
+
+func rotateLeft[E any](s []E, r int) {
+	Reverse(s[:r])
+	Reverse(s[r:])
+	Reverse(s)
+}
+
+func rotateRight[E any](s []E, r int) {
+	rotateLeft(s, len(s)-r)
+}
+
+func Reverse[S ~[]E, E any](s S) {
+	for i, j := 0, len(s)-1; i < j; i, j = i+1, j-1 {
+		s[i], s[j] = s[j], s[i]
+	}
+}
 `},
 					{Name: "sort.go", Text: `
 // Copyright 2023 The Go Authors. All rights reserved.
@@ -5309,11 +5267,6 @@ func Index[S ~[]E, E comparable](s S, v E) int {
 package slices
 import bits "math/bits"
 import cmp "cmp"
-
-func Sort[S ~[]E, E cmp.Ordered](x S) {
-	n := len(x)
-	pdqsortOrdered(x, 0, n, bits.Len(uint(n)))
-}
 
 func SortFunc[S ~[]E, E any](x S, cmp func(a, b E) int) {
 	n := len(x)
@@ -5687,308 +5640,6 @@ func reverseRangeCmpFunc[E any](data []E, a, b int, cmp func(a, b E) int) {
 	}
 }
 `},
-					{Name: "zsortordered.go", Text: `
-// Copyright 2022 The Go Authors. All rights reserved.
-// Use of this source code is governed by a BSD-style
-// license that can be found in the LICENSE file.
-
-package slices
-import cmp "cmp"
-
-func insertionSortOrdered[E cmp.Ordered](data []E, a, b int) {
-	for i := a + 1; i < b; i++ {
-		for j := i; j > a && cmp.Less(data[j], data[j-1]); j-- {
-			data[j], data[j-1] = data[j-1], data[j]
-		}
-	}
-}
-
-func siftDownOrdered[E cmp.Ordered](data []E, lo, hi, first int) {
-	root := lo
-	for {
-		child := 2*root + 1
-		if child >= hi {
-			break
-		}
-		if child+1 < hi && cmp.Less(data[first+child], data[first+child+1]) {
-			child++
-		}
-		if !cmp.Less(data[first+root], data[first+child]) {
-			return
-		}
-		data[first+root], data[first+child] = data[first+child], data[first+root]
-		root = child
-	}
-}
-
-func heapSortOrdered[E cmp.Ordered](data []E, a, b int) {
-	first := a
-	lo := 0
-	hi := b - a
-
-	// Build heap with greatest element at top.
-	for i := (hi - 1) / 2; i >= 0; i-- {
-		siftDownOrdered(data, i, hi, first)
-	}
-
-	// Pop elements, largest first, into end of data.
-	for i := hi - 1; i >= 0; i-- {
-		data[first], data[first+i] = data[first+i], data[first]
-		siftDownOrdered(data, lo, i, first)
-	}
-}
-
-func pdqsortOrdered[E cmp.Ordered](data []E, a, b, limit int) {
-	const maxInsertion = 12
-
-	var (
-		wasBalanced    = true // whether the last partitioning was reasonably balanced
-		wasPartitioned = true // whether the slice was already partitioned
-	)
-
-	for {
-		length := b - a
-
-		if length <= maxInsertion {
-			insertionSortOrdered(data, a, b)
-			return
-		}
-
-		// Fall back to heapsort if too many bad choices were made.
-		if limit == 0 {
-			heapSortOrdered(data, a, b)
-			return
-		}
-
-		// If the last partitioning was imbalanced, we need to breaking patterns.
-		if !wasBalanced {
-			breakPatternsOrdered(data, a, b)
-			limit--
-		}
-
-		pivot, hint := choosePivotOrdered(data, a, b)
-		if hint == decreasingHint {
-			reverseRangeOrdered(data, a, b)
-			// The chosen pivot was pivot-a elements after the start of the array.
-			// After reversing it is pivot-a elements before the end of the array.
-			// The idea came from Rust's implementation.
-			pivot = (b - 1) - (pivot - a)
-			hint = increasingHint
-		}
-
-		// The slice is likely already sorted.
-		if wasBalanced && wasPartitioned && hint == increasingHint {
-			if partialInsertionSortOrdered(data, a, b) {
-				return
-			}
-		}
-
-		// Probably the slice contains many duplicate elements, partition the slice into
-		// elements equal to and elements greater than the pivot.
-		if a > 0 && !cmp.Less(data[a-1], data[pivot]) {
-			mid := partitionEqualOrdered(data, a, b, pivot)
-			a = mid
-			continue
-		}
-
-		mid, alreadyPartitioned := partitionOrdered(data, a, b, pivot)
-		wasPartitioned = alreadyPartitioned
-
-		leftLen, rightLen := mid-a, b-mid
-		balanceThreshold := length / 8
-		if leftLen < rightLen {
-			wasBalanced = leftLen >= balanceThreshold
-			pdqsortOrdered(data, a, mid, limit)
-			a = mid + 1
-		} else {
-			wasBalanced = rightLen >= balanceThreshold
-			pdqsortOrdered(data, mid+1, b, limit)
-			b = mid
-		}
-	}
-}
-
-func partitionOrdered[E cmp.Ordered](data []E, a, b, pivot int) (newpivot int, alreadyPartitioned bool) {
-	data[a], data[pivot] = data[pivot], data[a]
-	i, j := a+1, b-1 // i and j are inclusive of the elements remaining to be partitioned
-
-	for i <= j && cmp.Less(data[i], data[a]) {
-		i++
-	}
-	for i <= j && !cmp.Less(data[j], data[a]) {
-		j--
-	}
-	if i > j {
-		data[j], data[a] = data[a], data[j]
-		return j, true
-	}
-	data[i], data[j] = data[j], data[i]
-	i++
-	j--
-
-	for {
-		for i <= j && cmp.Less(data[i], data[a]) {
-			i++
-		}
-		for i <= j && !cmp.Less(data[j], data[a]) {
-			j--
-		}
-		if i > j {
-			break
-		}
-		data[i], data[j] = data[j], data[i]
-		i++
-		j--
-	}
-	data[j], data[a] = data[a], data[j]
-	return j, false
-}
-
-func partitionEqualOrdered[E cmp.Ordered](data []E, a, b, pivot int) (newpivot int) {
-	data[a], data[pivot] = data[pivot], data[a]
-	i, j := a+1, b-1 // i and j are inclusive of the elements remaining to be partitioned
-
-	for {
-		for i <= j && !cmp.Less(data[a], data[i]) {
-			i++
-		}
-		for i <= j && cmp.Less(data[a], data[j]) {
-			j--
-		}
-		if i > j {
-			break
-		}
-		data[i], data[j] = data[j], data[i]
-		i++
-		j--
-	}
-	return i
-}
-
-func partialInsertionSortOrdered[E cmp.Ordered](data []E, a, b int) bool {
-	const (
-		maxSteps         = 5  // maximum number of adjacent out-of-order pairs that will get shifted
-		shortestShifting = 50 // don't shift any elements on short arrays
-	)
-	i := a + 1
-	for j := 0; j < maxSteps; j++ {
-		for i < b && !cmp.Less(data[i], data[i-1]) {
-			i++
-		}
-
-		if i == b {
-			return true
-		}
-
-		if b-a < shortestShifting {
-			return false
-		}
-
-		data[i], data[i-1] = data[i-1], data[i]
-
-		// Shift the smaller one to the left.
-		if i-a >= 2 {
-			for j := i - 1; j >= 1; j-- {
-				if !cmp.Less(data[j], data[j-1]) {
-					break
-				}
-				data[j], data[j-1] = data[j-1], data[j]
-			}
-		}
-		// Shift the greater one to the right.
-		if b-i >= 2 {
-			for j := i + 1; j < b; j++ {
-				if !cmp.Less(data[j], data[j-1]) {
-					break
-				}
-				data[j], data[j-1] = data[j-1], data[j]
-			}
-		}
-	}
-	return false
-}
-
-func breakPatternsOrdered[E cmp.Ordered](data []E, a, b int) {
-	length := b - a
-	if length >= 8 {
-		random := xorshift(length)
-		modulus := nextPowerOfTwo(length)
-
-		for idx := a + (length/4)*2 - 1; idx <= a+(length/4)*2+1; idx++ {
-			other := int(uint(random.Next()) & (modulus - 1))
-			if other >= length {
-				other -= length
-			}
-			data[idx], data[a+other] = data[a+other], data[idx]
-		}
-	}
-}
-
-func choosePivotOrdered[E cmp.Ordered](data []E, a, b int) (pivot int, hint sortedHint) {
-	const (
-		shortestNinther = 50
-		maxSwaps        = 4 * 3
-	)
-
-	l := b - a
-
-	var (
-		swaps int
-		i     = a + l/4*1
-		j     = a + l/4*2
-		k     = a + l/4*3
-	)
-
-	if l >= 8 {
-		if l >= shortestNinther {
-			// Tukey ninther method, the idea came from Rust's implementation.
-			i = medianAdjacentOrdered(data, i, &swaps)
-			j = medianAdjacentOrdered(data, j, &swaps)
-			k = medianAdjacentOrdered(data, k, &swaps)
-		}
-		// Find the median among i, j, k and stores it into j.
-		j = medianOrdered(data, i, j, k, &swaps)
-	}
-
-	switch swaps {
-	case 0:
-		return j, increasingHint
-	case maxSwaps:
-		return j, decreasingHint
-	default:
-		return j, unknownHint
-	}
-}
-
-func order2Ordered[E cmp.Ordered](data []E, a, b int, swaps *int) (int, int) {
-	if cmp.Less(data[b], data[a]) {
-		*swaps++
-		return b, a
-	}
-	return a, b
-}
-
-func medianOrdered[E cmp.Ordered](data []E, a, b, c int, swaps *int) int {
-	a, b = order2Ordered(data, a, b, swaps)
-	b, c = order2Ordered(data, b, c, swaps)
-	a, b = order2Ordered(data, a, b, swaps)
-	return b
-}
-
-func medianAdjacentOrdered[E cmp.Ordered](data []E, a int, swaps *int) int {
-	return medianOrdered(data, a-1, a, a+1, swaps)
-}
-
-func reverseRangeOrdered[E cmp.Ordered](data []E, a, b int) {
-	i := a
-	j := b - 1
-	for i < j {
-		data[i], data[j] = data[j], data[i]
-		i++
-		j--
-	}
-}
-`},
 				},
 			},
 			{
@@ -6024,7 +5675,7 @@ func Search(n int, f func(int) bool) int {
 			},
 			{
 				Path:        "strings",
-				Fingerprint: "5ff67a870cbb055234be2f7ef0790638",
+				Fingerprint: "a3e9a1dec4961e65bb0454c401c8d375",
 				Versions:    []string{"go1.26.8"},
 				Files: []kilnimpl.File{
 					{Name: "compare.go", Text: `
@@ -6075,12 +5726,16 @@ func IndexByte(s string, c byte) int {
 func Index(s, substr string) int {
 	return stringslite.Index(s, substr)
 }
+
+func Cut(s, sep string) (before, after string, found bool) {
+	return stringslite.Cut(s, sep)
+}
 `},
 				},
 			},
 			{
 				Path:        "unicode",
-				Fingerprint: "cfe476e2dfca29cf3f67ba32ec8867c0",
+				Fingerprint: "052fe8428b50bc614ce7ae9d2cf19958",
 				Versions:    []string{"go1.26.8"},
 				Files: []kilnimpl.File{
 					{Name: "graphic.go", Text: `
@@ -6109,18 +5764,6 @@ func IsLetter(r rune) bool {
 		return properties[uint8(r)]&(pLmask) != 0
 	}
 	return isExcludingLatin(Letter, r)
-}
-
-func IsSpace(r rune) bool {
-	// This property isn't the same as Z; special-case it.
-	if uint32(r) <= MaxLatin1 {
-		switch r {
-		case '\t', '\n', '\v', '\f', '\r', ' ', 0x85, 0xA0:
-			return true
-		}
-		return false
-	}
-	return isExcludingLatin(White_Space, r)
 }
 `},
 					{Name: "letter.go", Text: `
@@ -6154,21 +5797,6 @@ type Range32 struct {
 	Hi     uint32
 	Stride uint32
 }
-
-type CaseRange struct {
-	Lo    uint32
-	Hi    uint32
-	Delta d
-}
-
-const (
-	UpperCase = iota
-	LowerCase
-	TitleCase
-	MaxCase
-)
-
-type d [MaxCase]rune
 
 const linearMax = 18
 
@@ -6247,68 +5875,6 @@ func isExcludingLatin(rangeTab *RangeTable, r rune) bool {
 		return is32(r32, uint32(r))
 	}
 	return false
-}
-
-func lookupCaseRange(r rune, caseRange []CaseRange) *CaseRange {
-	// binary search over ranges
-	lo := 0
-	hi := len(caseRange)
-	for lo < hi {
-		m := int(uint(lo+hi) >> 1)
-		cr := &caseRange[m]
-		if rune(cr.Lo) <= r && r <= rune(cr.Hi) {
-			return cr
-		}
-		if r < rune(cr.Lo) {
-			hi = m
-		} else {
-			lo = m + 1
-		}
-	}
-	return nil
-}
-
-func convertCase(_case int, r rune, cr *CaseRange) rune {
-	delta := cr.Delta[_case]
-	if delta > MaxRune {
-		// In an Upper-Lower sequence, which always starts with
-		// an UpperCase letter, the real deltas always look like:
-		//	{0, 1, 0}    UpperCase (Lower is next)
-		//	{-1, 0, -1}  LowerCase (Upper, Title are previous)
-		// The characters at even offsets from the beginning of the
-		// sequence are upper case; the ones at odd offsets are lower.
-		// The correct mapping can be done by clearing or setting the low
-		// bit in the sequence offset.
-		// The constants UpperCase and TitleCase are even while LowerCase
-		// is odd so we take the low bit from _case.
-		return rune(cr.Lo) + ((r-rune(cr.Lo))&^1 | rune(_case&1))
-	}
-	return r + delta
-}
-
-func to(_case int, r rune, caseRange []CaseRange) (mappedRune rune, foundMapping bool) {
-	if _case < 0 || MaxCase <= _case {
-		return ReplacementChar, false // as reasonable an error as any
-	}
-	if cr := lookupCaseRange(r, caseRange); cr != nil {
-		return convertCase(_case, r, cr), true
-	}
-	return r, false
-}
-
-func To(_case int, r rune) rune {
-	r, _ = to(_case, r, CaseRanges)
-	return r
-}
-
-func ToUpper(r rune) rune {
-	if r <= MaxASCII {
-		if 'a' <= r && r <= 'z' {
-			r -= 'a' - 'A'
-		}
-		return r
-	}
-	return To(UpperCase, r)
 }
 `},
 					{Name: "tables.go", Text: `
