@@ -3,6 +3,7 @@ package cpu
 import (
 	"github.com/kiln/kiln/internal/compile/analysis"
 	"github.com/kiln/kiln/internal/compile/ir"
+	"github.com/kiln/kiln/internal/compile/lower/scratch"
 	"github.com/kiln/kiln/internal/compile/pass"
 	"github.com/kiln/kiln/internal/format/abi"
 )
@@ -126,7 +127,7 @@ func (v *vectoriser) span(span *ir.Instr) {
 	d := analysis.DivergenceOf(span)
 	cost := estimateBody(span.Regions[0], d, v.ISA, span.Flags&ir.Edge != 0)
 	wide := span.Regions[0].Contains(func(in *ir.Instr) bool { return v.isWideJoin(in, d) })
-	if span.Flags&ir.Ordered != 0 || wide || !v.ForceSIMD && span.Flags&ir.Planned == 0 && cost.vector >= cost.scalar*lanes {
+	if span.Flags&ir.Ordered != 0 || span.Regions[0].Contains(scratch.Uses) || wide || !v.ForceSIMD && span.Flags&ir.Planned == 0 && cost.vector >= cost.scalar*lanes {
 		lanes = 1
 	}
 	if lanes == 1 {
