@@ -59,7 +59,7 @@ func repeat(n int, body func(k int)) {
 		body(k)
 	}
 }
-`
+` + iterators
 
 // Generate returns a Go file with one kernel, which depends on the seed alone.
 // The file registers the kernel with package driver.

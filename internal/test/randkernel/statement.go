@@ -10,6 +10,7 @@ import (
 type loop struct {
 	label    string
 	labelled bool // something refers to the label
+	jumped   bool // a goto leads past its end
 }
 
 func (g *generator) statement() {
@@ -24,6 +25,8 @@ func (g *generator) statement() {
 		option{only(nests, 3), g.switchStatement},
 		option{only(nests && g.nesting < 3, 11), func() { g.loopAround(func() { g.statements(4) }) }},
 		option{only(g.parallel != nil || g.depth > 0, 2+12*min(len(g.loops), 2)), g.exit},
+		option{only(nests, 2), g.skip},
+		option{only(nests, 2), g.deferStatement},
 		option{4, g.definePointer},
 		option{4, g.defineSlice},
 		option{only(g.writableView() != nil, 8), g.changeView},
@@ -192,6 +195,9 @@ func (g *generator) loopAround(body func()) {
 	if l.labelled {
 		g.lines[labelLine] = l.label + ":"
 	}
+	if l.jumped {
+		g.line("%sEnd:\n;", l.label)
+	}
 }
 
 // loopHeader opens a loop of at most eight iterations, and declares its variables.
@@ -208,6 +214,7 @@ func (g *generator) loopHeader() {
 			counter.below = 8
 			g.line("for %s := range %s {", k, g.tripCount())
 		}},
+		option{3, func() { g.iteratorHeader(counter) }},
 		option{2, func() {
 			counter.uniform = true
 			g.line("for %s := -1; %[1]s <= %d; %[1]s++ {", k, g.random.IntN(3))
@@ -257,6 +264,8 @@ func (g *generator) exit() {
 		words := []string{pick(g, "break", "continue")}
 		if l := pick(g, g.loops...); g.chance(60) {
 			l.labelled, words = true, append(words, l.label)
+		} else if g.chance(25) {
+			l.jumped, words = true, []string{"goto", l.label + "End"}
 		}
 		g.line("%s", strings.Join(words, " "))
 	}
