@@ -20,7 +20,8 @@ const (
 	mentioned usage = 1 << iota
 	assigned        // in whole or in part, after its declaration
 	addressed
-	indexed // an array in it has an index that is not constant
+	captured // by a function literal
+	indexed  // an array in it has an index that is not constant
 )
 
 // survey is what has to be known of a function, and the literals in it, before it is lowered.
@@ -76,6 +77,9 @@ func (s *surveyor) body(body *ast.BlockStmt) {
 			}
 		case *ast.Ident:
 			s.l.step()
+			if v := s.owner(n); v != nil && v.Pos() < body.Pos() {
+				s.usage[v] |= captured // or it is a parameter, where that means nothing
+			}
 			s.note(n, mentioned)
 		case *ast.AssignStmt:
 			for _, target := range n.Lhs {

@@ -119,6 +119,9 @@ func postponing(v int32, trace *int32) (result int32, _ [70]int32) {
 			return v * 2, many
 		}
 	}
+	for k := int32(0); k < v%3; k++ {
+		defer func() { digit(trace, k) }() // each round has its own k
+	}
 	defer digit(quotientInto(trace, v))
 	return -v, many
 }
