@@ -29,6 +29,7 @@ func (g *generator) statement() {
 		option{only(nests, 2), g.deferStatement},
 		option{4, g.definePointer},
 		option{4, g.defineSlice},
+		option{only(g.nesting < 2, 2), g.allocations},
 		option{only(g.writableView() != nil, 8), g.changeView},
 		option{only(!g.inHelper, 2), g.setCell},
 		option{only(g.parallel != nil, 4), g.storeInterleaved},
