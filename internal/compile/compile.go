@@ -30,7 +30,8 @@ func Lower(in *load.Instance, options frontend.Options, mode metadata.Mode) (*Lo
 	if err != nil {
 		return nil, err
 	}
-	l := &Lowered{Result: result, Options: in.Options, hasResults: in.Func.Signature().Results().Len() > 0}
+	results := in.Func.Signature().Results().Len()
+	l := &Lowered{Result: result, Options: in.Options, hasResults: results > 1 || results == 1 && !load.ReturnsError(in.Func.Signature())}
 	if mode != metadata.Plain {
 		err = l.derive(in.Fset, mode)
 	}

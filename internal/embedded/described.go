@@ -14,7 +14,7 @@ type described struct {
 	reflect.Type
 	kind              reflect.Kind
 	name, path, text  string
-	size, align, more int // more is an array's length, a channel's direction, or a function's number of parameters
+	size, align, more int // more is an array's length, a channel's direction, or a number of parameters or methods
 	variadic          bool
 	parts             []reflect.Type // as PartsOf orders them
 	fields            []reflect.StructField
@@ -31,6 +31,7 @@ func (t *described) ChanDir() reflect.ChanDir        { return reflect.ChanDir(t.
 func (t *described) Key() reflect.Type               { return t.parts[0] }
 func (t *described) Elem() reflect.Type              { return t.parts[len(t.parts)-1] }
 func (t *described) IsVariadic() bool                { return t.variadic }
+func (t *described) NumMethod() int                  { return t.more }
 func (t *described) NumIn() int                      { return t.more }
 func (t *described) In(i int) reflect.Type           { return t.parts[i] }
 func (t *described) Ins() iter.Seq[reflect.Type]     { return slices.Values(t.parts[:t.more]) }
@@ -68,6 +69,8 @@ func (w *typeWriter) table(out *wire.Writer) {
 			more = t.Len()
 		case reflect.Chan:
 			more = int(t.ChanDir())
+		case reflect.Interface:
+			more = t.NumMethod()
 		case reflect.Func:
 			more, variadic = t.NumIn(), t.IsVariadic()
 		case reflect.Struct:

@@ -134,9 +134,13 @@ func (k *Kernel) FullName() string { return k.Package.Path + "." + k.Name }
 // ResultPrefix starts the names of the results in an args struct of generated code.
 const ResultPrefix = "out"
 
-// HasResults reports whether an args struct of generated code has any.
+// HasResults reports whether an args struct of generated code has any, but for an error.
 func HasResults(args reflect.Type) bool {
-	return args.NumField() > 0 && strings.HasPrefix(args.Field(args.NumField()-1).Name, ResultPrefix)
+	n := args.NumField()
+	if ReturnsError(args) {
+		n--
+	}
+	return n > 0 && strings.HasPrefix(args.Field(n-1).Name, ResultPrefix)
 }
 
 // Untrusted reports whether the kernel comes from a Text.
@@ -171,18 +175,30 @@ func (p *Package) Address(v metadata.Var) (unsafe.Pointer, error) {
 		copy(unsafe.Slice((*byte)(start), len(v.Name)), v.Name)
 		return start, nil
 	}
+	if IsHandle(v.Name) {
+		return p.handleAddress(v)
+	}
+	found, err := p.Lookup(v)
+	if err != nil {
+		return nil, err
+	}
+	return found.Pointer.UnsafePointer(), nil
+}
+
+// Lookup returns a package variable that one of p's kernels reaches.
+func (p *Package) Lookup(v metadata.Var) (Variable, error) {
 	if found, ok := p.Variable(v); ok {
-		return found.Pointer.UnsafePointer(), nil
+		return found, nil
 	}
 	registryLock.RLock()
 	paths := slices.Collect(maps.Keys(registered))
 	registryLock.RUnlock()
 	for _, path := range paths {
 		if found, ok := lookupRegistered(path).Variable(v); ok {
-			return found.Pointer.UnsafePointer(), nil
+			return found, nil
 		}
 	}
-	return nil, OutOfDate(p.Path, fmt.Sprintf("the variable %s.%s is new to kernels", v.Pkg, v.Name))
+	return Variable{}, OutOfDate(p.Path, fmt.Sprintf("the variable %s.%s is new to kernels", v.Pkg, v.Name))
 }
 
 // Variable returns a variable of p's, or one that p uses of another package.

@@ -154,6 +154,8 @@ func (h *hasher) typ(t reflect.Type) {
 	switch t.Kind() {
 	case reflect.Array:
 		h.number(t.Len())
+	case reflect.Interface:
+		h.number(t.NumMethod())
 	case reflect.Struct:
 		for field := range t.Fields() {
 			h.text(field.Name, string(field.Tag))

@@ -77,19 +77,3 @@ func (l *lowerer) refuseRace(name string, t *typ, update string) {
 	}
 	l.refuse(advice+", or declare it inside the For", "%s is declared outside the For, whose iterations would race to assign it", name)
 }
-
-// refuseAssertion refuses a type assertion or switch on x. Where that is any(v), there was no interface to start with.
-func (l *lowerer) refuseAssertion(x ast.Expr) {
-	if call, ok := ast.Unparen(x).(*ast.CallExpr); ok && l.in.Info.Types[call.Fun].IsType() {
-		l.refuse("convert the value, or write a function for each type", "%s", interfaceProblem.what)
-	}
-	l.refuseFor(interfaceProblem)
-}
-
-// switchedOn returns the x of switch x.(type).
-func switchedOn(s *ast.TypeSwitchStmt) ast.Expr {
-	if assign, ok := s.Assign.(*ast.AssignStmt); ok {
-		return ast.Unparen(assign.Rhs[0]).(*ast.TypeAssertExpr).X
-	}
-	return ast.Unparen(s.Assign.(*ast.ExprStmt).X).(*ast.TypeAssertExpr).X
-}

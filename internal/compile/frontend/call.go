@@ -62,7 +62,7 @@ func (l *lowerer) callExpr(e *ast.CallExpr) []value {
 	l.moveTo(e.Lparen)
 	args := l.arguments(e)
 	l.moveTo(e.Lparen)
-	results := l.call(callee.fn, args)
+	results := l.call(l.callee(callee), args)
 	if l.b.Dead() {
 		return l.zeros(l.in.Info.TypeOf(e))
 	}
@@ -133,6 +133,10 @@ func (l *lowerer) call(fn *function, args []value) []value {
 		return nil
 	case fn.selector != nil:
 		return l.call(l.bindMethod(l.as(args[0], fn.owner), fn.selector), args[1:])
+	case fn.receiver != nil && fn.declared == nil:
+		return l.callChosen(*fn.receiver, args)
+	case fn.receiver != nil && fn.receiver.t.kind == interfaceKind:
+		return l.callAbstract(*fn.receiver, fn.declared, args)
 	case fn.receiver != nil:
 		args = append([]value{*fn.receiver}, args...)
 	}
@@ -158,6 +162,9 @@ func (l *lowerer) call(fn *function, args []value) []value {
 			return nil
 		}
 		return []value{l.machine(fn.declared, args)}
+	}
+	if isErrorsAPI(fn.declared) {
+		return l.errorsAPI(fn.declared.Name(), args)
 	}
 	decl := l.in.Decls[fn.declared]
 	if decl.Body == nil {
@@ -214,9 +221,6 @@ func (l *lowerer) inline(f *frame, args []value) []value {
 		t := l.resolve(result.Type())
 		l.moveTo(result.Pos())
 		l.requireUsable(t)
-		if t.kind == funcKind && (f.returnsEarly[f.body] || f.returnsLate[f.body]) {
-			l.refuse("end the helper with its only return", "a returned function must be known at compile time, but this helper returns in several places")
-		}
 		if f.usage[result] != 0 || f.returnsLate[f.body] {
 			f.usage[result] |= mentioned | assigned // by return statements
 			l.declare(result, l.zero(t))

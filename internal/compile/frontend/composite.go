@@ -95,7 +95,7 @@ func (l *lowerer) assemble(t *typ, entries []entry, complete bool) value {
 		case t.large():
 			l.initialise(l.displace(v.at, l.b.I64(e.offset)), part)
 		case e.t.count > 0:
-			copy(v.parts[e.first:], part.parts)
+			copy(v.parts[e.first:], l.partsOf(part))
 		}
 	}
 	return v

@@ -41,7 +41,7 @@ func changesField(from, to *typ) bool {
 	if from.kind == pointerKind && to.kind == pointerKind {
 		from, to = from.elem, to.elem
 	}
-	return from.kind == fieldKind && from.shape != to.shape
+	return from.kind == fieldKind && to.kind == fieldKind && from.shape != to.shape
 }
 
 // convertNumber takes a float to an integer by the steps that gc takes on amd64, so that values out of range come out alike.

@@ -62,8 +62,7 @@ func (l *lowerer) operand(e ast.Expr) value {
 	case *ast.FuncLit:
 		return l.functionValue(&function{literal: e, captured: l.frame})
 	case *ast.TypeAssertExpr:
-		l.moveTo(e.Pos())
-		l.refuseAssertion(e.X)
+		return l.assertion(e)[0]
 	}
 	panic(fmt.Sprintf("no lowering for %T", e))
 }

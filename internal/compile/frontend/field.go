@@ -90,7 +90,7 @@ func (l *lowerer) fieldMethod(name string, receiver value, args []value) []value
 			for axis, i := range indices {
 				shifted[axis] = b.Op(ir.Add, i, origins[axis])
 			}
-			l.iterate(args[0].fn, shifted)
+			l.iterate(l.callee(args[0]), shifted)
 		})
 		return nil
 	case "Fill":

@@ -61,13 +61,14 @@ func (l *lowerer) lower(constants map[string][]byte) *Result {
 	f := l.b.Finish()
 	pointers := l.analysePointers(f)
 	l.checkWrites(pointers)
+	l.checkReturnedError(pointers)
 	l.moveEscapes(f, pointers)
 	return &Result{Func: f, Sites: l.sites, Vars: l.vars, Footprint: pointers.reach(f), Signature: signature, Parts: l.parts()}
 }
 
 func newLowerer(in *load.Instance, b *ir.Builder, p *plan) *lowerer {
 	return &lowerer{
-		in: in, b: b, plan: p, types: newTypeTable(), scope: &scope{},
+		in: in, b: b, plan: p, types: p.types, scope: &scope{},
 		surveys: map[instance]*survey{}, methods: map[methodKey]method{}, varIndex: map[metadata.Var]int{}, locals: map[*ir.Value]*object{},
 		routines: map[string]routine{}, copies: map[*ast.BlockStmt]copies{}, captures: map[ast.Node][]*types.Var{},
 	}
@@ -106,6 +107,11 @@ type lowerer struct {
 	copies   map[*ast.BlockStmt]copies
 	captures map[ast.Node][]*types.Var
 	anchors  int // counts Fors and atomics
+
+	handles       *handles  // once an interface of the host's is looked into
+	binding       guess     // whose receiver is being found
+	comparing     int       // how many interfaces the values being compared lie in
+	returnedError *ir.Value // its second word
 
 	// tolerant is set while a refusal ends only its statement.
 	tolerant bool

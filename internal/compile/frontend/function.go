@@ -8,7 +8,7 @@ import (
 	"github.com/kiln/kiln/internal/embedded"
 )
 
-// function is a function value, which is always known at compile time.
+// function is a function value that is known at compile time. For the others see closure.
 type function struct {
 	// A declared function or method, with its type arguments:
 	declared *types.Func
@@ -23,6 +23,8 @@ type function struct {
 	// Or a method expression, which looks this up in its first argument, as a value of the type that it names:
 	selector *types.Func
 	owner    *typ
+
+	guess guess // if only that calls it
 }
 
 // functionNamed returns the package-level function that a name refers to.
@@ -41,7 +43,7 @@ func (l *lowerer) declaredFunction(obj *types.Func, typeArgs []*typ) *function {
 	switch path := pathOf(obj); {
 	case path == embedded.KilnPath:
 		l.requireKernelAPI(obj)
-	case path == embedded.MachinePath:
+	case path == embedded.MachinePath, isErrorsAPI(obj):
 	case decl == nil:
 		l.requireReachable(obj)
 		refusal := load.Uncallable(path, qualifiedName(obj))
@@ -103,6 +105,9 @@ func (l *lowerer) bindMethod(receiver value, selector *types.Func) *function {
 	}
 	for _, i := range m.path {
 		receiver = l.member(receiver, i)
+	}
+	if receiver.t.kind == interfaceKind {
+		return l.bindAbstract(receiver, m.declared)
 	}
 	fn := l.declaredFunction(m.declared, base().args)
 	switch wanted := hasPointerReceiver(m.declared); {

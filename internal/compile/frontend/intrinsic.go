@@ -115,7 +115,7 @@ func (l *lowerer) kernelAPI(fn *function, args []value) []value {
 	case fn.declared.Signature().Recv() != nil:
 		return l.fieldMethod(name, args[0], args[1:])
 	case strings.HasPrefix(name, "For"):
-		l.parallelFor(scalarsOf(args[:last]), args[last].fn)
+		l.parallelFor(scalarsOf(args[:last]), l.callee(args[last]))
 		return nil
 	}
 	at := l.dereference(args[0]).at

@@ -31,7 +31,7 @@ func (l *lowerer) kernel(constants map[string][]byte) string {
 	}
 	first := len(block.members)
 	for i, v := range slices.Concat(params, results) {
-		block.members = append(block.members, member{name: v.Name(), t: l.boundaryType(v, i >= len(params))})
+		block.members = append(block.members, member{name: v.Name(), t: l.boundaryType(v, i >= len(params), i == len(params)+len(results)-1)})
 	}
 	block.layOut()
 	l.args = block
@@ -48,7 +48,11 @@ func (l *lowerer) kernel(constants map[string][]byte) string {
 	}
 	l.at = l.in.Func.Pos()
 	for i, v := range l.call(fn, args) {
-		l.initialise(&place{root, l.b.I64(outputs[i].offset), 0}, v)
+		if l.moveTo(l.in.Func.Pos()); isError(v.t) {
+			l.returnError(v)
+		} else {
+			l.initialise(&place{root, l.b.I64(outputs[i].offset), 0}, v)
+		}
 	}
 	signature := "func"
 	if len(typeArgs) > 0 {
@@ -70,24 +74,18 @@ func typeList(members []member) string {
 }
 
 // boundaryType returns the type of one of the kernel's own parameters or results.
-func (l *lowerer) boundaryType(v *types.Var, result bool) *typ {
+func (l *lowerer) boundaryType(v *types.Var, result, last bool) *typ {
 	l.moveTo(v.Pos())
 	t := l.resolve(v.Type())
-	if result && t.named == types.Universe.Lookup("error") {
-		l.refuse(`write panic("what went wrong"), which the launcher returns as its own error`,
-			"a kernel cannot return an error, as %s", interfaceProblem.what)
-	}
-	l.requireUsable(t)
-	switch {
-	case result && t.pointers:
+	switch l.requireUsable(t); {
+	case !result:
+	case isError(t) && l.in.Options.Untrusted:
+		l.refuse(`write panic("what went wrong"), which the launcher returns as its own error`, "the kernel of a text cannot return an error")
+	case isError(t) && (!last || v.Type() != t.named.Type()):
+		l.refuse("make it the last result, and write its type as error", "a kernel can return only one error, which becomes the launcher's own")
+	case t.pointers && !isError(t):
 		l.refuse("return indices or numbers, or write into a slice that the caller passes",
 			"a kernel cannot return %v, which is or holds a reference: it would bypass the garbage collector", t)
-	case t.kind == funcKind:
-		advice := "call it by name"
-		if !l.in.Options.Untrusted {
-			advice += ", or make it a method of a type parameter"
-		}
-		l.refuse(advice, "a kernel cannot take a function, as calls are resolved at compile time")
 	}
 	return t
 }

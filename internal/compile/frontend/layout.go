@@ -33,7 +33,7 @@ type scalar struct {
 
 func (s *shape) large() bool { return s.count > maxScalars }
 
-func (s *shape) usable() bool { return s.problem == nil && s.kind != funcKind }
+func (s *shape) usable() bool { return s.problem == nil }
 
 func (m *member) usable() bool { return m.t.usable() }
 
@@ -66,10 +66,10 @@ func (s *shape) layOut() {
 		s.layout = words(1, 1)
 	case sliceKind:
 		s.layout = words(3, 3)
-	case stringKind:
+	case stringKind, interfaceKind:
 		s.layout = words(2, 2)
 	case opaqueKind:
-		s.layout = words(s.length, 0)
+		s.layout = words(1, 0)
 	case nilKind:
 		s.align = 1
 	case arrayKind:
@@ -143,7 +143,9 @@ func (s *shape) flat() []scalar {
 		if s.scalar == ir.I64 {
 			s.scalars[0] = scalar{typ: ir.I64, owner: s}
 		}
-	case fieldKind:
+	case interfaceKind:
+		s.scalars = []scalar{{typ: ir.I64, flags: ir.Header, owner: s}, {offset: 8, typ: ir.Ptr, flags: ir.Header, owner: s}}
+	case fieldKind, funcKind:
 		s.scalars = []scalar{{typ: ir.Ptr, flags: ir.Header, owner: s}}
 	case sliceKind:
 		count := ir.Header

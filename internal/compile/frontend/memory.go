@@ -71,7 +71,7 @@ func (l *lowerer) loadScalar(at *place, sc scalar) *ir.Value {
 func (l *lowerer) store(to *place, v value) {
 	switch {
 	case !v.t.large():
-		parts := l.read(v).parts
+		parts := l.partsOf(v)
 		for i, sc := range v.t.flat() {
 			l.b.Store(to.root, l.offsetOf(to, sc), parts[i])
 		}
@@ -184,6 +184,12 @@ func (l *lowerer) equal(x, y value) *ir.Value {
 			case sc.owner.kind == stringKind:
 				if sc.typ == ir.Ptr {
 					all = l.andSameText(all, left[i:], right[i:])
+				}
+			case sc.owner.kind == interfaceKind:
+				if sc.typ == ir.I64 {
+					all = l.and(all, func() *ir.Value {
+						return l.equalDynamic(l.inspect(sc.owner, left[i:]), l.inspect(sc.owner, right[i:]), false)
+					})
 				}
 			case sc.typ.IsFloat():
 				all = b.Op(ir.And, all, b.Op(ir.FEq, left[i], right[i]))

@@ -86,10 +86,12 @@ func (l *lowerer) same(x, y value) *ir.Value {
 		x, y = y, x
 	}
 	switch {
+	case x.t.kind == interfaceKind, y.t.kind == interfaceKind:
+		return l.sameInterface(x, y)
 	case y.t.kind != nilKind:
 		return l.equal(x, y)
-	case x.t.kind == funcKind:
-		return l.b.Bool(x.fn == nil)
+	case x.fn != nil:
+		return l.b.Bool(false)
 	}
 	return l.b.Op(ir.Eq, x.parts[0], l.b.Zero(ir.Ptr))
 }

@@ -52,6 +52,8 @@ func (l *lowerer) comesFirst(e ast.Expr) bool {
 		return !l.in.Info.Types[e.Fun].IsType()
 	case *ast.BinaryExpr:
 		return e.Op == token.LAND || e.Op == token.LOR
+	case *ast.TypeAssertExpr:
+		return l.assertsEarly(e)
 	case *ast.SliceExpr:
 		return true
 	}
@@ -68,6 +70,9 @@ func (l *lowerer) evaluateEarly(e ast.Expr) []value {
 		return l.callExpr(e)
 	case *ast.BinaryExpr:
 		return []value{l.shortCircuit(e)}
+	case *ast.TypeAssertExpr:
+		l.order(e.X)
+		return l.assertion(e)
 	}
 	return []value{l.sliceExpr(e.(*ast.SliceExpr))}
 }

@@ -14,12 +14,15 @@ import (
 type plan struct {
 	// recursive and shared have the bodies that become routines.
 	recursive, shared map[*ast.BlockStmt]bool
+	// types outlasts an attempt, so that the choices can name them.
+	types *typeTable
+	choices
 	// changed asks for another attempt.
 	changed bool
 }
 
 func newPlan() *plan {
-	return &plan{recursive: map[*ast.BlockStmt]bool{}, shared: map[*ast.BlockStmt]bool{}}
+	return &plan{types: newTypeTable(), choices: newChoices(), recursive: map[*ast.BlockStmt]bool{}, shared: map[*ast.BlockStmt]bool{}}
 }
 
 // attempt is one lowering of a kernel, and how it ended.
@@ -50,6 +53,7 @@ func (p *plan) try(in *load.Instance, opt Options, tolerant bool) (a attempt) {
 		case *embedded.Error:
 			a.err = cause
 			l.noteMistake(cause)
+			l.excuse(cause)
 		default:
 			a.err = fmt.Errorf("%s: bug in kiln's front end: %v\n%s", in.Fset.Position(l.at), cause, debug.Stack())
 		}

@@ -84,6 +84,7 @@ type outside struct {
 	used          bool
 	// immutable is set for a string's bytes and for constants, which a store only seems to reach. They may be in read-only pages.
 	immutable bool
+	isItab    bool
 	// class leads to another field that this one can meet, or is nil.
 	class *object
 }
@@ -121,6 +122,14 @@ func (p *pointsTo) follow(o *object, at analysis.Offsets, load *ir.Instr, visit 
 			path.Name += "[]"
 			path.Repeats = append(slices.Clip(path.Repeats), footprint.Repeat{Count: s.length, Stride: s.elem.size})
 			search(s.elem.shape, at.Wrapped(s.elem.size), path)
+		case interfaceKind:
+			if at.Meets(analysis.Exactly(8)) && load.Imm == 0 {
+				p.followInterface(o, s, path, visit)
+			}
+		case funcKind:
+			if at.Meets(analysis.Exactly(0)) && load.Imm == 0 {
+				p.l.noteHosted(s)
+			}
 		default:
 			if sc := s.flat()[0]; at.Meets(analysis.Exactly(0)) && sc.pointee == load.Imm && sc.flags&ir.Elements == load.Flags&ir.Elements {
 				visit(p.child(o, s, nil, path))
@@ -257,6 +266,7 @@ func (p *pointsTo) fieldsOf(tag *ir.Instr) []*object {
 // reach returns the places that f uses, and gives each of its field operations a class.
 func (p *pointsTo) reach(f *ir.Func) footprint.Map {
 	f.Body.Walk(p.noteUse)
+	p.noteItabs()
 	for _, elements := range p.l.resliced {
 		for _, o := range p.outsides(elements) {
 			o.Capacity = o.Kind == footprint.Slice && !o.immutable

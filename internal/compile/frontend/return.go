@@ -86,7 +86,7 @@ func (l *lowerer) give(values []value) {
 		if v.t.large() {
 			l.initialise(f.results[i].at, v)
 		} else {
-			parts = append(parts, l.read(v).parts...)
+			parts = append(parts, l.partsOf(v)...)
 		}
 	}
 	l.b.Break(f.end, parts...)

@@ -92,10 +92,7 @@ func (l *lowerer) callRoutine(f *frame, args []value) []value {
 	var resultTypes []ir.Type
 	for result := range f.sig.Results().Variables() {
 		v := value{t: l.types.resolve(result.Type(), f.env)}
-		if l.requireUsable(v.t); v.t.kind == funcKind {
-			l.refuse("return what the function would be made from", "a recursive function cannot return a function")
-		}
-		if v.t.large() {
+		if l.requireUsable(v.t); v.t.large() {
 			v.at, v.holding = l.allocate(v.t.size, ""), fresh
 			c.args = append(c.args, c.value(v))
 		} else {
@@ -148,7 +145,7 @@ func (l *lowerer) define(r routine, f *frame, c invocation) {
 					l.initialise(destinations[0].at, v)
 					destinations = destinations[1:]
 				} else {
-					parts = append(parts, l.read(v).parts...)
+					parts = append(parts, l.partsOf(v)...)
 				}
 			}
 		})

@@ -86,7 +86,7 @@ func (l *lowerer) dispatchStatement(s ast.Stmt, label string) {
 	case *ast.SendStmt, *ast.SelectStmt:
 		l.refuseFor(channelProblem)
 	case *ast.TypeSwitchStmt:
-		l.refuseAssertion(switchedOn(s))
+		l.typeSwitch(s, label)
 	default:
 		panic(fmt.Sprintf("no lowering for %T", s))
 	}

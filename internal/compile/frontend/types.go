@@ -25,6 +25,7 @@ const (
 	structKind
 	fieldKind // a kiln.FieldN, or without an elem a kiln.Node
 	funcKind
+	interfaceKind
 	nilKind
 	opaqueKind // takes space, but cannot be used
 )
@@ -41,12 +42,14 @@ type typ struct {
 
 // shape is an underlying type.
 type shape struct {
-	kind     kind
-	scalar   ir.Type // of a bool or number, of each half of a complex number, or of a pointer that is an offset
-	unsigned bool
-	elem     *typ // of a pointer, slice, array or field
-	length   int64
-	members  []member
+	kind            kind
+	scalar          ir.Type // of a bool or number, of each half of a complex number, or of a pointer that is an offset
+	unsigned        bool
+	elem            *typ // of a pointer, slice, array or field
+	length          int64
+	members         []member
+	methods         []abstract // of an interface
+	params, results []*typ     // of a function
 	// text names a shape that has no parts.
 	text string
 	// problem tells why values of the type are refused, if they are.
@@ -64,11 +67,9 @@ type member struct {
 type problem struct{ what, advice string }
 
 var (
-	mapProblem       = &problem{"maps are not supported in kernels", "use a slice or an array"}
-	channelProblem   = &problem{"channels are not supported in kernels", "communicate through slices and atomics"}
-	interfaceProblem = &problem{"interfaces are not supported in kernels", "use a concrete type or a type parameter"}
-	errorProblem     = &problem{"errors are interfaces, which are not supported in kernels", `use a bool or an integer code, or stop with panic("what went wrong")`}
-	unsafeProblem    = &problem{"package unsafe is not supported in kernels", "use slices, or math.Float64bits and its like"}
+	mapProblem     = &problem{"maps are not supported in kernels", "use a slice or an array"}
+	channelProblem = &problem{"channels are not supported in kernels", "communicate through slices and atomics"}
+	unsafeProblem  = &problem{"package unsafe is not supported in kernels", "use slices, or math.Float64bits and its like"}
 )
 
 // typeEnv gives values to the type parameters of one generic function or type.
@@ -157,8 +158,8 @@ func (tt *typeTable) build(t types.Type, env *typeEnv) *typ {
 }
 
 func (tt *typeTable) buildNew(t types.Type, env *typeEnv) *typ {
-	opaque := func(text string, why *problem, words int64) *typ {
-		return tt.intern(typeKey{parts: text}, t, &shape{kind: opaqueKind, text: text, problem: why, length: words})
+	opaque := func(text string, why *problem, parts ...*typ) *typ {
+		return tt.intern(typeKey{parts: text + listKey(parts)}, t, &shape{kind: opaqueKind, text: text, problem: why})
 	}
 	switch t := t.(type) {
 	case *types.TypeParam:
@@ -174,7 +175,7 @@ func (tt *typeTable) buildNew(t types.Type, env *typeEnv) *typ {
 		case t.Info()&types.IsString != 0:
 			return tt.buildString()
 		case t.Kind() == types.UnsafePointer:
-			return opaque("unsafe.Pointer", unsafeProblem, 1)
+			return opaque("unsafe.Pointer", unsafeProblem)
 		case t.Kind() == types.UntypedNil:
 			return tt.intern(typeKey{parts: "nil"}, t, &shape{kind: nilKind, text: "nil"})
 		case t.Kind() != types.Invalid:
@@ -190,13 +191,13 @@ func (tt *typeTable) buildNew(t types.Type, env *typeEnv) *typ {
 	case *types.Struct:
 		return tt.buildStruct(t, env)
 	case *types.Signature:
-		return tt.intern(typeKey{parts: "func"}, t, &shape{kind: funcKind, text: "func"})
+		return tt.buildSignature(t, env)
 	case *types.Map:
-		return opaque("map", mapProblem, 1)
+		return opaque("map", mapProblem, tt.build(t.Key(), env), tt.build(t.Elem(), env))
 	case *types.Chan:
-		return opaque("chan", channelProblem, 1)
+		return opaque([...]string{"chan", "chan<-", "<-chan"}[t.Dir()], channelProblem, tt.build(t.Elem(), env))
 	case *types.Interface:
-		return opaque("interface", interfaceProblem, 2)
+		return tt.buildInterface(t, env)
 	}
 	panic(fmt.Sprintf("no representation for the type %v", t))
 }
@@ -245,10 +246,11 @@ func (tt *typeTable) container(k kind, elem *typ, length int64, written types.Ty
 
 func (tt *typeTable) buildStruct(t *types.Struct, env *typeEnv) *typ {
 	s, key := &shape{kind: structKind}, []byte("struct ")
-	for field := range t.Fields() {
+	for i := range t.NumFields() {
+		field := t.Field(i)
 		m := member{name: field.Name(), t: tt.build(field.Type(), env)}
 		s.members = append(s.members, m)
-		key = fmt.Appendln(key, field.Id(), field.Embedded(), m.t.id)
+		key = fmt.Appendln(key, field.Id(), field.Embedded(), m.t.id, strconv.Quote(t.Tag(i)))
 	}
 	return tt.intern(typeKey{parts: string(key)}, t, s)
 }
@@ -277,8 +279,6 @@ func (tt *typeTable) buildNamed(t *types.Named, env *typeEnv) *typ {
 		named.shape = &shape{kind: fieldKind, elem: args[0], length: int64(name.Name()[len("Field")] - '0')}
 	} else if pathOf(name) == embedded.KilnPath && name.Name() == "Node" {
 		named.shape = &shape{kind: fieldKind}
-	} else if name == types.Universe.Lookup("error") {
-		named.shape = &shape{kind: opaqueKind, text: "interface", problem: errorProblem, length: 2}
 	} else {
 		named.shape = tt.build(origin.Underlying(), newTypeEnv(origin.TypeParams(), args, outer)).shape
 	}

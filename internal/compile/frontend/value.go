@@ -11,7 +11,7 @@ type value struct {
 	t     *typ
 	parts []*ir.Value
 	at    *place
-	fn    *function // nil for the nil function
+	fn    *function // if it is known at compile time, and not nil
 	// holding tells how long the contents of at stay as they are.
 	holding holding
 }
@@ -59,10 +59,6 @@ func (l *lowerer) requireUsable(t *typ) {
 
 // requireStorable refuses a type that kernels cannot read from memory or write to it.
 func (l *lowerer) requireStorable(t *typ) {
-	if t.kind == funcKind {
-		l.refuse("call it by name, or pass it to a helper as a parameter",
-			"a function value cannot be kept in a struct, array, slice or package variable, or be pointed at")
-	}
 	l.requireUsable(t)
 }
 
@@ -71,6 +67,9 @@ func (l *lowerer) as(v value, t *typ) value {
 	l.requireUsable(t)
 	if v.t.kind == nilKind {
 		return l.zero(t)
+	}
+	if t.kind == interfaceKind && v.t.shape != t.shape {
+		return l.toInterface(v, t)
 	}
 	v.t = t
 	return v

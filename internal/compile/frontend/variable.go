@@ -49,11 +49,15 @@ func (l *lowerer) resolve(t types.Type) *typ { return l.types.resolve(t, l.frame
 // declare brings a variable to life with its first value.
 func (l *lowerer) declare(obj *types.Var, v value) {
 	v = l.as(v, l.resolve(obj.Type()))
+	if l.plan.kept[obj] {
+		l.frame.usage[obj] |= addressed
+	}
 	use := l.frame.usage[obj]
 	switch {
 	case use&mentioned == 0:
 		return
-	case v.t.kind == funcKind:
+	case v.t.kind == funcKind && use&addressed == 0:
+		v = l.read(v)
 	case use&(assigned|addressed) != 0:
 		v = value{t: v.t, at: l.ownPlace(v, obj.Name())}
 	case use&indexed != 0 && (v.at == nil || v.holding == borrowed):
@@ -145,11 +149,10 @@ func (l *lowerer) reassign(obj *types.Var, v value, update string) {
 	to, local := l.variableValue(obj), l.lookup(obj)
 	v = l.as(v, to.t)
 	switch {
-	case to.t.kind == funcKind && local.region != l.region:
-		l.refuse("call each function in its own branch, or pass it to a helper",
-			"the function in %s must be known at compile time, but it is assigned in another branch or loop than its declaration", obj.Name())
-	case to.t.kind == funcKind:
-		local.fn = v.fn
+	case to.t.kind == funcKind && to.at == nil && local.region != l.region:
+		l.capture(obj)
+	case to.t.kind == funcKind && to.at == nil:
+		local.value = l.read(v)
 	case local != nil && local.parallel != l.scope.parallel:
 		l.refuseRace(obj.Name(), to.t, update)
 	default:

@@ -68,7 +68,7 @@ func (l *lowerer) rangeFunc(s *ast.RangeStmt, label string) {
 	y.ready, y.way = l.hiddenVariable(l.boolean(b.Bool(true))), l.hiddenVariable(l.integer(b.I64(0)))
 	l.findWays(y)
 	l.moveTo(s.Range)
-	l.call(iterator.fn, []value{l.functionValue(&function{yield: y, captured: f})})
+	l.call(l.callee(iterator), []value{l.functionValue(&function{yield: y, captured: f})})
 	if b.Dead() {
 		return
 	}

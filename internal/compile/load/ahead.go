@@ -184,6 +184,12 @@ func (u *usage) assumptions(own string, in *Instance) *embedded.Assumptions {
 			f.Whole(v.Type())
 		}
 	}
+	for _, object := range in.Linked {
+		if _, isType := object.(*types.TypeName); isType {
+			a.Vars = append(a.Vars, Handle(object))
+			f.Whole(object.Type())
+		}
+	}
 	a.Digest = f.Digest()
 	return a
 }

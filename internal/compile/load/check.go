@@ -78,7 +78,7 @@ func (l *linked) checkKernel(k *embedded.Kernel, args reflect.Type) (*Instance, 
 	if err := in.checkConst(signature); err != nil {
 		return nil, nil, err
 	}
-	if err := cmp.Or(l.checkBinary(v, r), l.checkGuarded(r)); err != nil {
+	if err := cmp.Or(l.checkBinary(v, r), l.checkLinked(v, in), l.checkGuarded(r)); err != nil {
 		return nil, nil, err
 	}
 	return in, r, nil

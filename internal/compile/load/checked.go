@@ -30,7 +30,7 @@ type checked struct {
 	blame func(path string, pos token.Position, problem string) *embedded.Error
 }
 
-func (s *selection) check(fset *token.FileSet, blame func(string, token.Position, string) *embedded.Error) (*checked, error) {
+func (s *selection) checkSelected(fset *token.FileSet, blame func(string, token.Position, string) *embedded.Error) (*checked, error) {
 	s.complete()
 	if _, positioned := errors.AsType[*embedded.Error](s.err); s.failedImport != nil && !positioned {
 		return nil, cannotImport(fset, s.failedImport, s.err)
@@ -147,7 +147,8 @@ func (c *checked) instance(kernel *decl, options Options, typeArgs []types.Type)
 			r.decl(div, token.NoPos)
 		}
 	}
-	if r.finish(); r.err != nil {
+	r.finish()
+	if in.Linked = r.link(kernel); r.err != nil {
 		return nil, nil, r.err
 	}
 	for _, d := range r.decls {

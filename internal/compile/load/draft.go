@@ -188,9 +188,13 @@ func launcherSignature(tokens *token.File, text []byte, fn *ast.FuncDecl) string
 		}
 		return result
 	}
+	results := typesOf(fn.Type.Results)
+	if strings.HasSuffix(","+results, ",error,") {
+		results = strings.TrimSuffix(results, "error,")
+	}
 	return fmt.Sprintf("\n%s%s%s(interface{}, %s) (%s error) { panic(0) }\n",
 		between(fn.Pos(), fn.Name.End()), LauncherSuffix, between(fn.Name.End(), fn.Type.Params.Opening),
-		typesOf(fn.Type.Params), typesOf(fn.Type.Results))
+		typesOf(fn.Type.Params), results)
 }
 
 func (d *Draft) name(path string) (string, error) {

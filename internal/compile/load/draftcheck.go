@@ -23,6 +23,9 @@ type Needs struct {
 	Conditional map[string]Passes
 	Members     map[string]bool // the fields and methods in use, of any type
 
+	// Handles has the variables that stand for Instance.Linked, with the names of their packages.
+	Handles map[metadata.Var]string
+
 	promotions map[Promotion]bool
 	embedders  map[*decl]bool // the draft's types that have embedded fields
 	excerpts   map[string]*excerptNeeds
@@ -51,11 +54,12 @@ func (n *Needs) under(constraint string) Passes {
 func NewNeeds() *Needs {
 	return &Needs{
 		Files: map[string]bool{}, Passes: newPasses(), Conditional: map[string]Passes{}, Imports: map[string]bool{}, Foreign: map[metadata.Var]bool{}, Members: map[string]bool{},
-		promotions: map[Promotion]bool{}, embedders: map[*decl]bool{}, excerpts: map[string]*excerptNeeds{},
+		Handles: map[metadata.Var]string{}, promotions: map[Promotion]bool{}, embedders: map[*decl]bool{}, excerpts: map[string]*excerptNeeds{},
 	}
 }
 
 func (n *Needs) add(r *reach, path string) {
+	n.addHandles(r, path)
 	for _, d := range r.decls {
 		switch owner := r.owner[d].path; {
 		case d.file.excerpt != nil:
@@ -308,6 +312,7 @@ func (d *Draft) needAll(needs *Needs) error {
 	}
 	// A kernel that comes to a foreign function brings its own excerpt or stub.
 	maps.DeleteFunc(r.foreign, func(d *decl, _ map[speller]bool) bool { return d.token() == token.FUNC })
+	r.listTypes()
 	needs.add(r, d.path)
 	return nil
 }

@@ -38,6 +38,8 @@ type Instance struct {
 	ComplexDiv *types.Func
 	// Types lists the reached package-level types, sorted by path and name.
 	Types []*types.Named
+	// Linked lists the types and functions that the host can put in an interface or a function value, and a launch can tell apart.
+	Linked []types.Object
 	// Constants has the initialisers of the variables that have no address, and never change.
 	// Each is a constant, or a literal of arrays, slices and structs that ends in such, or nil for zero.
 	Constants map[*types.Var]ast.Expr
@@ -68,6 +70,12 @@ func Inputs(signature *types.Signature) []*types.Var {
 		vars = append(vars, signature.Recv())
 	}
 	return slices.AppendSeq(vars, signature.Params().Variables())
+}
+
+// ReturnsError reports whether a kernel's last result is an error, which its launcher returns as its own.
+func ReturnsError(signature *types.Signature) bool {
+	n := signature.Results().Len()
+	return n > 0 && signature.Results().At(n-1).Type() == types.Universe.Lookup("error").Type()
 }
 
 // Arguments returns the Inputs and the results, which follow the type arguments in an args struct.

@@ -139,7 +139,7 @@ func (m *mirror) replaceStub(t reflect.Type) {
 }
 
 func (m *mirror) variable(f *mirrorFile, v embedded.Variable) {
-	if m.claim(f, v.Name, nil) {
+	if !embedded.IsHandle(v.Name) && m.claim(f, v.Name, nil) {
 		fmt.Fprintf(&f.body, "var %s %s\n", v.Name, m.spell(f, v.PointerType().Elem()))
 	}
 }
@@ -261,6 +261,9 @@ func (m *mirror) structure(f *mirrorFile, t reflect.Type) string {
 	case reflect.Chan:
 		return t.ChanDir().String() + " (" + m.spell(f, t.Elem()) + ")"
 	case reflect.Interface:
+		if t.NumMethod() > 0 { // so it has an itab
+			return "interface{ _mirror() }"
+		}
 		return "interface{}"
 	case reflect.Func:
 		return m.signature(f, t)

@@ -24,6 +24,7 @@ type reach struct {
 	// constraints has the syntax of those being followed, whose interfaces are not the types of values.
 	constraints map[ast.Node]bool
 	demands     []demanded
+	linked      []*decl // see link
 	// foreign holds the stubs that source depends on directly. The value has those who name one.
 	foreign map[*decl]map[speller]bool
 	// members holds the names of the foreign fields and methods that source selects, and of the methods that it asks for.
@@ -178,6 +179,7 @@ func (r *reach) node(in *decl, node ast.Node) {
 			return
 		}
 		r.use(in, object, node.Pos())
+		r.demandForErrors(object)
 		if _, isType := object.(*types.TypeName); isType && inSource && !r.constraints[node] {
 			r.demand(object.Type(), "")
 		}

@@ -246,7 +246,9 @@ func (s *selection) scan(u *unit, f *selectedFile, root ast.Node) {
 			if x, ok := node.X.(*ast.Ident); ok && f.imports[x.Name] != nil {
 				s.wantImported(f, f.imports[x.Name], node.Sel.Name)
 			}
-			s.wantMember(node.Sel.Name)
+			if s.wantMember(node.Sel.Name); node.Sel.Name == "Is" {
+				s.wantMember("Unwrap") // for errors.Is
+			}
 			s.scan(u, f, node.X)
 			return false
 		case *ast.InterfaceType:

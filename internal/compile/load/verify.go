@@ -58,6 +58,8 @@ func (v *verifier) matches(t types.Type, real reflect.Type) bool {
 		return v.matches(u.Elem(), real.Elem())
 	case *types.Array:
 		return u.Len() == int64(real.Len()) && v.matches(u.Elem(), real.Elem())
+	case *types.Interface:
+		return (u.NumMethods() == 0) == (real.NumMethod() == 0)
 	case *types.Struct:
 		return sizes.Sizeof(t) == int64(real.Size()) && v.matchesFields(t, u, real)
 	}

@@ -27,6 +27,9 @@ type Site struct {
 	Print []PrintItem
 }
 
+// LeastAddress is below every address of Go's, and above the numbers that kernels give to types and functions.
+const LeastAddress = 4096
+
 // SiteKind tells what the first operand of a site means.
 type SiteKind uint8
 

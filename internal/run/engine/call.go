@@ -29,21 +29,24 @@ type Call struct {
 	// admitted is set on a kept call that runs while its Target holds the Program open.
 	admitted bool
 	trace    *device.Trace // on a Graph
+	// returned tells that the error of the last run is the kernel's own result.
+	returned bool
 	// recorded, on a call that is only to be compiled, gives the layouts in place of the arguments.
 	recorded *variant.Recorded
 
 	shortcut shortcut
 
 	// Memory that each run uses again.
-	launch   device.Launch
-	metadata *variant.Metadata
-	code     *item[device.Kernel]
-	key      []byte // the constant key, and then the layouts' IDs unless all are dense
-	vars     []unsafe.Pointer
-	fields   []ReachedField
-	layouts  []*fieldspec.Description
-	trees    layout.Holds
-	stray    []*layout.Touch // what those who watch the fields were told
+	launch    device.Launch
+	metadata  *variant.Metadata
+	code      *item[device.Kernel]
+	key       []byte // the constant key, and then the layouts' IDs unless all are dense
+	vars      []unsafe.Pointer
+	variables []metadata.Var
+	fields    []ReachedField
+	layouts   []*fieldspec.Description
+	trees     layout.Holds
+	stray     []*layout.Touch // what those who watch the fields were told
 }
 
 // parcel holds a launch's arguments on the heap, where no growing stack moves them under machine code.
@@ -82,7 +85,7 @@ func (p valueParcel) clone() *Call {
 	return &Call{parcel: valueParcel{pointer}}
 }
 
-// Launch runs a kernel on an args struct, and fills in its results. After an error the struct is zero.
+// Launch runs a kernel on an args struct, and fills in its results. After an error that the kernel did not return, the struct is zero.
 // asGo returns a function that does the same as ordinary Go. It is seldom called, since that of a generic kernel allocates.
 func Launch[A any](t Target, k *Kernel, args *A, asGo func() func(*A)) error {
 	var zero A
@@ -94,10 +97,10 @@ func Launch[A any](t Target, k *Kernel, args *A, asGo func() func(*A)) error {
 	}
 	box.args = *args
 	err := box.call.start(t)
-	if *args = box.args; err != nil {
+	if *args = box.args; err != nil && !box.call.returned {
 		*args = zero
 	}
-	box.args = zero
+	box.args, box.call.returned = zero, false
 	in.parcels.Put(box)
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kiln/kiln/internal/embedded"
+	"github.com/kiln/kiln/internal/format/abi"
 	"github.com/kiln/kiln/internal/format/metadata"
 	"github.com/kiln/kiln/internal/run/device"
 	"github.com/kiln/kiln/internal/run/fallback/parallel"
@@ -29,6 +30,9 @@ func faultOfCode(c *Call, f *device.Fault) Fault {
 			v, _ := own.Variable(metadata.Var{Pkg: cmp.Or(pkg, own.Path), Name: name})
 			return reflect.Indirect(v.Pointer)
 		})
+	}
+	if f.Site.Kind == abi.TypeSite && f.Operands[0] >= abi.LeastAddress {
+		message = fmt.Sprintf(f.Site.Format, embedded.TypeAt(uintptr(f.Operands[0])))
 	}
 	for _, field := range c.appendFields(nil) {
 		message = field.Storage.Named(message)

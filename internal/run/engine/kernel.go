@@ -26,9 +26,10 @@ type instance struct {
 	bundle *bundle.Embedded
 	args   reflect.Type
 	// nilArgs is a nil pointer to the args type.
-	nilArgs any
-	next    *instance
-	labels  label.Set
+	nilArgs      any
+	next         *instance
+	labels       label.Set
+	returnsError bool
 	// id is the instance's index in every Program's table.
 	id    int
 	lease *lease // of a text
@@ -83,7 +84,7 @@ func (k *Kernel) addInstance(args reflect.Type) *instance {
 		return in
 	}
 	in := &instance{source: &k.Source, bundle: k.Bundle, args: args, labels: label.Kernel(k.Source.FullName()), next: k.instances.Load()}
-	in.nilArgs = reflect.Zero(reflect.PointerTo(args)).Interface()
+	in.nilArgs, in.returnsError = reflect.Zero(reflect.PointerTo(args)).Interface(), embedded.ReturnsError(args)
 	for _, index := range k.Source.Const {
 		field := args.Field(index)
 		in.addRuns(field.Type, field.Offset, uintptr(in.constBytes))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kiln/kiln/internal/format/abi"
 	"github.com/kiln/kiln/internal/format/metadata"
 	"github.com/kiln/kiln/internal/run/device"
 	"github.com/kiln/kiln/internal/run/device/gpu"
@@ -39,6 +40,7 @@ type shortcut struct {
 }
 
 func (c *Call) describeLaunch(m *variant.Metadata) {
+	c.variables = m.Vars
 	c.launch.Args, c.launch.Vars, c.launch.Contexts, c.launch.Labels = c.Args(), c.Vars(m), c.Contexts, c.instance.labels
 	c.launch.ScratchBytes = c.program.config.ScratchBytes
 }
@@ -188,6 +190,9 @@ func (p *Program) metadataAfter(c *Call, passed int) (*variant.Metadata, error) 
 // launchError turns a device's error into the launch's. A batch of calls may have been running with it.
 func (p *Program) launchError(c *Call, err error, batch ...*Call) error {
 	if fault, ok := err.(*device.Fault); ok {
+		if fault.Site.Kind == abi.ReturnSite {
+			return c.returnedByCode(fault)
+		}
 		return p.config.FaultError(faultOfCode(c, fault))
 	}
 	if cancelled := device.Cancelled(c.Contexts); cancelled != nil && errors.Is(err, cancelled) {
@@ -239,7 +244,7 @@ func (p *Program) runAsGo(c *Call) error {
 	}
 	switch caught := parallel.Catch(run); {
 	case caught == nil:
-		return nil
+		return c.returnedByGo()
 	case caught.Value == parallel.ErrStopped:
 		return cmp.Or(device.Cancelled(c.Contexts), parallel.ErrStopped)
 	default:

@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"image"
 	"image/color"
+	"io"
 	rand "math/rand/v2"
 	"unicode"
 
@@ -70,6 +71,19 @@ func addToCellOn(t kiln.Target, f *kiln.Field1[float32], n int, term float32) er
 }
 
 var kilnTestKernel_addToCell = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "addToCell"}
+
+// addUpFoldersOn launches the kernel addUpFolders on t.
+func addUpFoldersOn(t kiln.Target, roots []folder) error {
+	type args struct {
+		in0 []folder
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_addUpFolders, args{in0: roots}, func(a *args) {
+		addUpFolders(a.in0)
+	})
+	return err
+}
+
+var kilnTestKernel_addUpFolders = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "addUpFolders"}
 
 // alignmentsOn launches the kernel alignments on t.
 func alignmentsOn(t kiln.Target, query []uint8, reads []uint8, scores []int32, out []int32, n int, gap int32, floor int32) error {
@@ -522,6 +536,20 @@ func chessboardOn(t kiln.Target, u []float32, w int, h int, shift int) error {
 
 var kilnTestKernel_chessboard = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "chessboard"}
 
+// chooseStagesOn launches the kernel chooseStages on t.
+func chooseStagesOn(t kiln.Target, out []int32, negate bool) error {
+	type args struct {
+		in0 []int32
+		in1 bool
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_chooseStages, args{in0: out, in1: negate}, func(a *args) {
+		chooseStages(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_chooseStages = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "chooseStages"}
+
 // churnOn launches the kernel churn on t.
 func churnOn(t kiln.Target, out []int, held int, size int, rounds int) error {
 	type args struct {
@@ -815,6 +843,35 @@ func copyAndClearOn(t kiln.Target, x []int32, rows []uint16) (int, error) {
 }
 
 var kilnTestKernel_copyAndClear = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "copyAndClear"}
+
+// countDownOn launches the kernel countDown on t.
+func countDownOn(t kiln.Target, counter []int32, passed error) error {
+	type args struct {
+		in0  []int32
+		in1  error
+		out0 error
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_countDown, args{in0: counter, in1: passed}, func(a *args) {
+		a.out0 = countDown(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_countDown = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "countDown"}
+
+// countersOfALoopOn launches the kernel countersOfALoop on t.
+func countersOfALoopOn(t kiln.Target, n int) (int, error) {
+	type args struct {
+		in0  int
+		out0 int
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_countersOfALoop, args{in0: n}, func(a *args) {
+		a.out0 = countersOfALoop(a.in0)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_countersOfALoop = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "countersOfALoop"}
 
 // covarianceMatrixOn launches the kernel covarianceMatrix on t.
 func covarianceMatrixOn(t kiln.Target, x []float32, mean []float32, c []float32, n int, p int, stride int) error {
@@ -1734,6 +1791,22 @@ func iteratorsOn(t kiln.Target, x []int32, out [][4]int32) error {
 
 var kilnTestKernel_iterators = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "iterators"}
 
+// judgeAllOn launches the kernel judgeAll on t.
+func judgeAllOn(t kiln.Target, values []int32) (int, int32, error) {
+	type args struct {
+		in0  []int32
+		out0 int
+		out1 int32
+		out2 error
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_judgeAll, args{in0: values}, func(a *args) {
+		a.out0, a.out1, a.out2 = judgeAll(a.in0)
+	})
+	return done.out0, done.out1, err
+}
+
+var kilnTestKernel_judgeAll = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "judgeAll"}
+
 // judgeWordsOn launches the kernel judgeWords on t.
 func judgeWordsOn(t kiln.Target, words []string, entries []labelled, key colourName, raw []byte, out []uint32) error {
 	type args struct {
@@ -2054,6 +2127,19 @@ func madeRowsOn(t kiln.Target, out []int32, x []int32, width int) error {
 
 var kilnTestKernel_madeRows = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "madeRows"}
 
+// makeFiguresOn launches the kernel makeFigures on t.
+func makeFiguresOn(t kiln.Target, out []int32) error {
+	type args struct {
+		in0 []int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_makeFigures, args{in0: out}, func(a *args) {
+		makeFigures(a.in0)
+	})
+	return err
+}
+
+var kilnTestKernel_makeFigures = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "makeFigures"}
+
 // maskedWrapOn launches the kernel maskedWrap on t.
 func maskedWrapOn(t kiln.Target, x []int32, out []int32, shift int) error {
 	type args struct {
@@ -2117,6 +2203,20 @@ func matrixTimesVectorOn(t kiln.Target, a []int32, x []int32, y []int32) error {
 
 var kilnTestKernel_matrixTimesVector = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "matrixTimesVector"}
 
+// measureSolidsOn launches the kernel measureSolids on t.
+func measureSolidsOn(t kiln.Target, all []solid, out []float32) error {
+	type args struct {
+		in0 []solid
+		in1 []float32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_measureSolids, args{in0: all, in1: out}, func(a *args) {
+		measureSolids(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_measureSolids = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "measureSolids"}
+
 // methodsOn launches the kernel methods on t.
 func methodsOn(t kiln.Target, heat []celsius, counters []labelledCounter, out []float32) error {
 	type args struct {
@@ -2131,6 +2231,22 @@ func methodsOn(t kiln.Target, heat []celsius, counters []labelledCounter, out []
 }
 
 var kilnTestKernel_methods = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "methods"}
+
+// misuseOn launches the kernel misuse on t.
+func misuseOn(t kiln.Target, how int, s solid, v any) (float32, error) {
+	type args struct {
+		in0  int
+		in1  solid
+		in2  any
+		out0 float32
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_misuse, args{in0: how, in1: s, in2: v}, func(a *args) {
+		a.out0 = misuse(a.in0, a.in1, a.in2)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_misuse = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "misuse"}
 
 // mixedArgumentsOn launches the kernel mixedArguments on t.
 func mixedArgumentsOn(t kiln.Target, a int8, b float64, c bool, d [3]uint16, e record, in5 int, f complex64) (record, bool, [3]uint16, complex64, int8, error) {
@@ -2483,6 +2599,19 @@ func partitionsOn(t kiln.Target, a []int16, b []float32) error {
 }
 
 var kilnTestKernel_partitions = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "partitions"}
+
+// passAroundOn launches the kernel passAround on t.
+func passAroundOn(t kiln.Target, first *ringOfFields) error {
+	type args struct {
+		in0 *ringOfFields
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_passAround, args{in0: first}, func(a *args) {
+		passAround(a.in0)
+	})
+	return err
+}
+
+var kilnTestKernel_passAround = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "passAround"}
 
 // pasteOn launches the kernel paste on t.
 func pasteOn(t kiln.Target, to []uint8, from []uint8, mask []uint8) error {
@@ -2989,6 +3118,21 @@ func rowReductionsOn(t kiln.Target, x []int32, y []float32, first int32, last in
 
 var kilnTestKernel_rowReductions = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "rowReductions"}
 
+// runPipelineOn launches the kernel runPipeline on t.
+func runPipelineOn(t kiln.Target, p *pipeline, first stage, out []int32) error {
+	type args struct {
+		in0 *pipeline
+		in1 stage
+		in2 []int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_runPipeline, args{in0: p, in1: first, in2: out}, func(a *args) {
+		runPipeline(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_runPipeline = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "runPipeline"}
+
 // runningSharesOn launches the kernel runningShares on t.
 func runningSharesOn(t kiln.Target, x []float32, out []float32, whole float32) (float32, error) {
 	type args struct {
@@ -3056,6 +3200,20 @@ func scatterAddOn(t kiln.Target, index []int32, bins []int32, others []int32, vi
 }
 
 var kilnTestKernel_scatterAdd = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "scatterAdd"}
+
+// searchAndClimbOn launches the kernel searchAndClimb on t.
+func searchAndClimbOn(t kiln.Target, root *searchTree, keys []int32) error {
+	type args struct {
+		in0 *searchTree
+		in1 []int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_searchAndClimb, args{in0: root, in1: keys}, func(a *args) {
+		searchAndClimb(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_searchAndClimb = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "searchAndClimb"}
 
 // searchPastEndOn launches the kernel searchPastEnd on t.
 func searchPastEndOn(t kiln.Target, s string, p string) (int, error) {
@@ -3431,6 +3589,20 @@ func solveRowsOn(t kiln.Target, lower []float32, upper []float32, right []float3
 }
 
 var kilnTestKernel_solveRows = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "solveRows"}
+
+// sortValuesOn launches the kernel sortValues on t.
+func sortValuesOn(t kiln.Target, values []any, out []int64) error {
+	type args struct {
+		in0 []any
+		in1 []int64
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_sortValues, args{in0: values, in1: out}, func(a *args) {
+		sortValues(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_sortValues = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "sortValues"}
 
 // sortedRowsOn launches the kernel sortedRows on t.
 func sortedRowsOn(t kiln.Target, pairs []ranked) error {
@@ -3970,6 +4142,34 @@ func visitsOn(t kiln.Target, cells []int32, n0 int, n1 int, n2 int) (int, error)
 
 var kilnTestKernel_visits = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "visits"}
 
+// walkListsOn launches the kernel walkLists on t.
+func walkListsOn(t kiln.Target, nodes []listNode, sums []int32) error {
+	type args struct {
+		in0 []listNode
+		in1 []int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_walkLists, args{in0: nodes, in1: sums}, func(a *args) {
+		walkLists(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_walkLists = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "walkLists"}
+
+// walkPastTheEndOn launches the kernel walkPastTheEnd on t.
+func walkPastTheEndOn(t kiln.Target, n *listNode) (int32, error) {
+	type args struct {
+		in0  *listNode
+		out0 int32
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_walkPastTheEnd, args{in0: n}, func(a *args) {
+		a.out0 = walkPastTheEnd(a.in0)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_walkPastTheEnd = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "walkPastTheEnd"}
+
 // warpsOn launches the kernel warps on t.
 func warpsOn(t kiln.Target, query []float32, series []float32, out []float32, n int) error {
 	type args struct {
@@ -4115,6 +4315,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		addOnceOn,
 		addThenLookOn,
 		addToCellOn,
+		addUpFoldersOn,
 		alignmentsOn,
 		alongAxesOn,
 		anyChannelsOn,
@@ -4139,6 +4340,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		channelsOn,
 		chaseAllOn,
 		chessboardOn,
+		chooseStagesOn,
 		churnOn,
 		claimOn,
 		clampedOn,
@@ -4155,6 +4357,8 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		convertedImageOn,
 		convolutionLayerOn,
 		copyAndClearOn,
+		countDownOn,
+		countersOfALoopOn,
 		covarianceMatrixOn,
 		decodeRunesOn,
 		decodedBytesOn,
@@ -4203,6 +4407,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		insertionSortOn,
 		interleavedBytesOn,
 		iteratorsOn,
+		judgeAllOn,
 		judgeWordsOn,
 		knapsacksOn,
 		labelledExitsOn,
@@ -4224,11 +4429,14 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		looseExtremesOn,
 		machineIntegersOn,
 		madeRowsOn,
+		makeFiguresOn,
 		maskedWrapOn,
 		matricesOn,
 		matrixProductOn,
 		matrixTimesVectorOn,
+		measureSolidsOn,
 		methodsOn,
+		misuseOn,
 		mixedArgumentsOn,
 		movingWindowOn,
 		multigridOn,
@@ -4249,6 +4457,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		packageVariablesOn,
 		packedSumsOn,
 		partitionsOn,
+		passAroundOn,
 		pasteOn,
 		pathsOn,
 		pointersOn,
@@ -4280,10 +4489,12 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		rowExtremesOn,
 		rowLimitsOn,
 		rowReductionsOn,
+		runPipelineOn,
 		runningSharesOn,
 		runningTotalsOn,
 		sameSliceTwiceOn,
 		scatterAddOn,
+		searchAndClimbOn,
 		searchPastEndOn,
 		searchTextOn,
 		searchedSlicesOn,
@@ -4304,6 +4515,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		slidingSumsOn,
 		smoothPixelsOn,
 		solveRowsOn,
+		sortValuesOn,
 		sortedRowsOn,
 		sortedRunsOn,
 		sparseProductOn,
@@ -4335,6 +4547,8 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		variadicOn,
 		varyingLengthOn,
 		visitsOn,
+		walkListsOn,
+		walkPastTheEndOn,
 		warpsOn,
 		weighNinesOn,
 		windowOn,
@@ -4350,18 +4564,22 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed assumptions_test.go
 //go:embed atomics_test.go
 //go:embed calls_test.go
+//go:embed closures_test.go
 //go:embed contractions_shaped_test.go
 //go:embed contractions_test.go
 //go:embed control_test.go
 //go:embed conversions_test.go
 //go:embed corners_test.go
+//go:embed errors_test.go
 //go:embed faults_test.go
 //go:embed fields_test.go
 //go:embed floats_test.go
 //go:embed functions_test.go
 //go:embed gathers_test.go
 //go:embed images_test.go
+//go:embed interfaces_test.go
 //go:embed jumps_test.go
+//go:embed linked_test.go
 //go:embed maths_test.go
 //go:embed memory_test.go
 //go:embed neighbours_test.go
@@ -4391,13 +4609,37 @@ func (kilnTestDescriber) Describe() kilnimpl.Description {
 	return kilnimpl.Description{
 		Files: kilnTestFiles,
 		Vars: []kilnimpl.Var{
+			{Name: "backdrop", Pointer: &backdrop},
+			{Name: "errCoded", Pointer: &errCoded},
+			{Name: "errNegative", Pointer: &errNegative},
 			{Name: "errTooSteep", Pointer: &errTooSteep},
+			{Name: "errVeryLow", Pointer: &errVeryLow},
 			{Name: "gain", Pointer: &gain},
 			{Name: "long", Pointer: &long},
 			{Name: "palette", Pointer: &palette},
 			{Name: "separators", Pointer: &separators},
 			{Name: "state", Pointer: &state},
 			{Name: "totals", Pointer: &totals},
+			{Name: "func halveStage", Pointer: &[]interface{}{halveStage}[0]},
+			{Name: "func negateStage", Pointer: &[]interface{}{negateStage}[0]},
+			{Name: "type ball", Pointer: (*ball)(nil)},
+			{Name: "type bumps", Pointer: (*bumps)(nil)},
+			{Name: "type circle", Pointer: (*circle)(nil)},
+			{Name: "type codedError", Pointer: (*codedError)(nil)},
+			{Name: "type figure", Pointer: (*figure)(nil)},
+			{Name: "type growing", Pointer: (*growing)(nil)},
+			{Name: "type hoarder", Pointer: (*hoarder)(nil)},
+			{Name: "type joined", Pointer: (*joined)(nil)},
+			{Name: "type level", Pointer: (*level)(nil)},
+			{Name: "type moved", Pointer: (*moved)(nil)},
+			{Name: "type outline", Pointer: (*outline)(nil)},
+			{Name: "type pairOfValues", Pointer: (*pairOfValues)(nil)},
+			{Name: "type polygon", Pointer: (*polygon)(nil)},
+			{Name: "type stretchOfFloats", Pointer: (*stretchOfFloats)(nil)},
+			{Name: "type talker", Pointer: (*talker)(nil)},
+			{Name: "type terrain", Pointer: (*terrain)(nil)},
+			{Name: "type tinted", Pointer: (*tinted)(nil)},
+			{Name: "type void", Pointer: (*void)(nil)},
 		},
 		Foreign: []kilnimpl.Foreign{
 			{
@@ -4413,6 +4655,7 @@ func (kilnTestDescriber) Describe() kilnimpl.Description {
 				Path: "errors",
 				Name: "errors",
 				Stub: `
+func Is(error, error) bool
 func New(string) error
 `,
 			},
@@ -4421,6 +4664,7 @@ func New(string) error
 				Name: "fmt",
 				Stub: `
 func Errorf(string, ...any) error
+func Print(...any) (int, error)
 func Sprint(...any) string
 func Sprintf(string, ...any) string
 func Sprintln(...any) string
@@ -4442,6 +4686,13 @@ func Sprintln(...any) string
 				Name: "color",
 				Types: []kilnimpl.Type{
 					{Name: "RGBA", Pointer: (*color.RGBA)(nil)},
+				},
+			},
+			{
+				Path: "io",
+				Name: "io",
+				Vars: []kilnimpl.Var{
+					{Name: "EOF", Pointer: &io.EOF},
 				},
 			},
 			{
@@ -6302,6 +6553,8 @@ func RuneCountInString(s string) (n int) {
 				"labelledCounter.add@1",
 				"labelledCounter.double@1",
 				"labelledCounter.mean@1",
+				"moved.grow@1",
+				"moved.measure@1",
 				"negated.up@1",
 				"record.add@1",
 				"record.double@1",
@@ -6340,6 +6593,20 @@ func _() {
 		stale["run go generate"].add,
 		stale["run go generate"].double,
 		stale["run go generate"].mean,
+	}
+}
+
+func _() {
+	type guarded = moved
+	type hidden struct{}
+	type level0 struct{ grow, measure hidden }
+	var stale map[string]struct {
+		guarded
+		level0
+	}
+	_ = []hidden{
+		stale["run go generate"].grow,
+		stale["run go generate"].measure,
 	}
 }
 

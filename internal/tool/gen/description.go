@@ -73,7 +73,7 @@ func (o *output) passes() error {
 	for _, name := range slices.Sorted(maps.Keys(o.needs.Vars)) {
 		vars = append(vars, entry(name, "Pointer: &"+name))
 	}
-	o.list("Vars", impl+".Var", vars)
+	o.list("Vars", impl+".Var", append(vars, o.handles(foreigns)...))
 	if len(foreigns) > 0 {
 		o.line("Foreign: []", impl, ".Foreign{")
 		for _, path := range slices.Sorted(maps.Keys(foreigns)) {

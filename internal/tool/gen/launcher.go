@@ -221,10 +221,16 @@ func (o *output) writeLauncher(l launcher, packageVar string) (function string) 
 	}
 	call := callee + "(" + join(s.params, func(v variable) string { return args + "." + v.field + v.ifVariadic("...") }) + ")"
 	resultTypes, returned := "error", err
+	values := s.results
 	if s.results != nil {
 		call = join(s.results, func(v variable) string { return args + "." + v.field }) + " = " + call
-		resultTypes = "(" + join(s.results, func(v variable) string { return v.typ }) + ", error)"
-		returned = join(s.results, func(v variable) string { return result + "." + v.field }) + ", " + err
+	}
+	if load.ReturnsError(l.instance.Func.Signature()) { // the launch returns it
+		values = values[:len(values)-1]
+	}
+	if len(values) > 0 {
+		resultTypes = "(" + join(values, func(v variable) string { return v.typ }) + ", error)"
+		returned = join(values, func(v variable) string { return result + "." + v.field }) + ", " + err
 	} else {
 		result = "_"
 	}

@@ -39,8 +39,10 @@ func (c *Call) Launch(launcher any, on kiln.Target) error {
 
 func call(function any, arguments []any) (results []any) {
 	var in []reflect.Value
-	for _, a := range arguments {
-		in = append(in, reflect.ValueOf(a))
+	for i, a := range arguments {
+		if in = append(in, reflect.ValueOf(a)); a == nil {
+			in[i] = reflect.Zero(reflect.TypeOf(function).In(i))
+		}
 	}
 	for _, r := range reflect.ValueOf(function).Call(in) {
 		results = append(results, r.Interface())

@@ -17,7 +17,22 @@ const SparseLength = 1 << 30
 // difference describes the first place where two values differ, or returns "".
 // All NaNs are alike, the two zeros are not, and slices count up to their capacity.
 func difference(got, want reflect.Value, tolerance float64) string {
-	switch want.Kind() {
+	return comparison{tolerance, map[visit]bool{}}.difference(got, want)
+}
+
+// comparison remembers the pointers that it has followed, as data may have cycles.
+type comparison struct {
+	tolerance float64
+	seen      map[visit]bool
+}
+
+type visit struct {
+	got, want unsafe.Pointer
+	typ       reflect.Type
+}
+
+func (c comparison) difference(got, want reflect.Value) string {
+	switch tolerance := c.tolerance; want.Kind() {
 	case reflect.Float32, reflect.Float64:
 		if sameFloat(got.Float(), want.Float(), tolerance) {
 			return ""
@@ -31,12 +46,12 @@ func difference(got, want reflect.Value, tolerance float64) string {
 		if want.Cap() >= SparseLength || sameMemory(got, want) {
 			return ""
 		}
-		return elementDifference(got.Slice(0, got.Cap()), want.Slice(0, want.Cap()), tolerance)
+		return c.elementDifference(got.Slice(0, got.Cap()), want.Slice(0, want.Cap()))
 	case reflect.Array:
-		return elementDifference(got, want, tolerance)
+		return c.elementDifference(got, want)
 	case reflect.Struct:
 		for k := range want.NumField() {
-			if d := difference(got.Field(k), want.Field(k), tolerance); d != "" {
+			if d := c.difference(got.Field(k), want.Field(k)); d != "" {
 				return "." + want.Type().Field(k).Name + d
 			}
 		}
@@ -51,8 +66,15 @@ func difference(got, want reflect.Value, tolerance float64) string {
 		if isField(want.Type().Elem()) {
 			return fieldDifference(got, want, tolerance)
 		}
-		return difference(got.Elem(), want.Elem(), tolerance)
-	case reflect.Map, reflect.Func, reflect.Chan, reflect.Interface:
+		at := visit{got.UnsafePointer(), want.UnsafePointer(), want.Type()}
+		if c.seen[at] {
+			return ""
+		}
+		c.seen[at] = true
+		return c.difference(got.Elem(), want.Elem())
+	case reflect.Interface:
+		return c.difference(got.Elem(), want.Elem())
+	case reflect.Map, reflect.Func, reflect.Chan, reflect.Invalid:
 		return "" // out of a kernel's reach
 	default:
 		if got.Equal(want) {
@@ -77,12 +99,12 @@ func sameMemory(a, b reflect.Value) bool {
 	return bytes.Equal(memory(a), memory(b))
 }
 
-func elementDifference(got, want reflect.Value, tolerance float64) string {
+func (c comparison) elementDifference(got, want reflect.Value) string {
 	if got.Len() != want.Len() {
 		return fmt.Sprintf(" has %d elements, but %d in Go", got.Len(), want.Len())
 	}
 	for k := range want.Len() {
-		if d := difference(got.Index(k), want.Index(k), tolerance); d != "" {
+		if d := c.difference(got.Index(k), want.Index(k)); d != "" {
 			return fmt.Sprintf("[%d]%s", k, d)
 		}
 	}
