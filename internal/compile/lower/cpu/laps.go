@@ -58,7 +58,7 @@ type lapper struct {
 	flushing bool
 	// phase is a whole number of vectors from the index, if it is set.
 	phase *ir.Value
-	// anchored tells that the vectors which are held are stored at once too.
+	// anchored tells that the vectors which are held are stored at once too, as the registers cannot hold all that is loaded.
 	anchored bool
 }
 
@@ -88,6 +88,8 @@ func newLapper(r *ir.Rewriter, span *ir.Instr, level target.Level) *lapper {
 		return slices.Contains([]ir.Op{ir.Add, ir.Sub, ir.Mul, ir.And, ir.Or, ir.Xor, ir.Splat, ir.Trunc}, in.Op) || in.Op.IsPure() && l.isInvariant(in.Result())
 	})
 	l.findBatches(span.Regions[0], false)
+	loads := span.Regions[0].Find(func(in *ir.Instr) bool { return in.Op == ir.Load && in.Result().Type.IsVector() && !in.Args[0].IsLocal() })
+	l.anchored = span.Regions[0].Size() > peeledLap && len(loads) > level.VectorRegisters()
 	hold := func(t ir.Type) held { return held{l.Variable(l.Zero(t)), l.Variable(l.Zero(t))} }
 	l.index = hold(ir.I64)
 	for _, b := range l.batches {
@@ -148,7 +150,6 @@ func (l *lapper) run() {
 			l.vector(last)
 		}), nil)
 	} else {
-		l.anchored = true
 		l.Loop([]*ir.Value{lo, second}, func(self *ir.Instr, params []*ir.Value) []*ir.Value {
 			self.Flags = l.span.Flags & ir.Brief
 			l.Inherit(params[0], l.span.Params[0].Range)
