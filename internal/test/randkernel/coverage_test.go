@@ -22,7 +22,7 @@ var transformations = []string{
 	"recurrence over a local array", "bits first", "without NaN", "into a variable",
 	"side by side", "divides its index", "tabulates", "separated into columns", "iterations share", "fixed loads", "over a window",
 	"stores miss what it loads", "a load for each lane", "stores wait", "lanes wait",
-	"early exits wait", "some elements", "3 and 4 channels",
+	"early exits wait", "some elements", "has copies for",
 }
 
 // maxScanned is far more seeds than the rarest transformation needs.

@@ -88,7 +88,9 @@ func newLapper(r *ir.Rewriter, span *ir.Instr, level target.Level) *lapper {
 		return slices.Contains([]ir.Op{ir.Add, ir.Sub, ir.Mul, ir.And, ir.Or, ir.Xor, ir.Splat, ir.Trunc}, in.Op) || in.Op.IsPure() && l.isInvariant(in.Result())
 	})
 	l.findBatches(span.Regions[0], false)
-	loads := span.Regions[0].Find(func(in *ir.Instr) bool { return in.Op == ir.Load && in.Result().Type.IsVector() && !in.Args[0].IsLocal() })
+	loads := span.Regions[0].Find(func(in *ir.Instr) bool {
+		return in.Op == ir.Load && in.Result().Type.IsVector() && !in.Args[0].IsLocal()
+	})
 	l.anchored = span.Regions[0].Size() > peeledLap && len(loads) > level.VectorRegisters()
 	hold := func(t ir.Type) held { return held{l.Variable(l.Zero(t)), l.Variable(l.Zero(t))} }
 	l.index = hold(ir.I64)
