@@ -273,7 +273,7 @@ func (w *walk) chooseWindows(d *analysis.Divergence, level target.Level) (found 
 			continue
 		}
 		mayTile := t.step.Stride != 0 && isIrregular(first, d) && !d.Interleaved[t.root()] && t.fillsRows()
-		if !(mayTile && w.openWindow(t, d, true) && w.mayBranch(t, d, level)) && !w.openWindow(t, d, false) {
+		if speculates := mayTile && w.openWindow(t, d, true) && w.mayBranch(t, d, level); !speculates && !w.openWindow(t, d, false) {
 			continue
 		}
 		if d.Interleaved[t.root()] {
