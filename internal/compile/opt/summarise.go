@@ -12,11 +12,15 @@ import (
 //
 //	func -> a, b, c { break a + b }; call x, 1, y; call z, 1, y  =>  func -> a { break a + 1 }; call x !fixed !relaxed; call z !fixed !relaxed
 //
-// Parameters and results get ranges. A parameter goes if it is always one constant, or is only handed on.
+// Parameters and results get ranges. A parameter goes if it is always one constant, or is only handed on. A tiny recursion is unrolled first.
 func Summarise(u *pass.Unit) {
-	if len(u.Fn.Functions()) == 0 {
-		return
+	if len(u.Fn.Functions()) > 0 {
+		unrollRecursion(u)
+		summarise(u)
 	}
+}
+
+func summarise(u *pass.Unit) {
 	s := summariser{Rewriter: ir.NewRewriter(u.Fn), CallGraph: analysis.CallGraphOf(u.Fn), flags: map[*ir.Instr]ir.Flags{}}
 	for _, group := range s.Groups {
 		s.findEffects(group.Functions)
@@ -70,7 +74,7 @@ func (s *summariser) findSources(f *ir.Func) {
 	var pending []*ir.Value
 	use := func(values []*ir.Value) {
 		for _, v := range values {
-			if isParam := v.Param && v.Def.Op == ir.Function; isParam && !s.used[v] {
+			if isParameter(v) && !s.used[v] {
 				s.used[v], pending = true, append(pending, v)
 			}
 		}
@@ -128,7 +132,7 @@ func (s *summariser) visit(in *ir.Instr) bool {
 	case ir.Function:
 		kept := s.kept(in, in.Params)
 		s.Function(int(in.Imm), ir.Types(kept), func(self *ir.Instr, params []*ir.Value) []*ir.Value {
-			self.Flags = s.checked
+			self.Flags = in.Flags | s.checked
 			for i, param := range in.Params {
 				s.Bind(in.Params[i:], s.constant(param))
 			}

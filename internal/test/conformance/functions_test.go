@@ -53,6 +53,44 @@ func stabAll(tree []interval, xs []float32, out []stabbing) (total int) {
 	return total
 }
 
+// bump gets one variable twice, and one that all iterations share.
+func bump(a, b *int32, n int32) {
+	if n > 0 {
+		if n == 3 {
+			*a += *b
+		}
+		bump(b, a, n-1)
+	}
+}
+
+func nudge(a, b *int32, n int32) {
+	if *a++; n > 0 {
+		*b *= 3
+		nudge(b, a, n-1)
+	}
+}
+
+func markAt(shared *[2]int32, n int32, last bool) {
+	if n > 0 {
+		markAt(shared, n-1, last)
+	} else if last {
+		shared[1] = 7
+	}
+}
+
+//kiln:kernel
+func lentTwice(x []int32) int32 {
+	var shared [2]int32
+	kiln.For(len(x), func(i int) {
+		same, first, second := x[i], x[i], int32(i)
+		nudge(&same, &same, x[i]&3)
+		bump(&first, &second, x[i]&7)
+		markAt(&shared, x[i]&3, i == 0)
+		x[i] = same + 5*first - second
+	})
+	return shared[1]
+}
+
 // climb and descend go on for another depth in each lane, with arrays that outlive the calls which they make.
 func climb(n int32, trail []int32) int32 {
 	if n <= 0 {
@@ -202,6 +240,7 @@ func TestFunctions(t *testing.T) {
 		})
 		return args{tree, integers[float32](d, d.n, -7, 9), zeros[stabbing](d, d.n)}
 	}, at(0, 1, 17, 129))
+	compare(t, "lent twice", lentTwice, lentTwiceOn, func(d *data) args { return args{noise[int32](d, d.n)} }, at(1, 17, 129))
 	compare(t, "mutual", mutualDepths, mutualDepthsOn, func(d *data) args { return args{integers[int32](d, d.n, 0, 14)} }, at(0, 1, 17, 129))
 	compare(t, "around calls", aroundCalls, aroundCallsOn, func(d *data) args {
 		return args{noise[int32](d, 100*d.n), noise[int32](d, d.n), zeros[int32](d, 8), uint32(360)}

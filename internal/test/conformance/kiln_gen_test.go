@@ -1964,6 +1964,20 @@ func leftBehindOn(t kiln.Target, x []int32, out []int32, step int) error {
 
 var kilnTestKernel_leftBehind = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "leftBehind"}
 
+// lentTwiceOn launches the kernel lentTwice on t.
+func lentTwiceOn(t kiln.Target, x []int32) (int32, error) {
+	type args struct {
+		in0  []int32
+		out0 int32
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_lentTwice, args{in0: x}, func(a *args) {
+		a.out0 = lentTwice(a.in0)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_lentTwice = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "lentTwice"}
+
 // lentVariablesOn launches the kernel lentVariables on t.
 func lentVariablesOn(t kiln.Target, out []float32) error {
 	type args struct {
@@ -4418,6 +4432,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		leapfrogOn,
 		leastOfNoneOn,
 		leftBehindOn,
+		lentTwiceOn,
 		lentVariablesOn,
 		linkedNodesOn,
 		localArraysOn,

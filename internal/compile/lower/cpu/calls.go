@@ -19,6 +19,15 @@ func WeighCalls(u *pass.Unit) {
 	if len(u.Fn.Functions()) == 0 {
 		return
 	}
+	// Scalar code is better off with the pointers.
+	if before := u.Fn; !opt.PromoteArguments(u) || !weighCalls(u) {
+		u.Fn = before
+		weighCalls(u)
+	}
+}
+
+// weighCalls reports whether any span has got lanes.
+func weighCalls(u *pass.Unit) (inLanes bool) {
 	kept := pass.NewUnit(u.Fn, pass.Options{Target: u.Target})
 	opt.TrimArrays(kept)
 	opt.MergeVariables(kept)
@@ -32,12 +41,13 @@ func WeighCalls(u *pass.Unit) {
 		}
 		lanes, flags := lanesWithCalls(u, graph, in), in.Flags
 		if lanes > 1 {
-			flags |= ir.Planned
+			flags, inLanes = flags|ir.Planned, true
 		}
 		copySpanWith(r, in, r.Value(in.Args[0]), r.Value(in.Args[1]), lanes, flags)
 		return true
 	}
 	u.Rewrite(r)
+	return inLanes
 }
 
 func lanesWithCalls(u *pass.Unit, graph *analysis.CallGraph, span *ir.Instr) int64 {
@@ -160,8 +170,8 @@ func (p *versionPlan) noteCalls(caller *ir.Instr, body *ir.Region, d *analysis.D
 	})
 }
 
-// maxChoices bounds the branches that isChoice looks through.
-const maxChoices = 3
+// maxChoices bounds the operations that isChoice looks through.
+const maxChoices = 5
 
 // isChoice reports whether each lane has one of a few uniform pointers or indices, as the nearer child of a node is.
 // The lanes that agree on it can go on together, and keep it uniform.
@@ -169,10 +179,10 @@ func isChoice(v *ir.Value, d *analysis.Divergence, depth int) bool {
 	among := func(from *ir.Value) bool { return d.Of(from) == analysis.Uniform || isChoice(from, d, depth-1) }
 	switch op := v.Op(); {
 	case depth == 0, !v.Type.IsPtr() && !v.Type.IsInt():
-	case op.IsResize():
-		return isChoice(v.Arg(0), d, depth)
 	case op == ir.Select:
 		return among(v.Arg(1)) && among(v.Arg(2))
+	case op.IsPure(), op == ir.Load:
+		return d.Of(v).Varying && !slices.ContainsFunc(v.Def.Args, func(from *ir.Value) bool { return !among(from) })
 	case op == ir.If:
 		i := slices.Index(v.Def.Results, v)
 		return len(v.Def.Jumps) == 2 && among(v.Def.Jumps[0].Args[i]) && among(v.Def.Jumps[1].Args[i])

@@ -29,6 +29,7 @@ func Vectorise(u *pass.Unit) {
 	v.Visit = v.visit
 	u.Rewrite(v.Rewriter)
 	runLaps(u)
+	leap(u) // for loops that have stayed scalar
 }
 
 type vectoriser struct {

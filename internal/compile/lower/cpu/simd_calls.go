@@ -126,11 +126,7 @@ func (s *spmd) callVersion(p *versionPlan, v *version, in *ir.Instr, mask *ir.Va
 	if v.number == 0 && !s.Dead() {
 		s.emitVersion(p, v, ir.Types(args))
 	}
-	types := ir.Types(in.Results)
-	for i, t := range types {
-		types[i] = t.Vector(s.width())
-	}
-	results := s.Call(v.number, int(in.Imm), args, types)
+	results := s.Call(v.number, int(in.Imm), args, s.vectorTypes(in.Results))
 	for i, result := range in.Results {
 		if t := blendType(result); t != result.Type {
 			results[i] = s.Convert(ir.SExt, s.Convert(ir.Trunc, results[i], t), result.Type)
@@ -140,17 +136,27 @@ func (s *spmd) callVersion(p *versionPlan, v *version, in *ir.Instr, mask *ir.Va
 }
 
 func (s *spmd) emitVersion(p *versionPlan, v *version, types []ir.Type) {
+	s.functions.last++
+	v.number = s.functions.last
+	s.emitFunction(v.number, v, types, func(w *spmd, self *ir.Instr) []*ir.Value {
+		if p.Recurses(v.fn) {
+			w.depth = self.Params[1]
+			w.partWays(v, self)
+		}
+		w.walks = findWalks(v.fn.Regions[0], v.Divergence, s.ISA)
+		w.enter(v.fn, w.mask, false)
+		return w.Values(v.fn.Results)
+	})
+}
+
+// emitFunction emits one with a version's parameters, which stand for the old ones in body.
+func (s *spmd) emitFunction(number int, v *version, types []ir.Type, body func(w *spmd, self *ir.Instr) []*ir.Value) {
 	defer func(flags ir.Flags, pos int) { s.LoopFlags, s.Pos = flags, pos }(s.LoopFlags, s.Pos)
-	f, body := s.functions, v.fn.Regions[0]
-	f.last++
-	v.number, s.LoopFlags = f.last, 0
+	f := s.functions
 	inner := &vectoriser{Unit: s.Unit, Rewriter: s.rewriterOf(f.source), sizes: analysis.NewSpanSizes(f.source), functions: f, quiet: s.quiet}
-	inner.Visit = inner.visit
-	w := &spmd{
-		vectoriser: inner, Divergence: v.Divergence, walks: findWalks(body, v.Divergence, s.ISA),
-		resumed: map[*ir.Instr][]*ir.Value{}, prefetched: map[*ir.Value]bool{}, nextRows: s.I64(s.Lanes),
-	}
-	s.Function(v.number, types, func(self *ir.Instr, params []*ir.Value) []*ir.Value {
+	inner.Visit, s.LoopFlags = inner.visit, 0
+	w := &spmd{vectoriser: inner, Divergence: v.Divergence, resumed: map[*ir.Instr][]*ir.Value{}, prefetched: map[*ir.Value]bool{}, nextRows: s.I64(s.Lanes)}
+	s.Function(number, types, func(self *ir.Instr, params []*ir.Value) []*ir.Value {
 		w.mask = params[0]
 		for i, param := range params[len(params)-len(v.params):] {
 			if old := v.fn.Params[i]; v.params[i] == analysis.Uniform {
@@ -160,12 +166,7 @@ func (s *spmd) emitVersion(p *versionPlan, v *version, types []ir.Type) {
 			}
 			w.Bind(v.fn.Params[i:], param)
 		}
-		if p.Recurses(v.fn) {
-			w.depth = params[1]
-			w.partWays(v, self)
-		}
-		w.enter(v.fn, params[0], false)
-		return w.Values(v.fn.Results)
+		return body(w, self)
 	})
 }
 
@@ -175,23 +176,32 @@ const (
 	mostInLanes    = 4 << 20
 )
 
-// partWays leaves the rest of a recursion to the scalar function, where it is deep, or few lanes are left.
+// partWays leaves the rest of a recursion to the scalar function, where it is deep.
 func (s *spmd) partWays(v *version, self *ir.Instr) {
 	memory := int64(1)
 	for _, local := range v.fn.Regions[0].Find(func(in *ir.Instr) bool { return in.Op == ir.Local }) {
 		memory += analysis.LaneStretch(local) * s.Lanes
 	}
 	deep := s.Op(ir.SLt, s.Int(ir.I32, min(deepestInLanes, mostInLanes/memory)), s.depth)
-	few := s.Bool(false)
-	if most := v.vector / (2 * v.scalar); most > 0 && !s.ForceSIMD {
-		few = s.Op(ir.SLt, s.Op(ir.PopCount, s.Op(ir.MaskBits, s.mask)), s.I64(most+1))
-	}
-	s.If(s.Op(ir.Or, deep, few), ir.Do(func() {
-		s.Rare(ir.Seldom)
-		call := &ir.Instr{Op: ir.Call, Imm: int64(v.site), Args: append([]*ir.Value{s.I64(v.fn.Imm)}, v.fn.Params...), Results: v.fn.Results}
-		if results := s.callEach(call); len(v.fn.Jumps) > 0 {
+	s.If(deep, ir.Do(func() {
+		s.Rare(ir.HardlyEver)
+		// A function of its own keeps the lanes' variables off the stack.
+		s.functions.last++
+		number := s.functions.last
+		s.emitFunction(number, v, ir.Types(self.Params), func(w *spmd, _ *ir.Instr) []*ir.Value {
+			return w.callEach(&ir.Instr{Op: ir.Call, Imm: int64(v.site), Args: append([]*ir.Value{s.I64(v.fn.Imm)}, v.fn.Params...), Results: v.fn.Results})
+		})
+		if results := s.Call(number, v.site, self.Params, s.vectorTypes(v.fn.Results)); len(v.fn.Jumps) > 0 {
 			s.Break(self, results...)
 		}
 		s.Unreachable()
 	}), nil)
+}
+
+func (s *spmd) vectorTypes(old []*ir.Value) []ir.Type {
+	types := ir.Types(old)
+	for i, t := range types {
+		types[i] = t.Vector(s.width())
+	}
+	return types
 }
