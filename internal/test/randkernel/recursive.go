@@ -255,7 +255,7 @@ func (g *recursive) closure() {
 // parallel writes a For whose iterations share only total.
 func (g *recursive) parallel() {
 	outer, budget := g.recursiveScope, g.budget
-	g.emit("kiln.For(2, func(i int) {\nd, k, x := d-1, k+i, x\nfirst, row := x, [2]%s{x}\np, w := &first, row[:]\n_, _ = k, bad", g.number)
+	g.emit("kiln.For(2, func(i int) {\nd, k, x := max(d-1, 1), k+i, x\nfirst, row := x, [2]%s{x}\np, w := &first, row[:]\n_, _ = k, bad", g.number)
 	g.recursiveScope = recursiveScope{}
 	g.emit("x = %s\nkiln.AtomicAdd(total, %smix(x, *p+w[0]))\n})", g.call(), g.prefix)
 	g.recursiveScope, g.budget = outer, budget
