@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kiln/kiln/internal/compile/ir"
 	"github.com/kiln/kiln/internal/format/abi"
 )
 
@@ -49,7 +50,7 @@ func (l *lowerer) panicsWithWording(list []ast.Stmt) bool {
 
 func (l *lowerer) panicWith(e *ast.CallExpr, argument ast.Expr) {
 	if l.in.Info.Types[argument].IsNil() {
-		l.stop(e, literally(new(runtime.PanicNilError).Error()))
+		l.stop(e, nilPanic)
 		return
 	}
 	cause := ast.Unparen(argument)
@@ -63,7 +64,39 @@ func (l *lowerer) panicWith(e *ast.CallExpr, argument ast.Expr) {
 		l.stop(e, slices.Concat(literally(t.String()), l.mention(cause)().under("%+v")))
 		return
 	}
-	l.stop(e, l.mention(argument)().under("%v"))
+	s := l.mention(argument)()
+	if s.boxed.t != nil && !l.b.Dead() {
+		l.stopByDynamicType(e, s.boxed)
+	}
+	l.stop(e, s.under("%v"))
+}
+
+var nilPanic = literally(new(runtime.PanicNilError).Error())
+
+// stopByDynamicType gives a site to each package variable that an interface may equal, and to each type that the kernel may have put in it.
+func (l *lowerer) stopByDynamicType(e *ast.CallExpr, v value) {
+	b, d := l.b, l.glance(v.t.shape, v.parts)
+	l.when(b.IsZero(d.word), func() { l.stop(e, nilPanic) })
+	for i, t := range slices.Clone(l.varTypes) {
+		if t.shape == v.t.shape && !b.Dead() {
+			root := b.Emit(ir.Instr{Op: ir.Global, Args: []*ir.Value{b.I64(int64(i))}, Imm: t.size}, ir.Ptr)
+			held := l.read(value{t: t, at: &place{root, b.I64(0), ir.Member}}).parts
+			l.when(b.Op(ir.And, b.Op(ir.Eq, d.word, held[0]), b.Op(ir.Eq, d.data, held[1])), func() {
+				l.stop(e, l.variablePhrase(l.vars[i].Pkg, l.vars[i].Name, "%v"))
+			})
+		}
+	}
+	for _, t := range d.tagged {
+		l.when(b.Op(ir.Eq, d.word, l.tagOf(t)), func() { l.stop(e, l.spellBoxed(d, t, "%v")) })
+	}
+}
+
+// variablePhrase stands for a package variable. A kernel writes none, so the host finds what Go would.
+func (l *lowerer) variablePhrase(pkg, name, verb string) message {
+	if pkg == pathOf(l.in.Func) {
+		pkg = "" // its path may differ where a bundle is used
+	}
+	return message{{Piece: abi.Piece{Kind: abi.PieceVariable, Pkg: pkg, Name: name, Text: verb}}}
 }
 
 // logPanic lowers a call of log.Panic or its like, and reports whether e is one. Nothing is logged.
@@ -164,16 +197,9 @@ func (l *lowerer) mentionVariable(e ast.Expr) (subject, bool) {
 	if !ok || v.Parent() != v.Pkg().Scope() {
 		return subject{}, false
 	}
-	// A kernel writes no package variable, so the host finds what Go would.
-	piece := abi.Piece{Kind: abi.PieceVariable, Pkg: pathOf(v), Name: v.Name()}
-	if v.Pkg() == l.in.Func.Pkg() {
-		piece.Pkg = "" // its path may differ where a bundle is used
-	}
 	t := l.resolve(v.Type())
-	return subject{isString: t.kind == stringKind, under: func(verb string) message {
-		piece.Text = verb
-		return message{{Piece: piece}}
-	}}, t.pointers
+	under := func(verb string) message { return l.variablePhrase(pathOf(v), v.Name(), verb) }
+	return subject{isString: t.kind == stringKind, under: under}, t.pointers
 }
 
 // subjects evaluates a call's arguments.

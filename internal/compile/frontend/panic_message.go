@@ -41,6 +41,8 @@ type subject struct {
 	isString, isNil bool
 	// number is set for a constant integer, which may be a width.
 	number *int
+	// boxed is set for an interface.
+	boxed value
 }
 
 // wording makes a subject of a string, or of an error.
@@ -69,6 +71,9 @@ func (l *lowerer) mayHaveTextMethod(t *typ) bool {
 
 func (l *lowerer) subjectOf(v value) subject {
 	s := subject{isString: v.t.kind == stringKind, under: func(verb string) message { return l.spell(v, verb) }}
+	if v.t.kind == interfaceKind {
+		s.boxed = v
+	}
 	if v.t.kind == intKind && v.parts[0].IsConst() && v.parts[0].Int() >= 0 && v.t.named == nil {
 		s.number = new(int(v.parts[0].Int()))
 	}
@@ -80,6 +85,11 @@ func (l *lowerer) spell(v value, verb string) message {
 	letter := verb[len(verb)-1:]
 	switch t := v.t; {
 	case t.large(), t.gaps:
+	case t.kind == interfaceKind:
+		if word := v.parts[0]; word.IsConst() && word.Int() != 0 {
+			d := l.glance(t.shape, v.parts)
+			return l.spellBoxed(d, d.tagged[0], verb)
+		}
 	case l.mayHaveTextMethod(t) && (strings.Contains("vsqxX", letter) || types.NewMethodSet(t.written).Lookup(nil, "Format") != nil):
 		plain := value{t: &typ{shape: t.shape, written: types.Typ[types.Invalid]}, parts: v.parts}
 		if t.kind == structKind {
@@ -106,6 +116,18 @@ func (l *lowerer) spell(v value, verb string) message {
 		return l.spellScalar(v, verb)
 	}
 	return literally(abi.Unknown)
+}
+
+// spellBoxed formats what an interface holds, given that it has a type.
+func (l *lowerer) spellBoxed(d dynamic, t *typ, verb string) message {
+	if !t.usable() || t.pointers && t.kind != stringKind && t.base().named != errorString {
+		return literally(t.String() + "(" + abi.Unknown + ")")
+	}
+	v := l.read(l.unbox(d, t))
+	if t.kind == pointerKind {
+		v = value{t: l.types.basic(types.String), parts: l.read(l.dereference(v)).parts}
+	}
+	return l.spell(v, verb)
 }
 
 func isByte(t *typ) bool { return t.kind == intKind && t.size == 1 && t.unsigned }

@@ -168,6 +168,13 @@ func TestStrings(t *testing.T) {
 
 var errTooSteep = errors.New("too steep")
 
+func reason(n int) error {
+	if n%2 == 0 {
+		return errTooSteep
+	}
+	return errors.New("odd")
+}
+
 // complain has a case for each way to word a panic.
 //
 //kiln:kernel
@@ -198,13 +205,23 @@ func complain(kind int, x []float32, n int, name string, p vec.Vec2[float32]) {
 		panic(message) // fault: message 8
 	case 9:
 		panic(n) // fault: message 9
+	case 10:
+		panic(reason(len(x))) // fault: message 10
+	case 11:
+		panic(reason(n)) // fault: message 11
+	case 12:
+		var cause any = name
+		if n > 0 {
+			cause = p.X
+		}
+		panic(cause) // fault: message 12
 	}
 }
 
 func TestPanicsWithValues(t *testing.T) {
 	t.Parallel()
 	log.SetOutput(io.Discard)
-	for kind := range 10 {
+	for kind := range 13 {
 		compare(t, fmt.Sprint(kind), complain, complainOn, func(d *data) args {
 			return args{kind, indexed(d, d.n, func(i int) float32 { return float32(i+kind) - 0.25 }), 21, "gödel", vec.V2[float32](1.5, -2)}
 		}, at(20), faultsAt(fmt.Sprint("message ", kind)))

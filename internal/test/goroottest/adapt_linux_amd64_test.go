@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"go/ast"
+	"go/constant"
 	"go/importer"
 	"go/parser"
 	"go/printer"
 	"go/token"
 	"go/types"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/tools/go/ast/astutil"
@@ -137,31 +140,52 @@ func (a *adapter) table(v *types.Var) ast.Expr {
 	return a.info.InitOrder[i].Rhs
 }
 
-// replaceReport replaces a statement that prints or exits. The old one stays under "if false", to use its names.
+// replaceReport replaces a statement that prints or exits. The old one stays, switched off, to use its names.
 func (a *adapter) replaceReport(c *astutil.Cursor) bool {
 	s, _ := c.Node().(*ast.ExprStmt)
 	if s == nil || c.Index() < 0 {
 		return true
 	}
 	call, _ := s.X.(*ast.CallExpr)
-	if call == nil {
+	if call == nil || a.pkg.Scope().Lookup("println") != nil {
 		return true
 	}
 	var instead string
 	switch name := types.ExprString(call.Fun); {
 	case name == "os.Exit":
-		instead = fmt.Sprintf(`panic("exit status %v")`, a.info.Types[call.Args[0]].Value)
+		instead = fmt.Sprintf(`panic("exit status " + string(rune('0' + %s)))`, a.text(call.Args[0]))
 	case a.silent && (strings.HasPrefix(name, "fmt.Print") || strings.HasPrefix(name, "log.Fatal") || name == "print" || name == "println"):
 		if len(call.Args) > 0 && a.info.Types[call.Args[0]].Value != nil && a.info.Types[call.Args[0]].Value.String() != `""` || strings.HasSuffix(name, "ln") {
 			instead = fmt.Sprintf(`println("line %d")`, a.fset.Position(s.Pos()).Line)
 		}
 	case name == "fmt.Println" && !slices.ContainsFunc(call.Args, a.printsOtherwise):
-		call.Fun = ast.NewIdent("if false { fmt.Println() }; println")
+		call.Fun = ast.NewIdent("if 1 < 0 { fmt.Println() }; println")
+	case name == "fmt.Printf":
+		instead = a.withoutFormat(call)
 	}
 	if instead != "" {
-		c.Replace(&ast.ExprStmt{X: ast.NewIdent(fmt.Sprintf("if false { %s }; %s", a.text(s), instead))})
+		c.Replace(&ast.ExprStmt{X: ast.NewIdent(fmt.Sprintf("if 1 < 0 { %s }; %s", a.text(s), instead))})
 	}
 	return true
+}
+
+var plainVerb = regexp.MustCompile(`%[dstv]`)
+
+// withoutFormat returns a print that does what a Printf does, or "".
+func (a *adapter) withoutFormat(call *ast.CallExpr) string {
+	format := a.info.Types[call.Args[0]].Value
+	if format == nil || slices.ContainsFunc(call.Args, a.printsOtherwise) {
+		return ""
+	}
+	texts := plainVerb.Split(constant.StringVal(format), -1)
+	if len(texts) != len(call.Args) || strings.Contains(strings.Join(texts, ""), "%") {
+		return ""
+	}
+	operands := strconv.Quote(texts[0])
+	for i, arg := range call.Args[1:] {
+		operands += ", " + a.text(arg) + ", " + strconv.Quote(texts[i+1])
+	}
+	return "print(" + operands + ")"
 }
 
 // printsOtherwise reports whether println may word a value otherwise than package fmt.

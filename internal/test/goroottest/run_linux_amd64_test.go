@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 	"unsafe"
@@ -35,11 +36,19 @@ const (
 
 type outcome struct{ Verdict, Why string }
 
+// unspecified has the programs that test what gc does where the language allows otherwise.
+var unspecified = map[string]string{
+	"zerosize.go": "it wants all variables without a size to have one address",
+}
+
 // mostRunTime is far more than any of the programs needs.
 const mostRunTime = 20 * time.Second
 
 // run tries one program. printed follows this process's standard error.
 func run(path string, printed io.Reader) outcome {
+	if why := unspecified[filepath.Base(path)]; why != "" {
+		return outcome{unadapted, why}
+	}
 	want, err := os.ReadFile(strings.TrimSuffix(path, ".go") + ".out")
 	text, pointees, err := adapt(path, err != nil)
 	if err != nil {
