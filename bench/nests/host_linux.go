@@ -2,9 +2,6 @@ package main
 
 import (
 	"runtime"
-	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/kiln/kiln/internal/sys/clib"
 )
@@ -18,10 +15,4 @@ func bind(path, name string, arguments []uintptr) (func() error, error) {
 	}
 	function, err := library.Symbol(name)
 	return func() error { clib.Call(function, arguments...); return nil }, err
-}
-
-func cpuTime() time.Duration {
-	var t unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &t) // fails only for an unknown clock
-	return time.Duration(t.Nano())
 }

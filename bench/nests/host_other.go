@@ -2,13 +2,8 @@
 
 package main
 
-import (
-	"errors"
-	"time"
-)
+import "errors"
 
 var errNotLinux = errors.New("this benchmark needs Linux")
 
 func bind(string, string, []uintptr) (func() error, error) { return nil, errNotLinux }
-
-func cpuTime() time.Duration { panic(errNotLinux) }

@@ -47,7 +47,7 @@ func (c contest) sampleHere(as string, w workload) (s race.Sample, err error) {
 
 func (c contest) clock() race.Clock {
 	if c.cpuTime {
-		return cpuTime
+		return race.CPU
 	}
 	return race.Wall
 }
