@@ -12,9 +12,6 @@ func Runtime(packages ...*embedded.Package) (*Instance, error) {
 	l := &linked{packages: packages, parsed: newParsed()}
 	s := newSelection(l)
 	for _, p := range packages {
-		p.Picked = true // some files are for kernels alone, and no build has them
-	}
-	for _, p := range packages {
 		u := s.unit(p.Path)
 		if s.err != nil {
 			return nil, s.err

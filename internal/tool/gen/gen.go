@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/kiln/kiln/internal/compile/frontend"
 	"github.com/kiln/kiln/internal/compile/load"
@@ -88,8 +89,9 @@ func (w *workspace) generate(dir *directory, tests bool) (map[string][]byte, err
 func joinDistinct(errs []error) error {
 	seen := map[string]bool{}
 	return errors.Join(slices.DeleteFunc(leaves(errs), func(err error) bool {
-		repeated := seen[err.Error()]
-		seen[err.Error()] = true
+		mistake, _, _ := strings.Cut(err.Error(), "\n") // the chain of calls follows
+		repeated := seen[mistake]
+		seen[mistake] = true
 		return repeated
 	})...)
 }

@@ -17,7 +17,7 @@ import (
 // runtimeSource is what ordinary Go calls and this pass inlines. It is type-checked when a process first needs it.
 var runtimeSource = sync.OnceValues(func() (*load.Instance, error) {
 	return load.Runtime(
-		&embedded.Package{Path: reflect.TypeFor[sparse.Pool]().PkgPath(), Files: sparse.Source},
+		&embedded.Package{Path: reflect.TypeFor[sparse.Pool]().PkgPath(), Files: sparse.Source, Picked: true},
 		&embedded.Package{Path: reflect.TypeFor[quant.Codec]().PkgPath(), Files: quant.Source},
 		&embedded.Package{Path: reflect.TypeFor[fieldspec.Pool]().PkgPath(), Files: fieldspec.TreeSource})
 })
