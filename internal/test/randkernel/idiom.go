@@ -20,7 +20,7 @@ func (g *generator) idiom() {
 		option{8, g.rowLoop}, option{4, g.membersInTurn}, option{3, g.window},
 		option{2, g.flatIndex}, option{3, g.gatheredNeighbours}, option{2, g.byteTable},
 		option{3, g.branchingStores}, option{2, g.scaledPixels}, option{1, g.transpose},
-		option{4, g.textLoop},
+		option{4, g.textLoop}, option{3, g.packageCalls},
 	)
 	outer.lines = g.lines
 	g.scope = outer

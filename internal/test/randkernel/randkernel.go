@@ -165,8 +165,8 @@ func (g *generator) parameterLists() (string, string, string) {
 func (g *generator) source() string {
 	body := strings.Join(g.declarations, "\n\n")
 	var imports string
-	for _, path := range []string{"math", "math/bits"} {
-		if strings.Contains(body, strings.TrimPrefix(path, "math/")+".") {
+	for _, path := range []string{"bytes", "cmp", "encoding/binary", "math", "math/bits", "slices", "sort", "unicode/utf8"} {
+		if strings.Contains(body, path[strings.LastIndexByte(path, '/')+1:]+".") {
 			imports += fmt.Sprintf("%q\n", path)
 		}
 	}
