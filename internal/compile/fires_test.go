@@ -80,6 +80,30 @@ func TestOptimisationsFire(t *testing.T) {
 			"a clamp in a run-time loop", "", floats,
 			`kiln.For(w, func(x int) { for d := -h; d <= h; d++ { a[x] += b[num.Clamp(x+d, 0, w-1)] } })`, "For vectorised", "remark: gather",
 		},
+		{
+			"time steps with clamps", "", floats,
+			`for range 9 { kiln.For2(h, w, func(y, x int) { a[y*w+x] = b[max(y-1, 0)*w+x] + b[y*w+min(x+1, w-1)] }); a, b = b, a }`, "are skewed", "remark: (gather|check)",
+		},
+		{
+			"time steps of a constant width", "", floats,
+			`for range 9 { kiln.For2(h, 512, func(y, x int) { a[y*512+x] = b[y*512+max(x-1, 0)] }); a, b = b, a }`, "are skewed", "remark: (gather|check)",
+		},
+		{
+			"time steps on a torus", "", floats,
+			`for range 9 { kiln.For2(h, w, func(y, x int) { a[y*w+x] = b[(y+1)%h*w+x] }); a, b = b, a }`, "For vectorised", "are skewed",
+		},
+		{
+			"time steps of recurrences", "", floats,
+			`for range 9 { kiln.For(h, func(y int) { for x := 1; x < w; x++ { a[y*w+x] *= a[y*w+x-1] } }) }`, "transposed", "are skewed",
+		},
+		{
+			"pivots", "", "a *kiln.Field2[int32], n int",
+			`for k := range n { kiln.For2(n, n, func(i, j int) { a.Set(i, j, min(a.At(i, j), a.At(i, k)+a.At(k, j))) }) }`, "taken in bands", "are skewed",
+		},
+		{
+			"pivots that most rows may skip", "", floats,
+			`for k := range w { kiln.For(w, func(i int) { if f := a[i*w+k]; f != 0 && i != k { for j := range w { a[i*w+j] -= f * a[k*w+j] } } }) }`, "vectorised", "taken in bands",
+		},
 		{"row and column from a flat index", "", floats, `kiln.For(w*h, func(i int) { a[i] = b[i%w] * b[i/w] })`, "For vectorised", slow},
 		{"a short last axis", "", floats, `kiln.For2(h, 3, func(i, c int) { a[3*i+c] = 2 * b[3*i+c] })`, `Rank:1 Lanes:\d\d`, slow},
 		{"channels side by side", "", bytes, `kiln.For(w, func(i int) { for c := range 3 { a[3*i+c] = b[6*i+c]/2 + b[6*i+c+3]/2 } })`, "side by side", slow},
@@ -230,7 +254,7 @@ func TestOptimisationsFire(t *testing.T) {
 			`(?s)stores wait.*x16 = and %\d+, i\d+x16:1\n`, slow,
 		},
 		{"with no test for the first row, inputs are seen", "", floats, `kiln.For2(h, w, func(y, x int) { if y > 0 { a[y*w+x] = b[y*w+x-w] } })`, "prefetch", slow},
-		{"sweeps are not prefetched", "", floats, `for range h { kiln.For(w, func(i int) { a[i] += b[i] }) }`, "For vectorised", "prefetch"},
+		{"sweeps are not prefetched", "", floats, `for range h { kiln.For(w, func(i int) { a[i] += b[i] }) }`, " vectorised, ", "prefetch"},
 		{"an update in place need not branch", "", floats, `kiln.For(w, func(i int) { if b[i] < a[i] { a[i] = b[i] } })`, `i64:-48 !fixed|Lanes:16 (?s:.*)boolx16 = flt [^{]*maskedstore`, slow},
 		{
 			"every other cell of a row", "", floats,

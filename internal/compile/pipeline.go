@@ -34,6 +34,8 @@ var (
 	cpuPasses = slices.Concat(beforeFields, fromFields, []pass.Pass[*pass.Unit]{
 		{Name: "channels", Leaves: ir.StageMemory, Run: cpu.FixChannels}, // after licm, which takes the number out of the For
 		{Name: "block", Leaves: ir.StageMemory, Run: cpu.Block},          // before tasks, as it makes a For over tiles
+		{Name: "pivots", Leaves: ir.StageMemory, Run: cpu.BlockPivots},
+		{Name: "skew", Leaves: ir.StageMemory, Run: cpu.Skew}, // after block, whose contractions it leaves alone
 		{Name: "print", Leaves: ir.StageMemory, Run: cpu.LowerPrint},
 		{Name: "tasks", Leaves: ir.StageTasks, Run: cpu.FormTasks},
 		{Name: "mem2reg", Leaves: ir.StageTasks, Run: opt.Mem2Reg},  // reductions have left their variables

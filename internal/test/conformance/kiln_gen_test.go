@@ -981,6 +981,22 @@ func depositOnNodesOn(t kiln.Target, at []int32, weights []float32, grid [][3]fl
 
 var kilnTestKernel_depositOnNodes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "depositOnNodes"}
 
+// diffuseOn launches the kernel diffuse on t.
+func diffuseOn(t kiln.Target, a *kiln.Field2[int32], b *kiln.Field2[int32], solid []uint8, steps int) error {
+	type args struct {
+		in0 *kiln.Field2[int32]
+		in1 *kiln.Field2[int32]
+		in2 []uint8
+		in3 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_diffuse, args{in0: a, in1: b, in2: solid, in3: steps}, func(a_ *args) {
+		diffuse(a_.in0, a_.in1, a_.in2, a_.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_diffuse = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "diffuse"}
+
 // dotProductOn launches the kernel dotProduct on t.
 func dotProductOn(t kiln.Target, x []float32, y []float32, columns int) (float32, float64, error) {
 	type args struct {
@@ -997,6 +1013,22 @@ func dotProductOn(t kiln.Target, x []float32, y []float32, columns int) (float32
 }
 
 var kilnTestKernel_dotProduct = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "dotProduct"}
+
+// driftOn launches the kernel drift on t.
+func driftOn(t kiln.Target, a []int, b []int, size *struct{ n int }, ahead int) error {
+	type args struct {
+		in0 []int
+		in1 []int
+		in2 *struct{ n int }
+		in3 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_drift, args{in0: a, in1: b, in2: size, in3: ahead}, func(a_ *args) {
+		drift(a_.in0, a_.in1, a_.in2, a_.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_drift = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "drift"}
 
 // earlyReturnsOn launches the kernel earlyReturns on t.
 func earlyReturnsOn(t kiln.Target, x []int32, out []int32, mode int) (int, bool, error) {
@@ -1546,6 +1578,22 @@ func gatheredCellsOn(t kiln.Target, order []int32, x []float32, cells []node, ou
 }
 
 var kilnTestKernel_gatheredCells = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "gatheredCells"}
+
+// gaussJordanOn launches the kernel gaussJordan on t.
+func gaussJordanOn(t kiln.Target, a []float64, b []float64, n int, pitch int) error {
+	type args struct {
+		in0 []float64
+		in1 []float64
+		in2 int
+		in3 int
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_gaussJordan, args{in0: a, in1: b, in2: n, in3: pitch}, func(a_ *args) {
+		gaussJordan(a_.in0, a_.in1, a_.in2, a_.in3)
+	})
+	return err
+}
+
+var kilnTestKernel_gaussJordan = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "gaussJordan"}
 
 // gotosOn launches the kernel gotos on t.
 func gotosOn(t kiln.Target, x []int32) error {
@@ -3075,6 +3123,40 @@ func retryProductOn(t kiln.Target, x []uint32, product *uint32) error {
 
 var kilnTestKernel_retryProduct = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "retryProduct"}
 
+// rippleOn launches the kernel ripple on t.
+func rippleOn(t kiln.Target, before []float32, now []float32, next []float32, source []float32, w int, h int, steps int) (float32, error) {
+	type args struct {
+		in0  []float32
+		in1  []float32
+		in2  []float32
+		in3  []float32
+		in4  int
+		in5  int
+		in6  int
+		out0 float32
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_ripple, args{in0: before, in1: now, in2: next, in3: source, in4: w, in5: h, in6: steps}, func(a *args) {
+		a.out0 = ripple(a.in0, a.in1, a.in2, a.in3, a.in4, a.in5, a.in6)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_ripple = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "ripple"}
+
+// routesOn launches the kernel routes on t.
+func routesOn(t kiln.Target, d *kiln.Field2[int16], first []int32) error {
+	type args struct {
+		in0 *kiln.Field2[int16]
+		in1 []int32
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_routes, args{in0: d, in1: first}, func(a *args) {
+		routes(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_routes = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "routes"}
+
 // rowExtremesOn launches the kernel rowExtremes on t.
 func rowExtremesOn(t kiln.Target, cells []float32, best []int, sums []float32, columns int) error {
 	type args struct {
@@ -4380,7 +4462,9 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		defersOn,
 		delayLineOn,
 		depositOnNodesOn,
+		diffuseOn,
 		dotProductOn,
+		driftOn,
 		earlyReturnsOn,
 		echoOn,
 		echoRowsOn,
@@ -4410,6 +4494,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		gatedRowsOn,
 		gatherChargesOn,
 		gatheredCellsOn,
+		gaussJordanOn,
 		gotosOn,
 		guardedLanesOn,
 		guardedTailOn,
@@ -4501,6 +4586,8 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		restrideOn,
 		resultVariablesOn,
 		retryProductOn,
+		rippleOn,
+		routesOn,
 		rowExtremesOn,
 		rowLimitsOn,
 		rowReductionsOn,
@@ -4609,6 +4696,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed scratch_test.go
 //go:embed searches_test.go
 //go:embed semantics_test.go
+//go:embed series_test.go
 //go:embed stacks_test.go
 //go:embed strings_test.go
 //go:embed sums_test.go

@@ -63,6 +63,8 @@ func (n *nest) file() string {
 		n.shortSums()
 	case n.seed%cellSeeds >= cellSeeds-2:
 		n.cellList()
+	case n.seed%seriesSeeds == 5:
+		n.series()
 	case n.seed%imageSeeds == 2:
 		n.image()
 	default:

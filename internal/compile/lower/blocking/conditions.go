@@ -8,20 +8,19 @@ import (
 	"github.com/kiln/kiln/internal/compile/ir"
 )
 
-// Within these numbers of bits, no sum of a nest's strides times its indices overflows.
-const (
-	indexBits  = 26
-	strideBits = 32
-	startBits  = 60
-	// GroupBits bounds the rows, the columns, the rounds and the batch.
-	GroupBits = 31
-)
+// GroupBits bounds the rows, the columns, the rounds and the batch.
+const GroupBits = 31
 
 // Conditions emits the test of a nest's conditions. Each is that some number is natural, and fits so many bits.
 type Conditions struct {
 	Scope
 	Extents map[*ir.Value]*ir.Value // by index
 	fitting [64][]*ir.Value
+}
+
+// NewConditions starts with none, for a nest's values.
+func NewConditions(r *ir.Rewriter, nest *analysis.Nest) *Conditions {
+	return &Conditions{Scope: Scope{r, &Contraction{Nest: nest}, map[*ir.Value]*ir.Value{}}}
 }
 
 // Fits requires a number to be natural and to fit so many bits, and returns it.
@@ -43,8 +42,8 @@ func (c *Conditions) small(v *ir.Value, bits int) *ir.Value {
 	return v
 }
 
-// met tells whether all numbers so far fit.
-func (c *Conditions) met() *ir.Value {
+// Met tells whether all numbers so far fit.
+func (c *Conditions) Met() *ir.Value {
 	excess := c.I64(0)
 	for bits, values := range c.fitting {
 		all := c.I64(0)
@@ -61,7 +60,7 @@ func (c *Conditions) magnitude(stride analysis.Polynomial) (size *ir.Value, nega
 	if negative = len(stride) > 0 && slices.Max(slices.Collect(maps.Values(stride))) < 0; negative {
 		stride = analysis.Constant(0).Plus(stride, -1)
 	}
-	return c.Fits(c.Polynomial(stride), strideBits), negative
+	return c.Fits(c.Polynomial(stride), analysis.StrideBits), negative
 }
 
 // bounds returns the least and the greatest value that a linear polynomial has in the box.
@@ -80,7 +79,7 @@ func (c *Conditions) bounds(p analysis.Polynomial) (lo, hi *ir.Value) {
 		}
 		lo, hi = c.Op(op, lo, c.Op(ir.Mul, first, stride)), c.Op(op, hi, c.Op(ir.Mul, last, stride))
 	}
-	start := c.Op(ir.Add, c.small(c.Polynomial(rest), startBits), c.I64(constant))
+	start := c.Op(ir.Add, c.small(c.Polynomial(rest), analysis.StartBits), c.I64(constant))
 	return c.Op(ir.Add, lo, start), c.Op(ir.Add, hi, start)
 }
 
@@ -94,7 +93,7 @@ func (c *Conditions) reach(v *ir.Value) (first, last *ir.Value) {
 	}
 	xLo, xHi := c.bounds(c.nest.Of(v.Arg(0)))
 	yLo, yHi := c.bounds(c.nest.Of(v.Arg(1)))
-	return c.small(c.Op(v.Op(), xLo, yLo), indexBits), c.small(c.Op(v.Op(), xHi, yHi), indexBits)
+	return c.small(c.Op(v.Op(), xLo, yLo), analysis.IndexBits), c.small(c.Op(v.Op(), xHi, yHi), analysis.IndexBits)
 }
 
 // memory returns the first address of an access in the box, and the one after its last.
@@ -145,7 +144,7 @@ func (c *Conditions) require(sizes *analysis.SpanSizes) *ir.Value {
 		} else {
 			_, c.Extents[a.Index] = c.bounds(end)
 		}
-		c.Fits(c.Op(ir.Add, c.Extents[a.Index], c.I64(-1)), indexBits)
+		c.Fits(c.Op(ir.Add, c.Extents[a.Index], c.I64(-1)), analysis.IndexBits)
 	}
 	for _, test := range n.Tests {
 		all = c.Op(ir.And, all, c.Eval(test))

@@ -46,7 +46,7 @@ func (c *Conditions) everywhere(met *ir.Value) *ir.Value {
 				return c.forAll(with, nil, func(s Scope) *ir.Value {
 					rows := &Conditions{Scope: s, Extents: c.Extents}
 					rows.apart(pair)
-					return rows.met()
+					return rows.Met()
 				})
 			})
 		}

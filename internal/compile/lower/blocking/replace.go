@@ -74,7 +74,7 @@ func Replace(u *pass.Unit, planFor func(*Contraction) (plan Plan, whyNot string)
 			c := &Conditions{Scope: Scope{r, p.Contraction, map[*ir.Value]*ir.Value{}}, Extents: map[*ir.Value]*ir.Value{}}
 			holds := c.require(sizes)
 			tiles := p.Emit(c)
-			r.If(c.everywhere(r.Op(ir.And, holds, c.met())), ir.Do(tiles), ir.Do(func() { r.Copy(in) }))
+			r.If(c.everywhere(r.Op(ir.And, holds, c.Met())), ir.Do(tiles), ir.Do(func() { r.Copy(in) }))
 		case in.Op == ir.Load:
 			r.Copy(in)
 			sizes.Note(r, in)

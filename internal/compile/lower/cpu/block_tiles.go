@@ -85,15 +85,24 @@ func (t *tiler) ceilDiv(x, y *ir.Value) *ir.Value {
 
 func (t *tiler) times(x *ir.Value, n int64) *ir.Value { return t.Op(ir.Mul, x, t.I64(n)) }
 
+func (t *tiler) clamp(x, lo, hi *ir.Value) *ir.Value { return t.Op(ir.SMin, t.Op(ir.SMax, x, lo), hi) }
+
+func (t *tiler) plus(x *ir.Value, n int64) *ir.Value { return t.Op(ir.Add, x, t.I64(n)) }
+
 // guessedThreads stands in where the driver does not tell.
 const guessedThreads = 8
 
+// threads returns how many the launch may use.
+func (t *tiler) threads(options pass.Options) *ir.Value {
+	if options.NoPolls {
+		return t.I64(guessedThreads)
+	}
+	return t.Load(ir.I64, t.Root(ir.Frame, 0), t.I64(abi.ThreadsOffset), 0)
+}
+
 // grid cuts the outputs into as few tiles as fit the worker's memory and balance the threads. No result depends on it.
 func (t *tiler) grid(strips, panels *ir.Value) (down, across *ir.Value) {
-	threads := t.I64(guessedThreads)
-	if !t.options.NoPolls {
-		threads = t.Load(ir.I64, t.Root(ir.Frame, 0), t.I64(abi.ThreadsOffset), 0)
-	}
+	threads := t.threads(t.options)
 	ordered := t.Fold != nil || t.Triangle != nil && len(t.Triangle.InPlace) > 0
 	if len(t.Predicates) > 0 || t.Triangle != nil && !ordered {
 		threads = t.Op(ir.Add, t.times(threads, 4), t.I64(-3)) // their tiles are uneven

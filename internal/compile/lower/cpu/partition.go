@@ -92,12 +92,12 @@ func rowSpans(body *ir.Region) map[*ir.Instr]bool {
 	return found
 }
 
-// rowIndices finds the indices that FormTasks has made for all axes but the last.
+// rowIndices finds the indices that spanRows has made for all axes but the last.
 func rowIndices(body *ir.Region) map[*ir.Value]bool {
 	found := map[*ir.Value]bool{}
 	for _, task := range body.Find(isTask) {
 		for _, loop := range task.Regions[0].Find(func(in *ir.Instr) bool { return in.Op == ir.Loop && len(in.Args) == 1 }) {
-			if lo := loop.Args[0]; lo.Op() == ir.SMax && lo.Arg(0).Op() == ir.Load && lo.Arg(0).Arg(0).Op() == ir.Worker {
+			if lo := loop.Args[0]; lo.Op() == ir.SMax && loop.Regions[0].Contains(isSpan) {
 				for _, in := range loop.Regions[0].Instrs {
 					if in.Op == ir.SMin && in.Args[0] == loop.Params[0] && in.Args[1].IsConst() {
 						found[in.Result()] = true

@@ -54,12 +54,12 @@ func (t *taskFormer) visit(in *ir.Instr) bool {
 	return true
 }
 
-// innerSpan chooses the lanes of a span that fields.Lower has made, which takes them from the For around it.
+// innerSpan chooses the lanes of a span that takes them from the For around it: a row of a field's block or, if it has one lane so far, of a grid.
 func (t *taskFormer) innerSpan(in *ir.Instr) {
 	lo, hi, index := t.Value(in.Args[0]), t.Value(in.Args[1]), in.Params[0]
 	lanes := lanesFor(t.ISA, in.Regions[0], analysis.DivergenceOf(in), index.Range.Max, false)
 	var flags ir.Flags
-	if lo.IsConst() && hi.IsConst() && (hi.Int()-lo.Int())%lanes == 0 {
+	if in.Imm > 1 && lo.IsConst() && hi.IsConst() && (hi.Int()-lo.Int())%lanes == 0 {
 		flags = ir.Whole
 	}
 	t.Span(lo, hi, lanes, flags, func(self *ir.Instr, i *ir.Value) {
@@ -126,14 +126,14 @@ func (t *taskFormer) chunk(loop *ir.Instr, extents []*ir.Value, tiled bool) {
 	index := loop.Params[len(extents)-1]
 	lanes := lanesFor(t.ISA, loop.Regions[0], analysis.DivergenceAlong(loop, index, analysis.SomeLanes), index.Range.Max, false)
 	rows := func(flags ir.Flags) {
-		inLanes := func(lo, hi []*ir.Value) { t.rows(loop, lo, hi, nil, lanes, flags) }
+		inLanes := func(lo, hi []*ir.Value) { spanRows(t.Rewriter, loop, lo, hi, nil, lanes, flags) }
 		switch last := len(extents) - 1; {
 		case tiled:
 			inStrips(t.Builder, lo, hi, inLanes)
 		case last > 0 && lanes > 1 && flags == 0 && isLight(loop.Regions[0]):
 			// Rows of a few light iterations are over before a vector loop has begun.
 			t.If(t.Op(ir.SLt, extents[last], t.I64(shortestRow)),
-				ir.Do(func() { t.rows(loop, lo, hi, nil, 1, ir.Edge) }), ir.Do(func() { inLanes(lo, hi) }))
+				ir.Do(func() { spanRows(t.Rewriter, loop, lo, hi, nil, 1, ir.Edge) }), ir.Do(func() { inLanes(lo, hi) }))
 		default:
 			inLanes(lo, hi)
 		}
@@ -171,19 +171,20 @@ func isLight(body *ir.Region) bool {
 	return body.Size() <= lightBody && !body.Has(ir.Loop)
 }
 
-func (t *taskFormer) rows(loop *ir.Instr, lo, hi, indices []*ir.Value, lanes int64, flags ir.Flags) {
+// spanRows emits a part of a For as loops around a span.
+func spanRows(r *ir.Rewriter, loop *ir.Instr, lo, hi, indices []*ir.Value, lanes int64, flags ir.Flags) {
 	axis := len(indices)
 	if axis < len(lo)-1 {
-		t.Count(lo[axis], hi[axis], func(i *ir.Value) {
+		r.Count(lo[axis], hi[axis], func(i *ir.Value) {
 			// Unlike the counter, this stays below the extent after the last row.
-			i = t.Op(ir.SMin, i, t.I64(loop.Params[axis].Range.Max))
-			t.rows(loop, lo, hi, append(indices, i), lanes, flags)
+			i = r.Op(ir.SMin, i, r.I64(loop.Params[axis].Range.Max))
+			spanRows(r, loop, lo, hi, append(indices, i), lanes, flags)
 		})
 		return
 	}
-	t.Span(lo[axis], hi[axis], lanes, flags, func(self *ir.Instr, i *ir.Value) {
-		t.Bind(loop.Params, append(indices, i)...)
-		t.Arm(loop, 0)(self)
+	r.Span(lo[axis], hi[axis], lanes, flags, func(self *ir.Instr, i *ir.Value) {
+		r.Bind(loop.Params, append(indices, i)...)
+		r.Arm(loop, 0)(self)
 	})
 }
 
