@@ -81,6 +81,11 @@ func TestOptimisationsFire(t *testing.T) {
 			`kiln.For(w, func(x int) { for d := -h; d <= h; d++ { a[x] += b[num.Clamp(x+d, 0, w-1)] } })`, "For vectorised", "remark: gather",
 		},
 		{
+			"a matrix and its transpose", "fastmath", "a, x, y []float32, w, h int",
+			`kiln.For(w, func(j int) { for i := range h { x[j] += a[i*w+j] } }); kiln.For(h, func(i int) { for j := range w { y[i] += a[i*w+j] * a[j] } })`,
+			"one pass with its neighbour", "remark: gather",
+		},
+		{
 			"time steps with clamps", "", floats,
 			`for range 9 { kiln.For2(h, w, func(y, x int) { a[y*w+x] = b[max(y-1, 0)*w+x] + b[y*w+min(x+1, w-1)] }); a, b = b, a }`, "are skewed", "remark: (gather|check)",
 		},

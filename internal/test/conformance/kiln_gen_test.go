@@ -2484,6 +2484,25 @@ func neverTwiceOn(t kiln.Target, x []int32, out []int32, rounds int) error {
 
 var kilnTestKernel_neverTwice = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "neverTwice"}
 
+// normalOn launches the kernel normal on t_.
+func normalOn(t_ kiln.Target, a []int32, x []int32, t []int32, u []int32, y []int32, m int, n int) error {
+	type args struct {
+		in0 []int32
+		in1 []int32
+		in2 []int32
+		in3 []int32
+		in4 []int32
+		in5 int
+		in6 int
+	}
+	_, err := kilnimpl.Launch(t_, &kilnTestKernel_normal, args{in0: a, in1: x, in2: t, in3: u, in4: y, in5: m, in6: n}, func(a_ *args) {
+		normal(a_.in0, a_.in1, a_.in2, a_.in3, a_.in4, a_.in5, a_.in6)
+	})
+	return err
+}
+
+var kilnTestKernel_normal = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "normal"}
+
 // nothingOn launches the kernel nothing on t.
 func nothingOn(t kiln.Target) error {
 	type args struct {
@@ -4548,6 +4567,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		nestedForsOn,
 		nestedSlicesOn,
 		neverTwiceOn,
+		normalOn,
 		nothingOn,
 		offByOneOn,
 		optionalBinsOn,

@@ -146,3 +146,38 @@ func TestBandsOfPivots(t *testing.T) {
 		return args{kiln.Wrap2(integers[int16](d, d.n*d.n, 1, 1000), d.n, d.n), noise[int32](d, d.n*d.n)}
 	}, at(0, 1, 5, 34, 101))
 }
+
+// normal multiplies by a matrix, and then by its transpose.
+//
+//kiln:kernel
+func normal(a, x, t, u, y []int32, m, n int) {
+	kiln.For(m, func(i int) {
+		for j := range n {
+			t[i] += a[i*n+j] * x[j]
+		}
+	})
+	kiln.For(n, func(j int) {
+		for i := range m {
+			y[j] -= a[i*n+j] * (t[i] + u[i]) // fault: short vector
+		}
+	})
+}
+
+func TestProductsInOnePass(t *testing.T) {
+	t.Parallel()
+	const n = 261
+	for name, overlap := range map[string]func(a args, m int){
+		"apart":             func(args, int) {},
+		"back to its input": func(a args, _ int) { a[4] = a[1] },
+		"a later row's sum": func(a args, m int) { a[3] = a[2].([]int32)[9:][:m] },
+	} {
+		compareBlocked(t, name, normal, normalOn, func(d *data) args {
+			a := args{noise[int32](d, d.n*n), noise[int32](d, n), noise[int32](d, d.n+9), noise[int32](d, d.n), noise[int32](d, n), d.n, n}
+			overlap(a, d.n)
+			return a
+		}, at(0, 1, 4, 13, 30, 259))
+	}
+	compareBlocked(t, "a fault in the second", normal, normalOn, func(d *data) args {
+		return args{noise[int32](d, d.n*n), noise[int32](d, n), noise[int32](d, d.n), noise[int32](d, d.n-1), noise[int32](d, n), d.n, n}
+	}, at(259), faultsAt("short vector"))
+}

@@ -24,7 +24,7 @@ var transformations = []string{
 	"stores miss what it loads", "a load for each lane", "stores wait", "lanes wait",
 	"early exits wait", "some elements", "has copies for",
 	"early exits wait", "some elements", "3 and 4 channels",
-	"are skewed", "taken in bands",
+	"are skewed", "taken in bands", "with its neighbour",
 }
 
 // maxScanned is far more seeds than the rarest transformation needs.

@@ -2,16 +2,39 @@ package randkernel
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
 // One seed in seriesSeeds is a series.
 const seriesSeeds = 17
 
-// series writes a serial loop around Fors, whose rounds the compiler may run together.
+// series writes a serial loop around Fors, or two Fors, which the compiler may run together.
 func (n *nest) series() {
 	n.serial, n.form = false, min(n.form, wrapped)
-	n.choose(option{1, n.timeSteps}, option{1, n.pivoting})
+	n.choose(option{2, n.timeSteps}, option{2, n.pivoting}, option{1, n.bothWays})
+}
+
+// bothWays multiplies by a matrix and by its transpose. The second product may take the first's result.
+func (n *nest) bothWays() {
+	n.element = pick(n.generator, int32Type, intType)
+	a, axes := n.matrix(n.element, "n0", "n1"), []axis{{"i", "n0"}, {"j", "n1"}}
+	if n.chance(35) {
+		slices.Reverse(axes)
+	}
+	in := n.matrix(n.element, axes[1].extent)
+	for range 2 {
+		out := n.matrix(n.element, axes[0].extent)
+		n.independent(axes[:1], func() {
+			n.line("sum := alpha")
+			n.loop(axes[1].index, "0", axes[1].extent, func() { n.line("sum %s %s*%s", n.one("+=", "-="), n.at(a, "i", "j"), n.at(in, axes[1].index)) })
+			n.store(out, n.one("=", "+="), "sum", axes[0].index)
+		})
+		if in = out; n.chance(50) {
+			in = n.matrix(n.element, axes[0].extent)
+		}
+		slices.Reverse(axes)
+	}
 }
 
 // timeSteps has grids take turns to be computed from one another, with sources and borders between.

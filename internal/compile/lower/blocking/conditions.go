@@ -104,9 +104,18 @@ func (c *Conditions) memory(a *analysis.Access) (start, end *ir.Value) {
 }
 
 // apart requires two accesses to have no byte in common.
-func (c *Conditions) apart(pair [2]*analysis.Access) {
-	start, end := c.memory(pair[0])
-	otherStart, otherEnd := c.memory(pair[1])
+func (c *Conditions) apart(pair [2]*analysis.Access) { c.ApartFrom(pair[0], c, pair[1]) }
+
+// Start returns the first address of an access in the box.
+func (c *Conditions) Start(a *analysis.Access) *ir.Value {
+	start, _ := c.memory(a)
+	return start
+}
+
+// ApartFrom is apart, for a second access that may be of another nest.
+func (c *Conditions) ApartFrom(a *analysis.Access, other *Conditions, b *analysis.Access) {
+	start, end := c.memory(a)
+	otherStart, otherEnd := other.memory(b)
 	c.natural(c.Op(ir.SMax, c.Op(ir.Sub, start, otherEnd), c.Op(ir.Sub, otherStart, end)))
 }
 

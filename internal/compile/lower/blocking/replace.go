@@ -16,6 +16,12 @@ type Plan interface {
 	Emit(*Conditions) (tiles func())
 }
 
+// Pair is a Plan for two contractions, one of which follows the other.
+type Pair interface {
+	fmt.Stringer
+	Emit(first, second *Conditions) (tiles func())
+}
+
 // Why a contraction may have no plan.
 const (
 	NothingShared = "no load is shared along each of two axes"
@@ -25,11 +31,9 @@ const (
 // Replace puts tiles beside each For that has a plan:
 //
 //	for { ... }  =>  if the conditions hold { tiles } else { for { ... } }
-func Replace(u *pass.Unit, planFor func(*Contraction) (plan Plan, whyNot string)) {
-	type planned struct {
-		*Contraction
-		Plan
-	}
+//
+// Two such that are neighbours may have tiles in common too, unless pairFor is nil.
+func Replace(u *pass.Unit, planFor func(*Contraction) (plan Plan, whyNot string), pairFor func(first, second *Contraction) Pair) {
 	aliasing, found := analysis.AliasingOf(u.Fn.Body), map[*ir.Instr]planned{}
 	remark, blocked := u.Remark, map[int]bool{}
 	seldom := map[*ir.Instr]bool{} // such as the fallback of a gradient
@@ -60,6 +64,7 @@ func Replace(u *pass.Unit, planFor func(*Contraction) (plan Plan, whyNot string)
 	if len(found) == 0 {
 		return
 	}
+	pairs := findPairs(u, found, pairFor)
 	if remark != nil {
 		u.Remark = func(pos int, text string) {
 			if !blocked[pos] { // the plain For seldom runs
@@ -68,13 +73,30 @@ func Replace(u *pass.Unit, planFor func(*Contraction) (plan Plan, whyNot string)
 		}
 	}
 	r, sizes := ir.NewRewriter(u.Fn), analysis.NewSpanSizes(u.Fn)
+	require := func(loop *ir.Instr) (c *Conditions, holds *ir.Value) {
+		c = &Conditions{Scope: Scope{r, found[loop].Contraction, map[*ir.Value]*ir.Value{}}, Extents: map[*ir.Value]*ir.Value{}}
+		return c, c.require(sizes)
+	}
+	alone := func(loop *ir.Instr) {
+		r.Pos = loop.Pos
+		c, holds := require(loop)
+		tiles := found[loop].Emit(c)
+		r.If(c.everywhere(r.Op(ir.And, holds, c.Met())), ir.Do(tiles), ir.Do(func() { r.Copy(loop) }))
+	}
 	r.Visit = func(in *ir.Instr) bool {
-		switch p, ok := found[in]; {
-		case ok:
-			c := &Conditions{Scope: Scope{r, p.Contraction, map[*ir.Value]*ir.Value{}}, Extents: map[*ir.Value]*ir.Value{}}
-			holds := c.require(sizes)
-			tiles := p.Emit(c)
-			r.If(c.everywhere(r.Op(ir.And, holds, c.Met())), ir.Do(tiles), ir.Do(func() { r.Copy(in) }))
+		switch p := pairs[in]; {
+		case p != nil && in == p.first:
+		case p != nil:
+			first, firstHolds := require(p.first)
+			second, secondHolds := require(in)
+			tiles := p.Emit(first, second)
+			holds := r.Op(ir.And, first.everywhere(r.Op(ir.And, firstHolds, first.Met())), second.everywhere(r.Op(ir.And, secondHolds, second.Met())))
+			r.If(holds, ir.Do(tiles), ir.Do(func() {
+				alone(p.first)
+				alone(in)
+			}))
+		case found[in].Plan != nil:
+			alone(in)
 		case in.Op == ir.Load:
 			r.Copy(in)
 			sizes.Note(r, in)
@@ -84,6 +106,49 @@ func Replace(u *pass.Unit, planFor func(*Contraction) (plan Plan, whyNot string)
 		return true
 	}
 	u.Rewrite(r)
+}
+
+type planned struct {
+	*Contraction
+	Plan
+}
+
+type paired struct {
+	Pair
+	first *ir.Instr
+}
+
+// findPairs returns the plans of neighbours, by both their Fors. What stands between those can run before both.
+func findPairs(u *pass.Unit, found map[*ir.Instr]planned, pairFor func(first, second *Contraction) Pair) map[*ir.Instr]*paired {
+	pairs := map[*ir.Instr]*paired{}
+	var search func(r *ir.Region)
+	search = func(r *ir.Region) {
+		var last *ir.Instr
+		for _, in := range r.Instrs {
+			switch {
+			case in.IsRepeatable():
+			case found[in].Plan == nil:
+				last = nil
+				for _, inner := range in.Regions {
+					search(inner)
+				}
+			default:
+				first := last
+				if last = in; first == nil {
+					break
+				}
+				if p := pairFor(found[first].Contraction, found[in].Contraction); p != nil {
+					pairs[in], last = &paired{p, first}, nil
+					pairs[first] = pairs[in]
+					u.Tell(in, "For blocked, "+p.String())
+				}
+			}
+		}
+	}
+	if pairFor != nil {
+		search(u.Fn.Body)
+	}
+	return pairs
 }
 
 // maxContraction is the most instructions in a For that is looked at.

@@ -40,7 +40,7 @@ func Block(u *pass.Unit) {
 			return jam{found, u.ForceSIMD}, ""
 		}
 		return nil, whyNot
-	})
+	}, func(first, second *blocking.Contraction) blocking.Pair { return pairOf(first, second, u.ForceSIMD) })
 }
 
 // contraction is one with the sizes that suit a CPU.

@@ -56,12 +56,13 @@ func (j jam) Emit(c *blocking.Conditions) (tiles func()) {
 			for i, a := range batch {
 				s.Known[a.Index] = at[i]
 			}
-			j.strip(s, t.times(at[len(batch)], jammedRows), rows, rounds)
+			j.strip(s, t.times(at[len(batch)], jammedRows), rows, rounds, func(*ir.Value) {})()
 		})
 	}
 }
 
-func (j jam) strip(s blocking.Scope, first, rows, rounds *ir.Value) {
+// strip emits the sums of a few rows, with beside in each round, and returns what stores them.
+func (j jam) strip(s blocking.Scope, first, rows, rounds *ir.Value, beside func(round *ir.Value)) (store func()) {
 	var each []blocking.Scope
 	var sums []*ir.Value
 	round, isShared := j.Rounds[0], func(v *ir.Value) bool { return j.Varies(v)&j.Last.Bit == 0 }
@@ -87,10 +88,13 @@ func (j jam) strip(s blocking.Scope, first, rows, rounds *ir.Value) {
 			}
 			next = append(next, s.EvalAll(j.Next())...)
 		}
+		beside(k)
 		return append(next, s.Op(ir.Add, k, s.I64(1)))
 	})
 	// Rows past the edge repeat the first, and so store the same.
-	for row, s := range each {
-		s.Carrying(sums[row*len(j.Carries):]).StoreResults()
+	return func() {
+		for row, s := range each {
+			s.Carrying(sums[row*len(j.Carries):]).StoreResults()
+		}
 	}
 }

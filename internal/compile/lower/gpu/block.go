@@ -32,7 +32,7 @@ func Block(u *pass.Unit) {
 			return nil, blocking.TooMuch
 		}
 		return t, ""
-	})
+	}, nil)
 }
 
 // tiling is a contraction with the sizes that suit a GPU.
