@@ -11,7 +11,7 @@ import (
 // rowGroup emits a band's work on some of the rows outside it. Rows past its end repeat its last, and so store the same.
 type rowGroup struct {
 	*pivoter
-	band
+	band band
 	rows stretch
 
 	// corner has a line for each of the band's columns, with the rows side by side. A vector's elements are in the first.
