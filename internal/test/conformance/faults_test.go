@@ -12,7 +12,7 @@ import (
 	"github.com/kiln/kiln"
 )
 
-//go:embed *_test.go series_test.go
+//go:embed *_test.go
 var faultSources embed.FS
 
 // checkFault checks that err names the kernel, and the line that is marked with the fault's name.

@@ -23,7 +23,6 @@ var transformations = []string{
 	"side by side", "divides its index", "tabulates", "separated into columns", "iterations share", "fixed loads", "over a window",
 	"stores miss what it loads", "a load for each lane", "stores wait", "lanes wait",
 	"early exits wait", "some elements", "has copies for",
-	"early exits wait", "some elements", "3 and 4 channels",
 	"are skewed", "taken in bands", "with its neighbour",
 }
 
