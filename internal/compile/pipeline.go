@@ -50,6 +50,7 @@ var (
 		{Name: "tables", Leaves: ir.StageTasks, Run: cpu.TightenTables}, // before innerloops, which would count the gathers that it removes
 		{Name: "forward", Leaves: ir.StageTasks, Run: opt.ForwardStores},
 		{Name: "peel", Leaves: ir.StageTasks, Run: cpu.Peel},
+		{Name: "searches", Leaves: ir.StageTasks, Run: cpu.SearchAlone},
 		{Name: "seek", Leaves: ir.StageTasks, Run: cpu.Seek},
 		{Name: "exits", Leaves: ir.StageTasks, Run: cpu.DeferExits}, // after seek, which is faster where it applies
 		{Name: "settle", Leaves: ir.StageTasks, Run: cpu.SettleChecks},
@@ -65,6 +66,7 @@ var (
 		{Name: "simd", Leaves: ir.StageVectors, Run: cpu.Vectorise},
 		{Name: "masks", Leaves: ir.StageVectors, Run: opt.Mem2Reg}, // simd keeps masks and results in variables
 		{Name: "arena", Leaves: ir.StageVectors, Run: scratch.LowerForCPU},
+		{Name: "sift", Leaves: ir.StageVectors, Run: cpu.Sift},
 		{Name: "narrow", Leaves: ir.StageVectors, Run: cpu.Narrow}, // after simd, since addresses must stay 64 bits wide to be seen as linear
 		{Name: "legalise", Leaves: ir.StageLegal, Run: cpu.Legalise},
 		{Name: "poll", Leaves: ir.StageLegal, Run: cpu.AddPolls},   // after all that make loops, or look for their counters
