@@ -73,9 +73,6 @@ type Output struct {
 // ForCPU joins the passes for processors to an emitter.
 func ForCPU(emit func(*ir.Func, *abi.Plan, target.Target, func(task int) string) string) func(Request) (*Output, error) {
 	return func(r Request) (*Output, error) {
-		if err := r.lowerCalls(); err != nil {
-			return nil, err
-		}
 		f, plan, err := lowerForCPU(r.Func, r.Options)
 		if err != nil {
 			return nil, err
@@ -87,9 +84,6 @@ func ForCPU(emit func(*ir.Func, *abi.Plan, target.Target, func(task int) string)
 // ForGPU joins the passes for GPUs to an emitter.
 func ForGPU(emit func([]ir.Entry, target.GPU) (Output, error)) func(Request) (*Output, error) {
 	return func(r Request) (*Output, error) {
-		if err := r.lowerCalls(); err != nil {
-			return nil, err
-		}
 		entries, plan, err := lowerForGPU(r.Func, r.Options)
 		if err != nil {
 			return nil, err
@@ -113,9 +107,6 @@ func (r Request) dumped(out Output) (_ *Output, err error) {
 // Remarks tells, for places in the source as ir.Instr.Pos has them, what was blocked
 // and, on a CPU, what was vectorised, and where gathers, scatters, atomics and checks remain.
 func (r Request) Remarks(remark func(pos int, text string)) (err error) {
-	if err := r.lowerCalls(); err != nil {
-		return err
-	}
 	if r.Remark = remark; r.IsGPU() {
 		_, _, err = lowerForGPU(r.Func, r.Options)
 	} else {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/internal/compile/ir"
+	"github.com/kiln/kiln/internal/compile/lower/calls"
 	"github.com/kiln/kiln/internal/compile/lower/cpu"
 	"github.com/kiln/kiln/internal/compile/lower/fields"
 	"github.com/kiln/kiln/internal/compile/lower/gpu"
@@ -19,6 +20,8 @@ var (
 	// beforeFields and fromFields serve every target.
 	beforeFields = []pass.Pass[*pass.Unit]{
 		{Name: "frontend", Leaves: ir.StageFields, Run: show[*pass.Unit]},
+		{Name: "inline", Leaves: ir.StageFields, Run: calls.Inline},
+		{Name: "flatten", Leaves: ir.StageFields, Run: calls.Flatten}, // before sroa, which would unroll loops of calls
 		{Name: "shapes", Leaves: ir.StageFields, Run: fields.FoldShapes},
 		{Name: "serialise", Leaves: ir.StageFields, Run: opt.Serialise}, // early, so that the others meet no For inside a For
 		{Name: "sroa", Leaves: ir.StageFields, Run: opt.SROA},
