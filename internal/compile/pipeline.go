@@ -31,7 +31,8 @@ var (
 	fromFields = []pass.Pass[*pass.Unit]{
 		{Name: "fields", Leaves: ir.StageMemory, Run: fields.Lower}, // after sroa, which finds that two fields are the same one
 		{Name: "loadelim", Leaves: ir.StageMemory, Run: opt.EliminateLoads},
-		{Name: "licm", Leaves: ir.StageMemory, Run: opt.LICM}, // before tasks, which needs scatter targets from outside the For
+		{Name: "licm", Leaves: ir.StageMemory, Run: opt.LICM},        // before tasks, which needs scatter targets from outside the For
+		{Name: "scratch", Leaves: ir.StageMemory, Run: scratch.Plan}, // after licm, which shows the sizes that are uniform
 	}
 
 	cpuPasses = slices.Concat(beforeFields, fromFields, []pass.Pass[*pass.Unit]{
@@ -81,7 +82,8 @@ var (
 	gpuPasses = slices.Concat(beforeFields, []pass.Pass[*pass.Unit]{
 		{Name: "relax", Leaves: ir.StageFields, Run: gpu.RelaxReductions}, // before fields, whose own atomics look like locks
 	}, fromFields, []pass.Pass[*pass.Unit]{
-		{Name: "block", Leaves: ir.StageMemory, Run: gpu.Block},   // before poll, whose copies of loops would hide a nest
+		{Name: "block", Leaves: ir.StageMemory, Run: gpu.Block}, // before poll, whose copies of loops would hide a nest
+		{Name: "arena", Leaves: ir.StageMemory, Run: gpu.LowerArena},
 		{Name: "poll", Leaves: ir.StageMemory, Run: gpu.AddPolls}, // before grid, whose loops need none
 	})
 	gridPasses = []pass.Pass[*gpu.Unit]{
@@ -93,6 +95,7 @@ var (
 		{Name: "faults", Leaves: ir.StageEntries, Run: gpu.LowerFaults},
 		{Name: "print", Leaves: ir.StageEntries, Run: gpu.LowerPrint},
 		{Name: "mem2reg", Leaves: ir.StageEntries, Run: func(e gpu.Entry) { opt.Mem2Reg(e.Unit.Unit) }}, // the passes before keep their state in variables
+		{Name: "workers", Leaves: ir.StageEntries, Run: gpu.PlaceArenas},
 		{Name: "locals", Leaves: ir.StageEntries, Run: gpu.PlaceLocals},
 		{Name: "legalise", Leaves: ir.StageGPU, Run: gpu.Legalise},
 	}
