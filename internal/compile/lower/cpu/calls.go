@@ -26,6 +26,9 @@ func WeighCalls(u *pass.Unit) {
 	}
 }
 
+// maxWeighed bounds the time for a text, since each of its spans may have all its functions analysed.
+const maxWeighed = 500_000
+
 // weighCalls reports whether any span has got lanes.
 func weighCalls(u *pass.Unit) (inLanes bool) {
 	kept := pass.NewUnit(u.Fn, pass.Options{Target: u.Target})
@@ -35,11 +38,15 @@ func weighCalls(u *pass.Unit) (inLanes bool) {
 	u.Functions = kept.Fn
 
 	graph, r := analysis.CallGraphOf(u.Functions), ir.NewRewriter(u.Fn)
+	weighed := 0
 	r.Visit = func(in *ir.Instr) bool {
 		if !isSpan(in) || in.Imm == 1 || !in.Regions[0].Has(ir.Call) {
 			return false
 		}
-		lanes, flags := lanesWithCalls(u, graph, in), in.Flags
+		lanes, flags := int64(1), in.Flags
+		if weighed += u.Fn.NumInstrs(); !u.Untrusted || weighed <= maxWeighed {
+			lanes = lanesWithCalls(u, graph, in)
+		}
 		if lanes > 1 {
 			flags, inLanes = flags|ir.Planned, true
 		}
