@@ -76,8 +76,8 @@ func (r *Reader) combiner() abi.Combiner {
 	return abi.Combiner{Op: abi.Combine(r.Int()), Bytes: int(r.Int())}
 }
 
-// piecesFollow stands for a site's number of operands.
-const piecesFollow = 3
+// piecesFollow stands where a site without pieces has its number of operands.
+const piecesFollow = -1
 
 func (w *Writer) piece(p abi.Piece) {
 	w.Int(int64(p.Kind))
@@ -101,12 +101,11 @@ func (w *Writer) Sites(sites []abi.Site) {
 		}
 		w.Int(int64(s.Line))
 		w.Text(s.Format)
-		if s.Pieces == nil {
-			w.Int(int64(s.Operands))
-		} else {
+		if s.Pieces != nil {
 			w.Int(piecesFollow)
 			WriteList(w, s.Pieces, w.piece)
 		}
+		w.Int(int64(s.Operands))
 		w.Text(s.Negative)
 		w.Bool(s.Unsigned[0])
 		w.Bool(s.Unsigned[1])
@@ -126,7 +125,7 @@ func (r *Reader) Sites() []abi.Site {
 		}
 		format, operands, pieces := r.Text(), r.Int(), []abi.Piece(nil)
 		if operands == piecesFollow {
-			operands, pieces = 0, ReadList(r, r.piece)
+			pieces, operands = ReadList(r, r.piece), r.Int()
 		}
 		return abi.Site{
 			File: file, Line: int(line), Kind: kind, Format: format, Operands: int(operands), Pieces: pieces,
