@@ -3299,6 +3299,21 @@ func sameSliceTwiceOn(t kiln.Target, a []int32, b []int32, out []int32) error {
 
 var kilnTestKernel_sameSliceTwice = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "sameSliceTwice"}
 
+// sampleImageOn launches the kernel sampleImage on t.
+func sampleImageOn(t kiln.Target, m image.Image, out []uint32) (bool, error) {
+	type args struct {
+		in0  image.Image
+		in1  []uint32
+		out0 bool
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_sampleImage, args{in0: m, in1: out}, func(a *args) {
+		a.out0 = sampleImage(a.in0, a.in1)
+	})
+	return done.out0, err
+}
+
+var kilnTestKernel_sampleImage = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "sampleImage"}
+
 // scatterAddOn launches the kernel scatterAdd on t.
 func scatterAddOn(t kiln.Target, index []int32, bins []int32, others []int32, view []int32, out []int32) error {
 	type args struct {
@@ -4615,6 +4630,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		runningSharesOn,
 		runningTotalsOn,
 		sameSliceTwiceOn,
+		sampleImageOn,
 		scatterAddOn,
 		searchAndClimbOn,
 		searchPastEndOn,
@@ -4773,6 +4789,10 @@ func (kilnTestDescriber) Describe() kilnimpl.Description {
 					{Name: "LittleEndian", Pointer: &binary.LittleEndian},
 					{Name: "NativeEndian", Pointer: &binary.NativeEndian},
 				},
+				Stub: `
+func (bigEndian) Uint64([]byte) uint64
+func (littleEndian) Uint64([]byte) uint64
+`,
 			},
 			{
 				Path: "errors",
@@ -4803,6 +4823,31 @@ func Sprintln(...any) string
 				Consts: []kilnimpl.Const{
 					{Name: "YCbCrSubsampleRatio420", Value: image.YCbCrSubsampleRatio420},
 				},
+				Vars: []kilnimpl.Var{
+					{Name: "type Alpha", Pointer: (*image.Alpha)(nil)},
+					{Name: "type Alpha16", Pointer: (*image.Alpha16)(nil)},
+					{Name: "type CMYK", Pointer: (*image.CMYK)(nil)},
+					{Name: "type Gray", Pointer: (*image.Gray)(nil)},
+					{Name: "type Gray16", Pointer: (*image.Gray16)(nil)},
+					{Name: "type NRGBA", Pointer: (*image.NRGBA)(nil)},
+					{Name: "type NRGBA64", Pointer: (*image.NRGBA64)(nil)},
+					{Name: "type NYCbCrA", Pointer: (*image.NYCbCrA)(nil)},
+					{Name: "type Paletted", Pointer: (*image.Paletted)(nil)},
+					{Name: "type RGBA", Pointer: (*image.RGBA)(nil)},
+					{Name: "type RGBA64", Pointer: (*image.RGBA64)(nil)},
+					{Name: "type Rectangle", Pointer: (*image.Rectangle)(nil)},
+					{Name: "type Uniform", Pointer: (*image.Uniform)(nil)},
+					{Name: "type YCbCr", Pointer: (*image.YCbCr)(nil)},
+				},
+				Stub: `
+import color "image/color"
+func (*RGBA) At(int, int) color.Color
+func (*RGBA) Bounds() Rectangle
+func (*RGBA) ColorModel() color.Model
+func (Rectangle) At(int, int) color.Color
+func (Rectangle) Bounds() Rectangle
+func (Rectangle) ColorModel() color.Model
+`,
 			},
 			{
 				Path: "image/color",
@@ -4810,6 +4855,27 @@ func Sprintln(...any) string
 				Types: []kilnimpl.Type{
 					{Name: "RGBA", Pointer: (*color.RGBA)(nil)},
 				},
+				Vars: []kilnimpl.Var{
+					{Name: "Opaque", Pointer: &color.Opaque},
+					{Name: "Transparent", Pointer: &color.Transparent},
+					{Name: "type Alpha", Pointer: (*color.Alpha)(nil)},
+					{Name: "type Alpha16", Pointer: (*color.Alpha16)(nil)},
+					{Name: "type CMYK", Pointer: (*color.CMYK)(nil)},
+					{Name: "type Gray", Pointer: (*color.Gray)(nil)},
+					{Name: "type Gray16", Pointer: (*color.Gray16)(nil)},
+					{Name: "type NRGBA", Pointer: (*color.NRGBA)(nil)},
+					{Name: "type NRGBA64", Pointer: (*color.NRGBA64)(nil)},
+					{Name: "type NYCbCrA", Pointer: (*color.NYCbCrA)(nil)},
+					{Name: "type RGBA", Pointer: (*color.RGBA)(nil)},
+					{Name: "type RGBA64", Pointer: (*color.RGBA64)(nil)},
+					{Name: "type YCbCr", Pointer: (*color.YCbCr)(nil)},
+				},
+				Stub: `
+func (Alpha16) RGBA() (uint32, uint32, uint32, uint32)
+type Color interface{RGBA() (r uint32, g uint32, b uint32, a uint32)}
+type Model interface{Convert(c Color) Color}
+func (RGBA) RGBA() (uint32, uint32, uint32, uint32)
+`,
 			},
 			{
 				Path: "io",
@@ -5001,9 +5067,9 @@ func Uvarint(buf []byte) (uint64, int) {
 			},
 			{
 				Path:        "image",
-				Fingerprint: "227803ff0c4d361b5529bbd17e4eccf0",
+				Fingerprint: "f4268efb558df4f7c82ba8af65b2a49b",
 				Versions:    []string{"go1.26.8"},
-				Methods:     []string{"Gray.At", "Gray.Bounds", "Gray.ColorModel", "Gray.GrayAt", "Gray.Opaque", "Gray.RGBA64At", "Gray.Set", "Gray.SetRGBA64", "Gray.SubImage", "Point.Div", "Point.Eq", "Point.Mod", "Point.Mul", "Point.String", "Point.Sub", "RGBA.At", "RGBA.ColorModel", "RGBA.Opaque", "RGBA.RGBA64At", "RGBA.Set", "RGBA.SetRGBA", "RGBA.SetRGBA64", "RGBA.SubImage", "Rectangle.Add", "Rectangle.At", "Rectangle.Bounds", "Rectangle.Canon", "Rectangle.ColorModel", "Rectangle.Eq", "Rectangle.In", "Rectangle.Overlaps", "Rectangle.RGBA64At", "Rectangle.Size", "Rectangle.String", "Rectangle.Sub", "Rectangle.Union"},
+				Methods:     []string{"Alpha.Opaque", "Alpha.RGBA64At", "Alpha.Set", "Alpha.SetAlpha", "Alpha.SetRGBA64", "Alpha.SubImage", "Alpha16.Opaque", "Alpha16.RGBA64At", "Alpha16.Set", "Alpha16.SetAlpha16", "Alpha16.SetRGBA64", "Alpha16.SubImage", "CMYK.Opaque", "CMYK.RGBA64At", "CMYK.Set", "CMYK.SetCMYK", "CMYK.SetRGBA64", "CMYK.SubImage", "Gray.Opaque", "Gray.RGBA64At", "Gray.Set", "Gray.SetRGBA64", "Gray.SubImage", "Gray16.Opaque", "Gray16.RGBA64At", "Gray16.Set", "Gray16.SetGray16", "Gray16.SetRGBA64", "Gray16.SubImage", "NRGBA.Opaque", "NRGBA.RGBA64At", "NRGBA.Set", "NRGBA.SetNRGBA", "NRGBA.SetRGBA64", "NRGBA.SubImage", "NRGBA64.Opaque", "NRGBA64.RGBA64At", "NRGBA64.Set", "NRGBA64.SetNRGBA64", "NRGBA64.SetRGBA64", "NRGBA64.SubImage", "NYCbCrA.Opaque", "NYCbCrA.RGBA64At", "NYCbCrA.SubImage", "Paletted.ColorIndexAt", "Paletted.Opaque", "Paletted.RGBA64At", "Paletted.Set", "Paletted.SetColorIndex", "Paletted.SetRGBA64", "Paletted.SubImage", "Point.Div", "Point.Eq", "Point.Mod", "Point.Mul", "Point.String", "Point.Sub", "RGBA.Opaque", "RGBA.RGBA64At", "RGBA.Set", "RGBA.SetRGBA", "RGBA.SetRGBA64", "RGBA.SubImage", "RGBA64.Opaque", "RGBA64.Set", "RGBA64.SetRGBA64", "RGBA64.SubImage", "Rectangle.Add", "Rectangle.Canon", "Rectangle.Eq", "Rectangle.In", "Rectangle.Overlaps", "Rectangle.RGBA64At", "Rectangle.Size", "Rectangle.String", "Rectangle.Sub", "Rectangle.Union", "Uniform.Opaque", "Uniform.RGBA64At", "YCbCr.Opaque", "YCbCr.RGBA64At", "YCbCr.SubImage", "YCbCrSubsampleRatio.String"},
 				Files: []kilnimpl.File{
 					{Name: "geom.go", Text: `
 // Copyright 2010 The Go Authors. All rights reserved.
@@ -5011,6 +5077,7 @@ func Uvarint(buf []byte) (uint64, int) {
 // license that can be found in the LICENSE file.
 
 package image
+import color "image/color"
 
 type Point struct {
 	X, Y int
@@ -5085,6 +5152,17 @@ func (r Rectangle) Intersect(s Rectangle) Rectangle {
 func (r Rectangle) Empty() bool {
 	return r.Min.X >= r.Max.X || r.Min.Y >= r.Max.Y
 }
+
+func (r Rectangle) At(x, y int) color.Color {
+	if (Point{x, y}).In(r) {
+		return color.Opaque
+	}
+	return color.Transparent
+}
+
+func (r Rectangle) Bounds() Rectangle
+
+func (r Rectangle) ColorModel() color.Model
 `},
 					{Name: "image.go", Text: `
 // Copyright 2009 The Go Authors. All rights reserved.
@@ -5093,6 +5171,18 @@ func (r Rectangle) Empty() bool {
 
 package image
 import color "image/color"
+
+type Image interface {
+	// ColorModel returns the Image's color model.
+	ColorModel() color.Model
+	// Bounds returns the domain for which At can return non-zero color.
+	// The bounds do not necessarily contain the point (0, 0).
+	Bounds() Rectangle
+	// At returns the color of the pixel at (x, y).
+	// At(Bounds().Min.X, Bounds().Min.Y) returns the upper-left pixel of the grid.
+	// At(Bounds().Max.X-1, Bounds().Max.Y-1) returns the lower-right one.
+	At(x, y int) color.Color
+}
 
 type RGBA struct {
 	// Pix holds the image's pixels, in R, G, B, A order. The pixel at
@@ -5104,7 +5194,13 @@ type RGBA struct {
 	Rect Rectangle
 }
 
+func (p *RGBA) ColorModel() color.Model
+
 func (p *RGBA) Bounds() Rectangle { return p.Rect }
+
+func (p *RGBA) At(x, y int) color.Color {
+	return p.RGBAAt(x, y)
+}
 
 func (p *RGBA) RGBAAt(x, y int) color.RGBA {
 	if !(Point{x, y}.In(p.Rect)) {
@@ -5119,6 +5215,169 @@ func (p *RGBA) PixOffset(x, y int) int {
 	return (y-p.Rect.Min.Y)*p.Stride + (x-p.Rect.Min.X)*4
 }
 
+type RGBA64 struct {
+	// Pix holds the image's pixels, in R, G, B, A order and big-endian format. The pixel at
+	// (x, y) starts at Pix[(y-Rect.Min.Y)*Stride + (x-Rect.Min.X)*8].
+	Pix []uint8
+	// Stride is the Pix stride (in bytes) between vertically adjacent pixels.
+	Stride int
+	// Rect is the image's bounds.
+	Rect Rectangle
+}
+
+func (p *RGBA64) ColorModel() color.Model
+
+func (p *RGBA64) Bounds() Rectangle
+
+func (p *RGBA64) At(x, y int) color.Color {
+	return p.RGBA64At(x, y)
+}
+
+func (p *RGBA64) RGBA64At(x, y int) color.RGBA64 {
+	if !(Point{x, y}.In(p.Rect)) {
+		return color.RGBA64{}
+	}
+	i := p.PixOffset(x, y)
+	s := p.Pix[i : i+8 : i+8] // Small cap improves performance, see https://golang.org/issue/27857
+	return color.RGBA64{
+		uint16(s[0])<<8 | uint16(s[1]),
+		uint16(s[2])<<8 | uint16(s[3]),
+		uint16(s[4])<<8 | uint16(s[5]),
+		uint16(s[6])<<8 | uint16(s[7]),
+	}
+}
+
+func (p *RGBA64) PixOffset(x, y int) int {
+	return (y-p.Rect.Min.Y)*p.Stride + (x-p.Rect.Min.X)*8
+}
+
+type NRGBA struct {
+	// Pix holds the image's pixels, in R, G, B, A order. The pixel at
+	// (x, y) starts at Pix[(y-Rect.Min.Y)*Stride + (x-Rect.Min.X)*4].
+	Pix []uint8
+	// Stride is the Pix stride (in bytes) between vertically adjacent pixels.
+	Stride int
+	// Rect is the image's bounds.
+	Rect Rectangle
+}
+
+func (p *NRGBA) ColorModel() color.Model
+
+func (p *NRGBA) Bounds() Rectangle
+
+func (p *NRGBA) At(x, y int) color.Color {
+	return p.NRGBAAt(x, y)
+}
+
+func (p *NRGBA) NRGBAAt(x, y int) color.NRGBA {
+	if !(Point{x, y}.In(p.Rect)) {
+		return color.NRGBA{}
+	}
+	i := p.PixOffset(x, y)
+	s := p.Pix[i : i+4 : i+4] // Small cap improves performance, see https://golang.org/issue/27857
+	return color.NRGBA{s[0], s[1], s[2], s[3]}
+}
+
+func (p *NRGBA) PixOffset(x, y int) int {
+	return (y-p.Rect.Min.Y)*p.Stride + (x-p.Rect.Min.X)*4
+}
+
+type NRGBA64 struct {
+	// Pix holds the image's pixels, in R, G, B, A order and big-endian format. The pixel at
+	// (x, y) starts at Pix[(y-Rect.Min.Y)*Stride + (x-Rect.Min.X)*8].
+	Pix []uint8
+	// Stride is the Pix stride (in bytes) between vertically adjacent pixels.
+	Stride int
+	// Rect is the image's bounds.
+	Rect Rectangle
+}
+
+func (p *NRGBA64) ColorModel() color.Model
+
+func (p *NRGBA64) Bounds() Rectangle
+
+func (p *NRGBA64) At(x, y int) color.Color {
+	return p.NRGBA64At(x, y)
+}
+
+func (p *NRGBA64) NRGBA64At(x, y int) color.NRGBA64 {
+	if !(Point{x, y}.In(p.Rect)) {
+		return color.NRGBA64{}
+	}
+	i := p.PixOffset(x, y)
+	s := p.Pix[i : i+8 : i+8] // Small cap improves performance, see https://golang.org/issue/27857
+	return color.NRGBA64{
+		uint16(s[0])<<8 | uint16(s[1]),
+		uint16(s[2])<<8 | uint16(s[3]),
+		uint16(s[4])<<8 | uint16(s[5]),
+		uint16(s[6])<<8 | uint16(s[7]),
+	}
+}
+
+func (p *NRGBA64) PixOffset(x, y int) int {
+	return (y-p.Rect.Min.Y)*p.Stride + (x-p.Rect.Min.X)*8
+}
+
+type Alpha struct {
+	// Pix holds the image's pixels, as alpha values. The pixel at
+	// (x, y) starts at Pix[(y-Rect.Min.Y)*Stride + (x-Rect.Min.X)*1].
+	Pix []uint8
+	// Stride is the Pix stride (in bytes) between vertically adjacent pixels.
+	Stride int
+	// Rect is the image's bounds.
+	Rect Rectangle
+}
+
+func (p *Alpha) ColorModel() color.Model
+
+func (p *Alpha) Bounds() Rectangle
+
+func (p *Alpha) At(x, y int) color.Color {
+	return p.AlphaAt(x, y)
+}
+
+func (p *Alpha) AlphaAt(x, y int) color.Alpha {
+	if !(Point{x, y}.In(p.Rect)) {
+		return color.Alpha{}
+	}
+	i := p.PixOffset(x, y)
+	return color.Alpha{p.Pix[i]}
+}
+
+func (p *Alpha) PixOffset(x, y int) int {
+	return (y-p.Rect.Min.Y)*p.Stride + (x-p.Rect.Min.X)*1
+}
+
+type Alpha16 struct {
+	// Pix holds the image's pixels, as alpha values in big-endian format. The pixel at
+	// (x, y) starts at Pix[(y-Rect.Min.Y)*Stride + (x-Rect.Min.X)*2].
+	Pix []uint8
+	// Stride is the Pix stride (in bytes) between vertically adjacent pixels.
+	Stride int
+	// Rect is the image's bounds.
+	Rect Rectangle
+}
+
+func (p *Alpha16) ColorModel() color.Model
+
+func (p *Alpha16) Bounds() Rectangle
+
+func (p *Alpha16) At(x, y int) color.Color {
+	return p.Alpha16At(x, y)
+}
+
+func (p *Alpha16) Alpha16At(x, y int) color.Alpha16 {
+	if !(Point{x, y}.In(p.Rect)) {
+		return color.Alpha16{}
+	}
+	i := p.PixOffset(x, y)
+	return color.Alpha16{uint16(p.Pix[i+0])<<8 | uint16(p.Pix[i+1])}
+}
+
+func (p *Alpha16) PixOffset(x, y int) int {
+	return (y-p.Rect.Min.Y)*p.Stride + (x-p.Rect.Min.X)*2
+}
+
 type Gray struct {
 	// Pix holds the image's pixels, as gray values. The pixel at
 	// (x, y) starts at Pix[(y-Rect.Min.Y)*Stride + (x-Rect.Min.X)*1].
@@ -5127,6 +5386,22 @@ type Gray struct {
 	Stride int
 	// Rect is the image's bounds.
 	Rect Rectangle
+}
+
+func (p *Gray) ColorModel() color.Model
+
+func (p *Gray) Bounds() Rectangle
+
+func (p *Gray) At(x, y int) color.Color {
+	return p.GrayAt(x, y)
+}
+
+func (p *Gray) GrayAt(x, y int) color.Gray {
+	if !(Point{x, y}.In(p.Rect)) {
+		return color.Gray{}
+	}
+	i := p.PixOffset(x, y)
+	return color.Gray{p.Pix[i]}
 }
 
 func (p *Gray) PixOffset(x, y int) int {
@@ -5140,14 +5415,232 @@ func (p *Gray) SetGray(x, y int, c color.Gray) {
 	i := p.PixOffset(x, y)
 	p.Pix[i] = c.Y
 }
+
+type Gray16 struct {
+	// Pix holds the image's pixels, as gray values in big-endian format. The pixel at
+	// (x, y) starts at Pix[(y-Rect.Min.Y)*Stride + (x-Rect.Min.X)*2].
+	Pix []uint8
+	// Stride is the Pix stride (in bytes) between vertically adjacent pixels.
+	Stride int
+	// Rect is the image's bounds.
+	Rect Rectangle
+}
+
+func (p *Gray16) ColorModel() color.Model
+
+func (p *Gray16) Bounds() Rectangle
+
+func (p *Gray16) At(x, y int) color.Color {
+	return p.Gray16At(x, y)
+}
+
+func (p *Gray16) Gray16At(x, y int) color.Gray16 {
+	if !(Point{x, y}.In(p.Rect)) {
+		return color.Gray16{}
+	}
+	i := p.PixOffset(x, y)
+	return color.Gray16{uint16(p.Pix[i+0])<<8 | uint16(p.Pix[i+1])}
+}
+
+func (p *Gray16) PixOffset(x, y int) int {
+	return (y-p.Rect.Min.Y)*p.Stride + (x-p.Rect.Min.X)*2
+}
+
+type CMYK struct {
+	// Pix holds the image's pixels, in C, M, Y, K order. The pixel at
+	// (x, y) starts at Pix[(y-Rect.Min.Y)*Stride + (x-Rect.Min.X)*4].
+	Pix []uint8
+	// Stride is the Pix stride (in bytes) between vertically adjacent pixels.
+	Stride int
+	// Rect is the image's bounds.
+	Rect Rectangle
+}
+
+func (p *CMYK) ColorModel() color.Model
+
+func (p *CMYK) Bounds() Rectangle
+
+func (p *CMYK) At(x, y int) color.Color {
+	return p.CMYKAt(x, y)
+}
+
+func (p *CMYK) CMYKAt(x, y int) color.CMYK {
+	if !(Point{x, y}.In(p.Rect)) {
+		return color.CMYK{}
+	}
+	i := p.PixOffset(x, y)
+	s := p.Pix[i : i+4 : i+4] // Small cap improves performance, see https://golang.org/issue/27857
+	return color.CMYK{s[0], s[1], s[2], s[3]}
+}
+
+func (p *CMYK) PixOffset(x, y int) int {
+	return (y-p.Rect.Min.Y)*p.Stride + (x-p.Rect.Min.X)*4
+}
+
+type Paletted struct {
+	// Pix holds the image's pixels, as palette indices. The pixel at
+	// (x, y) starts at Pix[(y-Rect.Min.Y)*Stride + (x-Rect.Min.X)*1].
+	Pix []uint8
+	// Stride is the Pix stride (in bytes) between vertically adjacent pixels.
+	Stride int
+	// Rect is the image's bounds.
+	Rect Rectangle
+	// Palette is the image's palette.
+	Palette color.Palette
+}
+
+func (p *Paletted) ColorModel() color.Model
+
+func (p *Paletted) Bounds() Rectangle
+
+func (p *Paletted) At(x, y int) color.Color {
+	if len(p.Palette) == 0 {
+		return nil
+	}
+	if !(Point{x, y}.In(p.Rect)) {
+		return p.Palette[0]
+	}
+	i := p.PixOffset(x, y)
+	return p.Palette[p.Pix[i]]
+}
+
+func (p *Paletted) PixOffset(x, y int) int {
+	return (y-p.Rect.Min.Y)*p.Stride + (x-p.Rect.Min.X)*1
+}
+`},
+					{Name: "names.go", Text: `
+// Copyright 2010 The Go Authors. All rights reserved.
+// Use of this source code is governed by a BSD-style
+// license that can be found in the LICENSE file.
+
+package image
+import color "image/color"
+
+type Uniform struct {
+	C color.Color
+}
+
+func (c *Uniform) RGBA() (r, g, b, a uint32) {
+	return c.C.RGBA()
+}
+
+func (c *Uniform) ColorModel() color.Model
+
+func (c *Uniform) Convert(color.Color) color.Color
+
+func (c *Uniform) Bounds() Rectangle
+
+func (c *Uniform) At(x, y int) color.Color { return c.C }
+`},
+					{Name: "ycbcr.go", Text: `
+// Copyright 2011 The Go Authors. All rights reserved.
+// Use of this source code is governed by a BSD-style
+// license that can be found in the LICENSE file.
+
+package image
+import color "image/color"
+
+type YCbCrSubsampleRatio int
+
+const (
+	YCbCrSubsampleRatio444 YCbCrSubsampleRatio = iota
+	YCbCrSubsampleRatio422
+	YCbCrSubsampleRatio420
+	YCbCrSubsampleRatio440
+	YCbCrSubsampleRatio411
+	YCbCrSubsampleRatio410
+)
+
+type YCbCr struct {
+	Y, Cb, Cr      []uint8
+	YStride        int
+	CStride        int
+	SubsampleRatio YCbCrSubsampleRatio
+	Rect           Rectangle
+}
+
+func (p *YCbCr) ColorModel() color.Model
+
+func (p *YCbCr) Bounds() Rectangle
+
+func (p *YCbCr) At(x, y int) color.Color {
+	return p.YCbCrAt(x, y)
+}
+
+func (p *YCbCr) YCbCrAt(x, y int) color.YCbCr {
+	if !(Point{x, y}.In(p.Rect)) {
+		return color.YCbCr{}
+	}
+	yi := p.YOffset(x, y)
+	ci := p.COffset(x, y)
+	return color.YCbCr{
+		p.Y[yi],
+		p.Cb[ci],
+		p.Cr[ci],
+	}
+}
+
+func (p *YCbCr) YOffset(x, y int) int {
+	return (y-p.Rect.Min.Y)*p.YStride + (x - p.Rect.Min.X)
+}
+
+func (p *YCbCr) COffset(x, y int) int {
+	switch p.SubsampleRatio {
+	case YCbCrSubsampleRatio422:
+		return (y-p.Rect.Min.Y)*p.CStride + (x/2 - p.Rect.Min.X/2)
+	case YCbCrSubsampleRatio420:
+		return (y/2-p.Rect.Min.Y/2)*p.CStride + (x/2 - p.Rect.Min.X/2)
+	case YCbCrSubsampleRatio440:
+		return (y/2-p.Rect.Min.Y/2)*p.CStride + (x - p.Rect.Min.X)
+	case YCbCrSubsampleRatio411:
+		return (y-p.Rect.Min.Y)*p.CStride + (x/4 - p.Rect.Min.X/4)
+	case YCbCrSubsampleRatio410:
+		return (y/2-p.Rect.Min.Y/2)*p.CStride + (x/4 - p.Rect.Min.X/4)
+	}
+	// Default to 4:4:4 subsampling.
+	return (y-p.Rect.Min.Y)*p.CStride + (x - p.Rect.Min.X)
+}
+
+type NYCbCrA struct {
+	YCbCr
+	A       []uint8
+	AStride int
+}
+
+func (p *NYCbCrA) ColorModel() color.Model
+
+func (p *NYCbCrA) At(x, y int) color.Color {
+	return p.NYCbCrAAt(x, y)
+}
+
+func (p *NYCbCrA) NYCbCrAAt(x, y int) color.NYCbCrA {
+	if !(Point{X: x, Y: y}.In(p.Rect)) {
+		return color.NYCbCrA{}
+	}
+	yi := p.YOffset(x, y)
+	ci := p.COffset(x, y)
+	ai := p.AOffset(x, y)
+	return color.NYCbCrA{
+		color.YCbCr{
+			Y:  p.Y[yi],
+			Cb: p.Cb[ci],
+			Cr: p.Cr[ci],
+		},
+		p.A[ai],
+	}
+}
+
+func (p *NYCbCrA) AOffset(x, y int) int {
+	return (y-p.Rect.Min.Y)*p.AStride + (x - p.Rect.Min.X)
+}
 `},
 				},
 			},
 			{
 				Path:        "image/color",
-				Fingerprint: "464516eb7ef877e193ac0bdf7656b210",
+				Fingerprint: "56b9fb12120b4ed3e53228184ded8edc",
 				Versions:    []string{"go1.26.8"},
-				Methods:     []string{"Gray.RGBA", "RGBA.RGBA"},
+				Methods:     []string{"Palette.Index"},
 				Files: []kilnimpl.File{
 					{Name: "color.go", Text: `
 // Copyright 2011 The Go Authors. All rights reserved.
@@ -5156,13 +5649,126 @@ func (p *Gray) SetGray(x, y int, c color.Gray) {
 
 package color
 
+type Color interface {
+	// RGBA returns the alpha-premultiplied red, green, blue and alpha values
+	// for the color. Each value ranges within [0, 0xffff], but is represented
+	// by a uint32 so that multiplying by a blend factor up to 0xffff will not
+	// overflow.
+	//
+	// An alpha-premultiplied color component c has been scaled by alpha (a),
+	// so has valid values 0 <= c <= a.
+	RGBA() (r, g, b, a uint32)
+}
+
 type RGBA struct {
 	R, G, B, A uint8
+}
+
+func (c RGBA) RGBA() (r, g, b, a uint32) {
+	r = uint32(c.R)
+	r |= r << 8
+	g = uint32(c.G)
+	g |= g << 8
+	b = uint32(c.B)
+	b |= b << 8
+	a = uint32(c.A)
+	a |= a << 8
+	return
+}
+
+type RGBA64 struct {
+	R, G, B, A uint16
+}
+
+func (c RGBA64) RGBA() (r, g, b, a uint32) {
+	return uint32(c.R), uint32(c.G), uint32(c.B), uint32(c.A)
+}
+
+type NRGBA struct {
+	R, G, B, A uint8
+}
+
+func (c NRGBA) RGBA() (r, g, b, a uint32) {
+	r = uint32(c.R)
+	r |= r << 8
+	r *= uint32(c.A)
+	r /= 0xff
+	g = uint32(c.G)
+	g |= g << 8
+	g *= uint32(c.A)
+	g /= 0xff
+	b = uint32(c.B)
+	b |= b << 8
+	b *= uint32(c.A)
+	b /= 0xff
+	a = uint32(c.A)
+	a |= a << 8
+	return
+}
+
+type NRGBA64 struct {
+	R, G, B, A uint16
+}
+
+func (c NRGBA64) RGBA() (r, g, b, a uint32) {
+	r = uint32(c.R)
+	r *= uint32(c.A)
+	r /= 0xffff
+	g = uint32(c.G)
+	g *= uint32(c.A)
+	g /= 0xffff
+	b = uint32(c.B)
+	b *= uint32(c.A)
+	b /= 0xffff
+	a = uint32(c.A)
+	return
+}
+
+type Alpha struct {
+	A uint8
+}
+
+func (c Alpha) RGBA() (r, g, b, a uint32) {
+	a = uint32(c.A)
+	a |= a << 8
+	return a, a, a, a
+}
+
+type Alpha16 struct {
+	A uint16
+}
+
+func (c Alpha16) RGBA() (r, g, b, a uint32) {
+	a = uint32(c.A)
+	return a, a, a, a
 }
 
 type Gray struct {
 	Y uint8
 }
+
+func (c Gray) RGBA() (r, g, b, a uint32) {
+	y := uint32(c.Y)
+	y |= y << 8
+	return y, y, y, 0xffff
+}
+
+type Gray16 struct {
+	Y uint16
+}
+
+func (c Gray16) RGBA() (r, g, b, a uint32) {
+	y := uint32(c.Y)
+	return y, y, y, 0xffff
+}
+
+type Model interface {
+	Convert(c Color) Color
+}
+
+type Palette []Color
+
+func (p Palette) Convert(c Color) Color
 `},
 					{Name: "ycbcr.go", Text: `
 // Copyright 2011 The Go Authors. All rights reserved.
@@ -5218,6 +5824,130 @@ func RGBToYCbCr(r, g, b uint8) (uint8, uint8, uint8) {
 	}
 
 	return uint8(yy), uint8(cb), uint8(cr)
+}
+
+type YCbCr struct {
+	Y, Cb, Cr uint8
+}
+
+func (c YCbCr) RGBA() (uint32, uint32, uint32, uint32) {
+	// This code is a copy of the YCbCrToRGB function above, except that it
+	// returns values in the range [0, 0xffff] instead of [0, 0xff]. There is a
+	// subtle difference between doing this and having YCbCr satisfy the Color
+	// interface by first converting to an RGBA. The latter loses some
+	// information by going to and from 8 bits per channel.
+	//
+	// For example, this code:
+	//	const y, cb, cr = 0x7f, 0x7f, 0x7f
+	//	r, g, b := color.YCbCrToRGB(y, cb, cr)
+	//	r0, g0, b0, _ := color.YCbCr{y, cb, cr}.RGBA()
+	//	r1, g1, b1, _ := color.RGBA{r, g, b, 0xff}.RGBA()
+	//	fmt.Printf("0x%04x 0x%04x 0x%04x\n", r0, g0, b0)
+	//	fmt.Printf("0x%04x 0x%04x 0x%04x\n", r1, g1, b1)
+	// prints:
+	//	0x7e18 0x808d 0x7db9
+	//	0x7e7e 0x8080 0x7d7d
+
+	yy1 := int32(c.Y) * 0x10101
+	cb1 := int32(c.Cb) - 128
+	cr1 := int32(c.Cr) - 128
+
+	// The bit twiddling below is equivalent to
+	//
+	// r := (yy1 + 91881*cr1) >> 8
+	// if r < 0 {
+	//     r = 0
+	// } else if r > 0xff {
+	//     r = 0xffff
+	// }
+	//
+	// but uses fewer branches and is faster.
+	// The code below to compute g and b uses a similar pattern.
+	r := yy1 + 91881*cr1
+	if uint32(r)&0xff000000 == 0 {
+		r >>= 8
+	} else {
+		r = ^(r >> 31) & 0xffff
+	}
+
+	g := yy1 - 22554*cb1 - 46802*cr1
+	if uint32(g)&0xff000000 == 0 {
+		g >>= 8
+	} else {
+		g = ^(g >> 31) & 0xffff
+	}
+
+	b := yy1 + 116130*cb1
+	if uint32(b)&0xff000000 == 0 {
+		b >>= 8
+	} else {
+		b = ^(b >> 31) & 0xffff
+	}
+
+	return uint32(r), uint32(g), uint32(b), 0xffff
+}
+
+type NYCbCrA struct {
+	YCbCr
+	A uint8
+}
+
+func (c NYCbCrA) RGBA() (uint32, uint32, uint32, uint32) {
+	// The first part of this method is the same as YCbCr.RGBA.
+	yy1 := int32(c.Y) * 0x10101
+	cb1 := int32(c.Cb) - 128
+	cr1 := int32(c.Cr) - 128
+
+	// The bit twiddling below is equivalent to
+	//
+	// r := (yy1 + 91881*cr1) >> 8
+	// if r < 0 {
+	//     r = 0
+	// } else if r > 0xff {
+	//     r = 0xffff
+	// }
+	//
+	// but uses fewer branches and is faster.
+	// The code below to compute g and b uses a similar pattern.
+	r := yy1 + 91881*cr1
+	if uint32(r)&0xff000000 == 0 {
+		r >>= 8
+	} else {
+		r = ^(r >> 31) & 0xffff
+	}
+
+	g := yy1 - 22554*cb1 - 46802*cr1
+	if uint32(g)&0xff000000 == 0 {
+		g >>= 8
+	} else {
+		g = ^(g >> 31) & 0xffff
+	}
+
+	b := yy1 + 116130*cb1
+	if uint32(b)&0xff000000 == 0 {
+		b >>= 8
+	} else {
+		b = ^(b >> 31) & 0xffff
+	}
+
+	// The second part of this method applies the alpha.
+	a := uint32(c.A) * 0x101
+	return uint32(r) * a / 0xffff, uint32(g) * a / 0xffff, uint32(b) * a / 0xffff, a
+}
+
+type CMYK struct {
+	C, M, Y, K uint8
+}
+
+func (c CMYK) RGBA() (uint32, uint32, uint32, uint32) {
+	// This code is a copy of the CMYKToRGB function above, except that it
+	// returns values in the range [0, 0xffff] instead of [0, 0xff].
+
+	w := 0xffff - uint32(c.K)*0x101
+	r := (0xffff - uint32(c.C)*0x101) * w / 0xffff
+	g := (0xffff - uint32(c.M)*0x101) * w / 0xffff
+	b := (0xffff - uint32(c.Y)*0x101) * w / 0xffff
+	return r, g, b, 0xffff
 }
 `},
 				},
@@ -5375,9 +6105,9 @@ func Sqrt(x complex128) complex128 {
 			},
 			{
 				Path:        "math/rand/v2",
-				Fingerprint: "f2308ce2c03a618a09efab01a771d4f5",
+				Fingerprint: "820059d76b353687fa8c7f412acd9abc",
 				Versions:    []string{"go1.26.8"},
-				Methods:     []string{"PCG.AppendBinary", "PCG.MarshalBinary", "PCG.Seed", "PCG.UnmarshalBinary"},
+				Methods:     []string{"PCG.AppendBinary", "PCG.MarshalBinary", "PCG.Seed", "PCG.UnmarshalBinary", "Rand.ExpFloat64", "Rand.Float32", "Rand.Float64", "Rand.Int", "Rand.Int32", "Rand.Int32N", "Rand.Int64", "Rand.Int64N", "Rand.NormFloat64", "Rand.Perm", "Rand.Shuffle", "Rand.Uint", "Rand.Uint32", "Rand.Uint32N", "Rand.Uint64N", "Rand.UintN"},
 				Files: []kilnimpl.File{
 					{Name: "pcg.go", Text: `
 // Copyright 2023 The Go Authors. All rights reserved.
@@ -5442,6 +6172,87 @@ func (p *PCG) Uint64() uint64 {
 	hi ^= hi >> 48
 	hi *= (lo | 1)
 	return hi
+}
+`},
+					{Name: "rand.go", Text: `
+// Copyright 2009 The Go Authors. All rights reserved.
+// Use of this source code is governed by a BSD-style
+// license that can be found in the LICENSE file.
+
+package rand
+import bits "math/bits"
+
+type Source interface {
+	Uint64() uint64
+}
+
+type Rand struct {
+	src Source
+}
+
+func New(src Source) *Rand {
+	return &Rand{src: src}
+}
+
+func (r *Rand) Uint64() uint64 { return r.src.Uint64() }
+
+func (r *Rand) uint64n(n uint64) uint64 {
+	if is32bit && uint64(uint32(n)) == n {
+		return uint64(r.uint32n(uint32(n)))
+	}
+	if n&(n-1) == 0 { // n is power of two, can mask
+		return r.Uint64() & (n - 1)
+	}
+
+	// Suppose we have a uint64 x uniform in the range [0,2⁶⁴)
+	// and want to reduce it to the range [0,n) preserving exact uniformity.
+	// We can simulate a scaling arbitrary precision x * (n/2⁶⁴) by
+	// the high bits of a double-width multiply of x*n, meaning (x*n)/2⁶⁴.
+	// Since there are 2⁶⁴ possible inputs x and only n possible outputs,
+	// the output is necessarily biased if n does not divide 2⁶⁴.
+	// In general (x*n)/2⁶⁴ = k for x*n in [k*2⁶⁴,(k+1)*2⁶⁴).
+	// There are either floor(2⁶⁴/n) or ceil(2⁶⁴/n) possible products
+	// in that range, depending on k.
+	// But suppose we reject the sample and try again when
+	// x*n is in [k*2⁶⁴, k*2⁶⁴+(2⁶⁴%n)), meaning rejecting fewer than n possible
+	// outcomes out of the 2⁶⁴.
+	// Now there are exactly floor(2⁶⁴/n) possible ways to produce
+	// each output value k, so we've restored uniformity.
+	// To get valid uint64 math, 2⁶⁴ % n = (2⁶⁴ - n) % n = -n % n,
+	// so the direct implementation of this algorithm would be:
+	//
+	//	hi, lo := bits.Mul64(r.Uint64(), n)
+	//	thresh := -n % n
+	//	for lo < thresh {
+	//		hi, lo = bits.Mul64(r.Uint64(), n)
+	//	}
+	//
+	// That still leaves an expensive 64-bit division that we would rather avoid.
+	// We know that thresh < n, and n is usually much less than 2⁶⁴, so we can
+	// avoid the last four lines unless lo < n.
+	//
+	// See also:
+	// https://lemire.me/blog/2016/06/27/a-fast-alternative-to-the-modulo-reduction
+	// https://lemire.me/blog/2016/06/30/fast-random-shuffling
+	hi, lo := bits.Mul64(r.Uint64(), n)
+	if lo < n {
+		thresh := -n % n
+		for lo < thresh {
+			hi, lo = bits.Mul64(r.Uint64(), n)
+		}
+	}
+	return hi
+}
+
+func (r *Rand) uint32n(n uint32) uint32
+
+const is32bit = ^uint(0)>>32 == 0
+
+func (r *Rand) IntN(n int) int {
+	if n <= 0 {
+		panic("invalid argument to IntN")
+	}
+	return int(r.uint64n(uint64(n)))
 }
 `},
 				},
@@ -6018,7 +6829,7 @@ func reverseRangeCmpFunc[E any](data []E, a, b int, cmp func(a, b E) int) {
 			},
 			{
 				Path:        "sort",
-				Fingerprint: "f80d27181653827861bd280d68af095c",
+				Fingerprint: "3cefebeb496824afb125b320f319ccab",
 				Versions:    []string{"go1.26.8"},
 				Files: []kilnimpl.File{
 					{Name: "search.go", Text: `
@@ -6043,6 +6854,50 @@ func Search(n int, f func(int) bool) int {
 	}
 	// i == j, f(i-1) == false, and f(j) (= f(i)) == true  =>  answer is i.
 	return i
+}
+`},
+					{Name: "sort.go", Text: `
+// Copyright 2009 The Go Authors. All rights reserved.
+// Use of this source code is governed by a BSD-style
+// license that can be found in the LICENSE file.
+
+package sort
+
+type Interface interface {
+	// Len is the number of elements in the collection.
+	Len() int
+
+	// Less reports whether the element with index i
+	// must sort before the element with index j.
+	//
+	// If both Less(i, j) and Less(j, i) are false,
+	// then the elements at index i and j are considered equal.
+	// Sort may place equal elements in any order in the final result,
+	// while Stable preserves the original input order of equal elements.
+	//
+	// Less must describe a [Strict Weak Ordering]. For example:
+	//  - if both Less(i, j) and Less(j, k) are true, then Less(i, k) must be true as well.
+	//  - if both Less(i, j) and Less(j, k) are false, then Less(i, k) must be false as well.
+	//
+	// Note that floating-point comparison (the < operator on float32 or float64 values)
+	// is not a strict weak ordering when not-a-number (NaN) values are involved.
+	// See Float64Slice.Less for a correct implementation for floating-point values.
+	//
+	// [Strict Weak Ordering]: https://en.wikipedia.org/wiki/Weak_ordering#Strict_weak_orderings
+	Less(i, j int) bool
+
+	// Swap swaps the elements with indexes i and j.
+	Swap(i, j int)
+}
+
+func IsSorted(data Interface) bool {
+	n := data.Len()
+	for i := n - 1; i > 0; i-- {
+		if data.Less(i, i-1) {
+			return false
+		}
+	}
+	return true
 }
 `},
 				},

@@ -35,6 +35,8 @@ func (g *generator) statement() {
 		option{only(g.parallel != nil, 4), g.storeInterleaved},
 		option{6, g.atomic},
 		option{only(nests, 3), g.defineClosure},
+		option{only(g.dispatches(), 20), g.dispatch},
+		option{only(g.dispatches(), 15), g.chooseFunction},
 		option{only(len(g.closures)+len(g.helpers) > 0, 5), g.callStatement},
 		option{only(g.parallel != nil && nests, 5), g.guardedAccess},
 		option{only(g.parallel != nil && g.nesting < 2, 1), g.innerParallelLoop},

@@ -1753,6 +1753,34 @@ func volumeOn(t kiln.Target, y *kiln.Field1[float32], x *kiln.Field1[vec.Mat3[fl
 
 var kilnTestKernel_volume = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "volume"}
 
+// warpedByChoiceOn launches the kernel warpedByChoice on t.
+func warpedByChoiceOn(t kiln.Target, y *line, x *line) error {
+	type args struct {
+		in0 *line
+		in1 *line
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_warpedByChoice, args{in0: y, in1: x}, func(a *args) {
+		warpedByChoice(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_warpedByChoice = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "warpedByChoice"}
+
+// warpedByTheHostOn launches the kernel warpedByTheHost on t.
+func warpedByTheHostOn(t kiln.Target, y *line, first *warpList) error {
+	type args struct {
+		in0 *line
+		in1 *warpList
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_warpedByTheHost, args{in0: y, in1: first}, func(a *args) {
+		warpedByTheHost(a.in0, a.in1)
+	})
+	return err
+}
+
+var kilnTestKernel_warpedByTheHost = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "warpedByTheHost"}
+
 // waveOn launches the kernel wave on t.
 func waveOn(t kiln.Target, next *grid, now *grid, speed *grid) error {
 	type args struct {
@@ -1934,6 +1962,8 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		untilDeactivatedOn,
 		vCycleOn,
 		volumeOn,
+		warpedByChoiceOn,
+		warpedByTheHostOn,
 		waveOn,
 		(*world).advanceOn,
 		zeroSomeOn,
@@ -1947,6 +1977,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed chains_test.go
 //go:embed collisions_test.go
 //go:embed contractions_test.go
+//go:embed dispatch_test.go
 //go:embed faults_test.go
 //go:embed helpers_test.go
 //go:embed history_test.go
@@ -1973,6 +2004,8 @@ func (kilnTestDescriber) Describe() kilnimpl.Description {
 		Files: kilnTestFiles,
 		Vars: []kilnimpl.Var{
 			{Name: "stiffness", Pointer: &stiffness},
+			{Name: "type warpByField", Pointer: (*warpByField)(nil)},
+			{Name: "type warpBySine", Pointer: (*warpBySine)(nil)},
 		},
 		Foreign: []kilnimpl.Foreign{
 			{
