@@ -69,7 +69,7 @@ func (s *shape) layOut() {
 	case stringKind, interfaceKind:
 		s.layout = words(2, 2)
 	case opaqueKind:
-		s.layout = words(1, 0)
+		s.layout = words(1+s.length, 0)
 	case nilKind:
 		s.align = 1
 	case arrayKind:

@@ -14,7 +14,7 @@ func (l *lowerer) forStmt(s *ast.ForStmt, label string) {
 	l.statement(s.Init, "")
 	// Each iteration has its own variables, which only a pointer or a closure can tell.
 	pointedAt := slices.DeleteFunc(l.declaredBy(s.Init), func(v *types.Var) bool {
-		return l.frame.usage[v]&(addressed|captured) == 0 || l.resolve(v.Type()).kind == funcKind
+		return l.frame.usage[v]&(addressed|captured) == 0 || l.resolve(v.Type()).kind == funcKind && l.frame.usage[v]&addressed == 0
 	})
 	b.Loop(nil, func(loop *ir.Instr, _ []*ir.Value) []*ir.Value {
 		l.iteration(false, func() {

@@ -44,6 +44,7 @@ func (p *plan) settle(in *load.Instance, opt Options) attempt {
 
 // try lowers a kernel once. If it is tolerant, it goes on after a mistake, and has no result.
 func (p *plan) try(in *load.Instance, opt Options, tolerant bool) (a attempt) {
+	p.types.hollow = in.Hollow
 	l := newLowerer(in, ir.NewBuilder(), p)
 	l.fastMath, l.unchecked, l.derive = in.Options.FastMath && !opt.Debug, in.Options.Unchecked && !opt.Debug, opt.Derive
 	a.lowerer, l.tolerant = l, tolerant

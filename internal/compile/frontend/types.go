@@ -3,6 +3,7 @@ package frontend
 import (
 	"fmt"
 	"go/types"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -45,8 +46,8 @@ type shape struct {
 	kind            kind
 	scalar          ir.Type // of a bool or number, of each half of a complex number, or of a pointer that is an offset
 	unsigned        bool
-	elem            *typ // of a pointer, slice, array or field
-	length          int64
+	elem            *typ  // of a pointer, slice, array or field
+	length          int64 // of an array; or how many words past the first an opaque type has
 	members         []member
 	methods         []abstract // of an interface
 	params, results []*typ     // of a function
@@ -101,6 +102,7 @@ type typeTable struct {
 	ready int
 	// offsets makes pointers integers, as a Runtime has them.
 	offsets bool
+	hollow  []*types.TypeName // see load.Instance
 }
 
 func newTypeTable() *typeTable {
@@ -279,6 +281,8 @@ func (tt *typeTable) buildNamed(t *types.Named, env *typeEnv) *typ {
 		named.shape = &shape{kind: fieldKind, elem: args[0], length: int64(name.Name()[len("Field")] - '0')}
 	} else if pathOf(name) == embedded.KilnPath && name.Name() == "Node" {
 		named.shape = &shape{kind: fieldKind}
+	} else if slices.Contains(tt.hollow, name) {
+		named.shape = &shape{kind: opaqueKind, length: 1, problem: &problem{"the interface " + name.Name() + " is new to kernels", "run go generate"}}
 	} else {
 		named.shape = tt.build(origin.Underlying(), newTypeEnv(origin.TypeParams(), args, outer)).shape
 	}

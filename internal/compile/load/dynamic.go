@@ -31,6 +31,7 @@ func (r *reach) demandForErrors(object types.Object) {
 	if object.Name() == "Is" && object.Pkg() != nil && object.Pkg().Path() == "errors" {
 		for _, of := range ErrorInterfaces {
 			r.demand(of, of.Method(0).Name())
+			r.keepMethods(of)
 		}
 	}
 }
@@ -312,6 +313,9 @@ func (r *reach) link(kernel *decl) (objects []types.Object) {
 		if w.isEmpty() && !w.anything {
 			break
 		}
+		for _, of := range w.interfaces {
+			r.keepMethods(of)
+		}
 		for _, d := range r.queue {
 			object := r.object(d)
 			if object == nil || slices.Contains(r.linked, d) || !r.canLink(r.owner[d], d) {
@@ -332,6 +336,13 @@ func (r *reach) link(kernel *decl) (objects []types.Object) {
 		return strings.Compare(a.Pkg().Path()+" "+a.Name(), b.Pkg().Path()+" "+b.Name())
 	})
 	return objects
+}
+
+// keepMethods has stubs declare all of an interface's methods, called or not.
+func (r *reach) keepMethods(of *types.Interface) {
+	for method := range of.Methods() {
+		r.members[method.Name()] = true
+	}
 }
 
 // mayImplement goes by the names of methods and the numbers of their parameters and results, which hold for any type arguments.
@@ -364,7 +375,7 @@ func (n *Needs) addHandles(r *reach, path string) {
 	}
 }
 
-// checkLinked compares the candidates with the running program's.
+// checkLinked compares the candidates with the running program's. It is the verifier's last task.
 func (l *linked) checkLinked(v *verifier, in *Instance) error {
 	for _, object := range in.Linked {
 		for _, p := range l.packages {
@@ -374,6 +385,7 @@ func (l *linked) checkLinked(v *verifier, in *Instance) error {
 			}
 		}
 	}
+	in.Hollow = v.hollow
 	return nil
 }
 

@@ -40,6 +40,8 @@ type Instance struct {
 	Types []*types.Named
 	// Linked lists the types and functions that the host can put in an interface or a function value, and a launch can tell apart.
 	Linked []types.Object
+	// Hollow lists the interfaces whose stubs have dropped all their methods. They would pass for any, which is stored otherwise.
+	Hollow []*types.TypeName
 	// Constants has the initialisers of the variables that have no address, and never change.
 	// Each is a constant, or a literal of arrays, slices and structs that ends in such, or nil for zero.
 	Constants map[*types.Var]ast.Expr

@@ -48,6 +48,7 @@ func (r *reach) calledDynamically(receiver types.Type, method types.Object) {
 func (r *reach) asserted(typ ast.Expr) {
 	if t := r.info.TypeOf(typ); t != nil && !r.off {
 		if of, ok := t.Underlying().(*types.Interface); ok {
+			r.keepMethods(of)
 			for method := range of.Methods() {
 				r.demand(t, method.Name())
 			}

@@ -12,7 +12,8 @@ import (
 // Compiled code works on the binary's memory in place, so a difference would corrupt it.
 type verifier struct {
 	*checked
-	seen map[typePair]bool
+	seen   map[typePair]bool
+	hollow []*types.TypeName // see Instance.Hollow
 }
 
 type typePair struct {
@@ -59,7 +60,9 @@ func (v *verifier) matches(t types.Type, real reflect.Type) bool {
 	case *types.Array:
 		return u.Len() == int64(real.Len()) && v.matches(u.Elem(), real.Elem())
 	case *types.Interface:
-		return (u.NumMethods() == 0) == (real.NumMethod() == 0)
+		if named, ok := types.Unalias(t).(*types.Named); ok && u.NumMethods() == 0 && real.NumMethod() > 0 {
+			v.hollow = append(v.hollow, named.Obj())
+		}
 	case *types.Struct:
 		return sizes.Sizeof(t) == int64(real.Size()) && v.matchesFields(t, u, real)
 	}

@@ -3,6 +3,7 @@ package conformance
 import (
 	"errors"
 	"fmt"
+	"hash"
 	"image"
 	"image/color"
 	"math/rand/v2"
@@ -270,6 +271,24 @@ func TestUnseenDynamicTypesAreNamed(t *testing.T) {
 	})
 }
 
+// bystander has a member whose interface no kernel looks into, so its stub has no methods.
+type bystander struct {
+	sum   hash.Cloner
+	value fmt.GoStringer
+	n     int32
+}
+
+//kiln:kernel
+func besideInterfaces(b *bystander) (int32, bool) {
+	c := *b
+	_, isLabel := c.value.(goLabel)
+	return c.n, isLabel
+}
+
+type goLabel int
+
+func (goLabel) GoString() string { return "" }
+
 type byLastDigit []uint32
 
 func (s byLastDigit) Len() int           { return len(s) }
@@ -288,6 +307,9 @@ func sampleImage(m image.Image, out []uint32) bool {
 
 func TestInterfacesOfOtherPackages(t *testing.T) {
 	t.Parallel()
+	compare(t, "no method called", besideInterfaces, besideInterfacesOn, func(d *data) args {
+		return args{&bystander{sum: nil, value: goLabel(1), n: 7}}
+	}, at(1))
 	gray, coloured := image.NewGray(image.Rect(0, 0, 4, 4)), image.NewNRGBA(image.Rect(1, 1, 5, 5))
 	for i := range 16 {
 		gray.Pix[i], coloured.Pix[4*i], coloured.Pix[4*i+3] = uint8(9*i), uint8(7*i), 200

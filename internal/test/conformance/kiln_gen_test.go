@@ -10,6 +10,7 @@ import (
 	"image/color"
 	"io"
 	rand "math/rand/v2"
+	"time"
 	"unicode"
 
 	"github.com/kiln/kiln"
@@ -250,6 +251,21 @@ func batchedProductsOn(t kiln.Target, a *plainMatrix, b *plainMatrix, c *plainMa
 }
 
 var kilnTestKernel_batchedProducts = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "batchedProducts"}
+
+// besideInterfacesOn launches the kernel besideInterfaces on t.
+func besideInterfacesOn(t kiln.Target, b *bystander) (int32, bool, error) {
+	type args struct {
+		in0  *bystander
+		out0 int32
+		out1 bool
+	}
+	done, err := kilnimpl.Launch(t, &kilnTestKernel_besideInterfaces, args{in0: b}, func(a *args) {
+		a.out0, a.out1 = besideInterfaces(a.in0)
+	})
+	return done.out0, done.out1, err
+}
+
+var kilnTestKernel_besideInterfaces = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "besideInterfaces"}
 
 // bestMatchesOn launches the kernel bestMatches on t.
 func bestMatchesOn(t kiln.Target, frame []uint8, reference []uint8, keys []uint64, best []int, shifts int, stride int) error {
@@ -4455,6 +4471,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		badSizesOn,
 		bandedProductOn,
 		batchedProductsOn,
+		besideInterfacesOn,
 		bestMatchesOn,
 		bitFunctionsOn,
 		blendPixelsOn,
@@ -4766,6 +4783,7 @@ func (kilnTestDescriber) Describe() kilnimpl.Description {
 			{Name: "type circle", Pointer: (*circle)(nil)},
 			{Name: "type codedError", Pointer: (*codedError)(nil)},
 			{Name: "type figure", Pointer: (*figure)(nil)},
+			{Name: "type goLabel", Pointer: (*goLabel)(nil)},
 			{Name: "type growing", Pointer: (*growing)(nil)},
 			{Name: "type hoarder", Pointer: (*hoarder)(nil)},
 			{Name: "type joined", Pointer: (*joined)(nil)},
@@ -4790,8 +4808,11 @@ func (kilnTestDescriber) Describe() kilnimpl.Description {
 					{Name: "NativeEndian", Pointer: &binary.NativeEndian},
 				},
 				Stub: `
+func (bigEndian) GoString() string
 func (bigEndian) Uint64([]byte) uint64
+func (littleEndian) GoString() string
 func (littleEndian) Uint64([]byte) uint64
+func (nativeEndian) GoString() string
 `,
 			},
 			{
@@ -4807,10 +4828,18 @@ func New(string) error
 				Name: "fmt",
 				Stub: `
 func Errorf(string, ...any) error
+type GoStringer interface{GoString() string}
 func Print(...any) (int, error)
 func Sprint(...any) string
 func Sprintf(string, ...any) string
 func Sprintln(...any) string
+`,
+			},
+			{
+				Path: "hash",
+				Name: "hash",
+				Stub: `
+type Cloner interface{}
 `,
 			},
 			{
@@ -4890,6 +4919,13 @@ func (RGBA) RGBA() (uint32, uint32, uint32, uint32)
 				Stub: `
 func Panicf(string, ...any)
 `,
+			},
+			{
+				Path: "time",
+				Name: "time",
+				Vars: []kilnimpl.Var{
+					{Name: "type Time", Pointer: (*time.Time)(nil)},
+				},
 			},
 			{
 				Path: "unicode",

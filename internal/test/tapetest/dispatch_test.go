@@ -12,15 +12,18 @@ type warp interface {
 }
 
 type (
-	warpByField struct{ by *line }
-	warpBySine  struct{ height, shift float64 }
-	warpList    struct {
+	warpByField struct {
+		by   *line
+		gain float64
+	}
+	warpBySine struct{ height, shift float64 }
+	warpList   struct {
 		next *warpList
 		step warp
 	}
 )
 
-func (w warpByField) warp(v float64, i int) float64 { return v * w.by.At(i) }
+func (w warpByField) warp(v float64, i int) float64 { return v * w.gain * w.by.At(i) }
 func (w *warpBySine) warp(v float64, _ int) float64 { return w.height * num.Sin(v+w.shift) }
 
 //kiln:kernel
@@ -38,7 +41,7 @@ func warpedByTheHost(y *line, first *warpList) {
 func warpedByChoice(y, x *line) {
 	y.For(func(i int) {
 		v := x.At(i)
-		var w warp = warpByField{x}
+		var w warp = warpByField{x, 0.5}
 		then := num.Cos[float64]
 		if i%3 == 0 {
 			w = &warpBySine{v, y.At(i)}
@@ -51,7 +54,7 @@ func warpedByChoice(y, x *line) {
 
 func TestDerivativesThroughChosenCallees(t *testing.T) {
 	x, y := zeros(21), zeros(21)
-	list := &warpList{&warpList{&warpList{nil, warpByField{x}}, &warpBySine{2, 1}}, warpByField{x}}
+	list := &warpList{&warpList{&warpList{nil, warpByField{x, 0.5}}, &warpBySine{2, 1}}, warpByField{x, 0.5}}
 	for name, run := range map[string]func(t kiln.Target) error{
 		"the host's":   func(t kiln.Target) error { return warpedByTheHostOn(t, y, list) },
 		"the kernel's": func(t kiln.Target) error { return warpedByChoiceOn(t, y, x) },
