@@ -92,6 +92,8 @@ type version struct {
 	// The costs of its body for one lane and for all, less those of the recursive calls.
 	scalar, vector int64
 	pays           bool
+	// ragged tells that vector already allows for the idle lanes of a recursion that it calls.
+	ragged bool
 
 	number int // of the new function, once that has been begun
 }
@@ -216,7 +218,7 @@ func (p *versionPlan) groupCost(fn *ir.Instr) (scalar, vector int64) {
 		scalar, vector = scalar+v.scalar, vector+v.vector
 		if p.Recurses(fn) {
 			// As with a loop, the lanes together go twice as far as the average one.
-			if times = guessedCalls; len(v.Masked) > 0 {
+			if times = guessedCalls; len(v.Masked) > 0 && !v.ragged {
 				ragged = 2
 			}
 		}
@@ -247,6 +249,9 @@ func (p *versionPlan) price(caller *ir.Instr, body *ir.Region, d *analysis.Diver
 		one, all := callWork+int64(len(in.Args)+len(in.Results)), callWork+int64(len(in.Args))+passed*passedVector
 		if !p.Together(caller, v.fn) {
 			inScalar, inVector := p.groupCost(v.fn)
+			if own := p.versions[caller]; own != nil && v.pays {
+				own.ragged = own.ragged || v.ragged || p.Recurses(v.fn)
+			}
 			if one, all = one+inScalar, all+inVector; !v.pays {
 				all = p.lanes * (one + passed*stagedLane)
 			}
