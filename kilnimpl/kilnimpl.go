@@ -2,8 +2,6 @@
 package kilnimpl
 
 import (
-	"runtime"
-
 	"github.com/kiln/kiln"
 	_ "github.com/kiln/kiln/jit" // all that sets this package apart
 	"github.com/kiln/kiln/kilnimpl/lean"
@@ -25,10 +23,7 @@ type (
 )
 
 // Here is [lean.Here].
-func Here() string {
-	_, file, _, _ := runtime.Caller(1)
-	return file
-}
+func Here() lean.Place { return lean.Here() }
 
 // Part is [lean.Part].
 func Part[I any](describer any, method func(I) Description) Description {

@@ -25,7 +25,7 @@ type Description struct {
 	Guards  *Guards
 	// Excerpts has what they reach of other packages' functions. With those, File is what Here gives in the generated code.
 	Excerpts []Excerpt
-	File     string
+	File     Place
 	// Parts has more Vars and Foreign names, which only some builds have.
 	Parts []Description
 }
@@ -113,7 +113,9 @@ func (p *Package) load() *embedded.Package {
 			p.source.Guards = &embedded.Guards{Declared: g.Declared, Promoted: g.Promoted}
 			p.source.Shadows = append(p.source.Shadows, g.redeclared()...)
 		}
-		p.source.Excerpts = d.excerpts()
+		if d.Excerpts != nil {
+			p.source.Excerpts = d.File.excerpts(&d)
+		}
 		if d.Bundle != nil {
 			p.bundle = bundle.Embed(p.source.Path, *d.Bundle)
 		}

@@ -24,10 +24,21 @@ type Excerpt struct {
 // File is what an Excerpt has of one, with its build constraint.
 type File struct{ Name, Text string }
 
-// Here returns the name that this binary has for the file of its caller.
-func Here() string {
-	_, file, _, _ := runtime.Caller(1)
-	return file
+// Place is a generated file, as the binary names it. It also brings the code for excerpts, which is then linked only with one.
+type Place struct {
+	name     string
+	excerpts func(*Description) []embedded.Excerpt
+}
+
+// Here returns the Place of its caller.
+func Here() Place {
+	var callers [2]uintptr
+	frames := runtime.CallersFrames(callers[:runtime.Callers(2, callers[:])])
+	frame, _ := frames.Next()
+	if frame.Function == embedded.KilnPath+"/kilnimpl.Here" {
+		frame, _ = frames.Next()
+	}
+	return Place{frame.File, (*Description).excerpts}
 }
 
 // excerpts picks the files for this binary's build, and tells which excerpts are stale.
@@ -39,7 +50,7 @@ func (d *Description) excerpts() (result []embedded.Excerpt) {
 			claims[i].Files = append(claims[i].Files, embedded.File{Name: f.Name, Text: []byte(f.Text)})
 		}
 	}
-	for i, stale := range audit.Stale(claims, d.File) {
+	for i, stale := range audit.Stale(claims, d.File.name) {
 		e := d.Excerpts[i]
 		files := slices.DeleteFunc(claims[i].Files, func(f embedded.File) bool {
 			c := embedded.Constraint(f.Name, f.Text)

@@ -68,6 +68,16 @@ func seededStreams(out []uint64, shared *rand.PCG) uint64 {
 }
 
 //kiln:kernel
+func throughInterfaces(out [][3]float64, src *image.NRGBA) {
+	kiln.For(len(out), func(i int) {
+		random := rand.New(rand.NewPCG(uint64(i), 7))
+		var m image.Image = src
+		r, _, _, a := m.At(i, 0).RGBA()
+		out[i] = [3]float64{random.NormFloat64(), float64(random.IntN(i + 1)), float64(r + a)}
+	})
+}
+
+//kiln:kernel
 func convertedImage(dst *image.Gray, src *image.RGBA) {
 	box := src.Bounds().Intersect(dst.Rect).Inset(-1)
 	kiln.For2(box.Dy(), box.Dx(), func(i, j int) {
@@ -141,6 +151,9 @@ func TestOtherPackages(t *testing.T) {
 		return args{zeros[[2]complex128](d, d.n), reals[float64](d, d.n, -3, 3), reals[float64](d, d.n, 0.5, 3)}
 	}, few, large, within(1e-13))
 	compare(t, "PCG", seededStreams, seededStreamsOn, func(d *data) args { return args{zeros[uint64](d, d.n), rand.NewPCG(1, 2)} }, few)
+	compare(t, "interfaces", throughInterfaces, throughInterfacesOn, func(d *data) args {
+		return args{zeros[[3]float64](d, d.n), &image.NRGBA{Pix: noise[uint8](d, 4*d.n), Stride: 4 * d.n, Rect: image.Rect(0, 0, d.n, 1)}}
+	}, few, large, within(1e-13))
 	compare(t, "image", convertedImage, convertedImageOn, func(d *data) args {
 		box := image.Rect(-2, 3, d.n-2, 6)
 		return args{&image.Gray{Pix: zeros[uint8](d, 3*d.n), Stride: d.n, Rect: box}, &image.RGBA{Pix: noise[uint8](d, 12*d.n), Stride: 4 * d.n, Rect: box}}
