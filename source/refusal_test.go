@@ -127,6 +127,7 @@ var oddities = map[string]struct {
 	"long switch": {kernel("kiln.For(len(x), func(i int) { v := 0.0; switch i {" + repeat(300, "case %[1]d: v = %[2]d;") + "}; x[i] = v }); n = int(x[n])"), 3},
 	"long sum":    {kernel("n = n" + strings.Repeat("+n", 399)), 800},
 	"constraints": {kernel("n = g(n)") + "type N interface{ ~int | kiln.Float }; func g[T N](v T) T { return v * v }", 4},
+	"chosen":      {kernel("var v any = x; f := func() int { return 1 }; if n > 1 { v, f = n, func() int { return n } }; k, _ := v.(int); n = k + f()"), 4},
 	"own math":    {kernel("n = math(n) + bits.OnesCount(7)") + "func math(n int) int { return -n }", 1},
 	"deep loops":  {kernel("kiln.For(1, func(i int) {" + strings.Repeat("for range n-1 {", 28) + "x[i]++" + strings.Repeat("}", 28) + "}); n = int(x[0])"), 1},
 }
