@@ -100,6 +100,9 @@ func TestFunctionsChosenAtRunTime(t *testing.T) {
 	compare(t, "the host's", runPipeline, runPipelineOn, func(d *data) args { return args{both, stage(negateStage), integers[int32](d, d.n, 0, 99)} }, few)
 	compare(t, "nil", runPipeline, runPipelineOn, func(d *data) args { return args{both, stage(nil), zeros[int32](d, 1)} }, at(1), faultsAt("nil function"))
 	onEachTarget(t, func(t *testing.T, tg *target) {
+		if tg.Arch == kiln.Go { // which can run anything
+			return
+		}
 		err := runPipelineOn(tg.program, both, increment{1}.step, []int32{1})
 		if fault, ok := errors.AsType[*kiln.KernelError](err); !ok || !strings.Contains(fault.Message, "not compiled for this function value") {
 			t.Errorf("a method value of the host's gives %v", err)

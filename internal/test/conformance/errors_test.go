@@ -81,14 +81,11 @@ func TestKernelsReturnErrors(t *testing.T) {
 			t.Errorf("a Stream gives %v at %d", err, counter[0])
 		}
 	}
-	asGo, err := kiln.Open(kiln.Config{Arch: kiln.Go})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer asGo.Close()
-	check(t, asGo)
 	onEachTarget(t, func(t *testing.T, tg *target) {
 		check(t, tg.program)
+		if tg.Arch == kiln.Go { // which can run anything
+			return
+		}
 		err := countDownOn(tg.program, []int32{9}, io.ErrClosedPipe)
 		if fault, ok := errors.AsType[*kiln.KernelError](err); !ok || !strings.Contains(fault.Message, "not the value of a package variable") {
 			t.Errorf("another error gives %v", err)

@@ -255,6 +255,9 @@ func TestUnseenDynamicTypesAreNamed(t *testing.T) {
 	t.Parallel()
 	type local struct{ ball }
 	onEachTarget(t, func(t *testing.T, tg *target) {
+		if tg.Arch == kiln.Go { // which can run anything
+			return
+		}
 		for want, s := range map[string]solid{
 			"holds a conformance.local, which the kernel was not compiled for":   local{},
 			"holds a conformance.stretch[int], which":                            stretch[int]{},
