@@ -4823,8 +4823,11 @@ func (kilnTestDescriber) Describe() kilnimpl.Description {
 					{Name: "NativeEndian", Pointer: &binary.NativeEndian},
 				},
 				Stub: `
+func (bigEndian) GoString() string
 func (bigEndian) Uint64([]byte) uint64
+func (littleEndian) GoString() string
 func (littleEndian) Uint64([]byte) uint64
+func (nativeEndian) GoString() string
 `,
 			},
 			{
@@ -4840,7 +4843,7 @@ func New(string) error
 				Name: "fmt",
 				Stub: `
 func Errorf(string, ...any) error
-type GoStringer interface{}
+type GoStringer interface{GoString() string}
 func Print(...any) (int, error)
 func Sprint(...any) string
 func Sprintf(string, ...any) string

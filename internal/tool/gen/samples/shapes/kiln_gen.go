@@ -32,6 +32,7 @@ func (kilnDescriber) Describe() lean.Description {
 		Files: kilnFiles,
 		Vars: []lean.Var{
 			{Name: "Scale", Pointer: &Scale},
+			{Name: "type Box", Pointer: (*Box)(nil)},
 		},
 		Foreign: []lean.Foreign{
 			{
