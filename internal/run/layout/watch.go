@@ -95,9 +95,12 @@ func (s *Storage) eachWatch(visit func(*Watch)) {
 }
 
 // WillWrite must come before a write to a flat field that is not noted otherwise.
-func (s *Storage) WillWrite() {
+func (s *Storage) WillWrite() { s.WillWriteFor(nil) }
+
+// WillWriteFor is WillWrite for the owner of a Watch, who need not be told.
+func (s *Storage) WillWriteFor(own *Watch) {
 	s.eachWatch(func(w *Watch) {
-		if f := w.beforeWrite.Load(); f != nil {
+		if f := w.beforeWrite.Load(); f != nil && w != own {
 			(*f)()
 		}
 	})

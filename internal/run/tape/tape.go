@@ -246,6 +246,7 @@ func runTrading(uses []use, run func() error) error {
 		if !u.overwritesAll() {
 			continue
 		}
+		u.storage.WillWriteFor(u.watch) // other tapes may be owed the same bytes
 		if old := u.promise.trade(); old != nil {
 			defer func() {
 				if !succeeded && !u.storage.Destroyed {

@@ -27,6 +27,17 @@ func TestInputsMayChangeAfterTheirLaunch(t *testing.T) {
 	}
 }
 
+func TestTwoTapesAreOwedAFieldThatOneOverwrites(t *testing.T) {
+	const n = 2000 // enough for a tape to ask what a launch replaces
+	x, y, z, first, second := zeros(n), zeros(n), zeros(n), kiln.NewTape(program), kiln.NewTape(program)
+	x.Fill(3)
+	succeed(t, addSquareOn(first, y, x), addSquareOn(second, z, x), scaleOn(second, x, z, 1))
+	backward(t, first, y)
+	if got := x.Grad().At(n - 1); got != 6 {
+		t.Errorf("the first tape's gradient is %v, want 6", got)
+	}
+}
+
 func TestGradAsAnInput(t *testing.T) {
 	// The first launch reads what the second one's gradient is added to.
 	x, y, z, tape := lineOf(1), zeros(1), zeros(1), kiln.NewTape(program)
