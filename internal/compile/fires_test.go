@@ -102,6 +102,10 @@ func TestOptimisationsFire(t *testing.T) {
 			`for range 9 { kiln.For(h, func(y int) { for x := 1; x < w; x++ { a[y*w+x] *= a[y*w+x-1] } }) }`, "transposed", "are skewed",
 		},
 		{
+			"time steps around a loop with no counter", "", floats,
+			`for range 9 { kiln.For(w, func(i int) { for a[i] > b[i] { a[i] /= 2 } }) }`, "remark: For ", "are skewed",
+		},
+		{
 			"pivots", "", "a *kiln.Field2[int32], n int",
 			`for k := range n { kiln.For2(n, n, func(i, j int) { a.Set(i, j, min(a.At(i, j), a.At(i, k)+a.At(k, j))) }) }`, "taken in bands", "are skewed",
 		},

@@ -188,7 +188,7 @@ func (w *Wavefront) resists(stage *Stage) bool {
 			return slices.ContainsFunc(LiveIn(other.Instrs), func(v *ir.Value) bool { return w.stageOf[v.Def] == stage })
 		})
 	}
-	if !isPlaced || slices.ContainsFunc(stage.Loops, func(loop *ir.Instr) bool { return len(loop.Params) > 1 || !movesStore(loop, loop.Params[0]) }) {
+	if !isPlaced || slices.ContainsFunc(stage.Loops, func(loop *ir.Instr) bool { return len(loop.Params) != 1 || !movesStore(loop, loop.Params[0]) }) {
 		return true
 	}
 	for _, t := range stage.Touches {
