@@ -15,6 +15,9 @@ func Part[I any](describer any, method func(I) Description) Description {
 func (d *Description) join() {
 	for _, part := range d.Parts {
 		d.Vars = append(d.Vars, part.Vars...)
+		if part.Excerpts != nil {
+			d.Excerpts, d.File = part.Excerpts, part.File
+		}
 		for _, more := range part.Foreign {
 			i := slices.IndexFunc(d.Foreign, func(f Foreign) bool { return f.Path == more.Path })
 			if i < 0 {

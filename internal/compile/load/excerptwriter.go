@@ -121,6 +121,9 @@ func (n *Needs) Excerpts() (excerpts []embedded.Excerpt) {
 	return excerpts
 }
 
+// HasExcerpts reports whether Excerpts has any.
+func (n *Needs) HasExcerpts() bool { return len(n.excerpts) > 0 }
+
 func (f *excerptFile) text() []byte {
 	var lines []string
 	for _, group := range f.syntax.Comments {

@@ -49,8 +49,10 @@ func (o *output) writeDescription(packageVar, describer string) error {
 		return err
 	}
 	o.partsField(describer)
-	if err := o.excerptsField(); err != nil {
-		return err
+	if o.excerptsUnder == "" {
+		if err := o.excerptsField(o.needs.Excerpts()); err != nil {
+			return err
+		}
 	}
 	if len(o.needs.Files) == 0 { // only a bundle
 		o.line("}\n}")

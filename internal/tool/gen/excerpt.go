@@ -12,8 +12,7 @@ import (
 )
 
 // excerptsField writes the field Excerpts of the description.
-func (o *output) excerptsField() error {
-	excerpts := o.needs.Excerpts()
+func (o *output) excerptsField(excerpts []embedded.Excerpt) error {
 	if excerpts == nil {
 		return nil
 	}

@@ -130,7 +130,15 @@ func (w *workspace) checkKernels(v variant) (*output, []error) {
 	}
 	errs := slices.Clone(draft.StrayDirectives())
 	out := newOutput(v, draft, imp)
-	for _, kernel := range v.kernels(draft) {
+	kernels := v.kernels(draft)
+	slices.SortStableFunc(kernels, func(a, b load.DraftKernel) int { return cmp.Compare(a.File.Constraint(), b.File.Constraint()) })
+	for _, kernel := range kernels {
+		// Excerpts that are first needed under the last constraint are needed only there.
+		if constraint := kernel.File.Constraint(); !v.all && !out.needs.HasExcerpts() {
+			out.excerptsUnder = constraint
+		} else if constraint != out.excerptsUnder {
+			out.excerptsUnder = ""
+		}
 		generic, _, err := checkKernel(draft, kernel, out.needs)
 		if err = cmp.Or(err, out.checkNames(kernel)); err != nil {
 			errs = append(errs, err)

@@ -30,6 +30,8 @@ type output struct {
 	parts      []*output
 	// A part has a constraint, and a suffix for its names.
 	constraint, suffix string
+	// excerptsUnder is the constraint of all the kernels that need excerpts, if they have one.
+	excerptsUnder string
 
 	body    bytes.Buffer
 	imports map[string]imported // by path
@@ -120,7 +122,7 @@ func (o *output) render(name string, files map[string][]byte) (err error) {
 	packageVar, describer := o.private("Package"), o.private("Describer")
 	for _, part := range o.parts {
 		part.lean, part.taken = o.lean, maps.Clone(o.taken)
-		if err := part.writePart(packageVar, describer); err != nil {
+		if err := part.writePart(packageVar, describer, o); err != nil {
 			return err
 		}
 		if files[part.partName(name)], err = part.text(); err != nil {

@@ -12,6 +12,7 @@ import (
 
 // A part is a generated file with a build constraint. It has what would not compile in every build: the
 // launchers of the kernels under that constraint, and the names that only files under it declare or spell.
+// It has the excerpts too, if only its kernels need any.
 
 // partPrefix ends in a dot, as the go command takes nothing after one for a platform.
 const partPrefix = "kiln_gen."
@@ -64,12 +65,17 @@ func (o *output) partName(whole string) string {
 }
 
 // writePart declares a method of the describer, by which the main file finds out whether the part is in the build.
-func (o *output) writePart(packageVar, describer string) error {
+func (o *output) writePart(packageVar, describer string, whole *output) error {
 	o.writeLaunchers(packageVar)
 	impl := o.kilnimpl()
 	o.line("func (", describer, ") with_", o.suffix, "() ", impl, ".Description {\nreturn ", impl, ".Description{")
 	if err := o.passes(); err != nil {
 		return err
+	}
+	if whole.excerptsUnder == o.constraint {
+		if err := o.excerptsField(whole.needs.Excerpts()); err != nil {
+			return err
+		}
 	}
 	o.line("}\n}")
 	o.writeOwnGuards()
