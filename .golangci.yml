@@ -5,4 +5,5 @@ issues:
   max-issues-per-linter: 0
   max-same-issues: 0
 run:
+  build-tags: [excerpts]
   allow-parallel-runners: true

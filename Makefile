@@ -6,7 +6,7 @@ GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 TOOLS := $(abspath $(or $(KILN_TOOLS),bin/conda))
 
 # make lint vets all but the static build and the Gonum example.
-GO_TEST := go test -vet=off -timeout=30m
+GO_TEST := go test -tags excerpts -vet=off -timeout=30m
 
 # The packages that launch from several goroutines at once, or share state between them.
 RACE_PACKAGES := . ./source ./internal/run/engine/... ./internal/run/device/... ./internal/cache/... ./internal/run/fallback/parallel/... ./internal/compile/libllvm/... ./view
@@ -31,7 +31,7 @@ ARM64_LLVM := libLLVM.so.19.1
 ARM64_TARGET := arm64
 QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
 
-.PHONY: run test test-goroot test-tools test-packages test-conformance test-llvms test-oldest-llvm test-newest-llvm test-arm64 on-qemu test-windows on-wine lint bench bench-nests bench-windows gpu-check
+.PHONY: run excerpts test test-goroot test-tools test-packages test-conformance test-llvms test-oldest-llvm test-newest-llvm test-arm64 on-qemu test-windows on-wine lint bench bench-nests bench-plain bench-windows gpu-check
 
 run:
 	go run ./examples/fractal
@@ -46,7 +46,12 @@ test: test-tools
 test-llvms: test-tools
 	$(MAKE) --jobs=2 --output-sync=line test-oldest-llvm test-newest-llvm
 
-test-tools:
+# Kernels that call other projects' code have this tag, so that the copies of it are in files that git ignores.
+excerpts:
+	go tool kiln gen ./internal/test/conformance ./bench/plain
+	go generate -C examples/gonum .
+
+test-tools: excerpts
 	@.ci/install libllvm15 libllvm19 llvm-19 gcc g++ libc6-dev chromium firefox-esr libvulkan1 libvulkan-dev mesa-vulkan-drivers \
 		qemu-user libc6-arm64-cross wine wine64 wine64-tools libwine-dev gcc-mingw-w64-x86-64-win32
 	@.ci/conda mesa-lavapipe libllvm23 spirv-tools cuda-nvcc-tools cuda-cudart-dev_linux-64 cuda-driver-dev_linux-64
@@ -54,7 +59,7 @@ test-tools:
 # Either of these two alone would often leave a core idle.
 test-packages:
 	KILN_LLVM=libLLVM.so.19.1 $(GO_TEST) -count=1 $$(go list ./... | grep -v '/conformance$$')
-	KILN_LLVM=libLLVM.so.19.1 go test -C examples/gonum -count=1 .
+	KILN_LLVM=libLLVM.so.19.1 go test -C examples/gonum -tags excerpts -count=1 .
 	KILN_LLVM=libLLVM.so.19.1 CGO_ENABLED=1 $(GO_TEST) -race $(RACE_PACKAGES) -skip '$(SERIAL_TESTS)'
 	CGO_ENABLED=0 go test -count=1 $(STATIC_CALLS)
 	$(WITHOUT_AVX512) $(GO_TEST) -count=1 ./internal/bundle -run RetiredGPUCode
@@ -82,7 +87,7 @@ test-oldest-llvm:
 
 # Go would fuse multiplications and additions on arm64, and so be no oracle, but for fmahash.
 # Try also: make test-arm64 ARM64_TARGET=arm64-simd ARM64_LLVM=libLLVM-15.so.1
-test-arm64:
+test-arm64: excerpts
 	@.ci/install libllvm19
 	rm -rf $(CARRIED)/arm64
 	KILN_LLVM=$(ARM64_LLVM) KILN_TEST_ARCH=cpu KILN_TEST_FOR=$(ARM64_TARGET) KILN_TEST_CODE=$(CARRIED)/arm64 $(GO_TEST) -count=1 ./internal/test/conformance
@@ -96,7 +101,7 @@ on-qemu:
 		$(GO_TEST) -count=1 -exec '$(QEMU)' -gcflags=all=-d=fmahash=qn $(STATIC_CALLS) && \
 		$(GO_TEST) -count=1 -exec '$(QEMU)' -gcflags=all=-d=fmahash=qn ./internal/test/conformance -targets $(ARM64_TARGET)
 
-test-windows:
+test-windows: excerpts
 	@.ci/install libllvm19
 	rm -rf $(CARRIED)/windows
 	KILN_LLVM=libLLVM.so.19.1 KILN_TEST_ARCH=cpu KILN_TEST_FOR=$(WINDOWS_TARGET) KILN_TEST_CODE=$(CARRIED)/windows $(GO_TEST) -count=1 ./internal/test/conformance
@@ -105,11 +110,11 @@ test-windows:
 on-wine:
 	KILN_TEST_CODE=$(CARRIED)/windows .ci/wine/run .ci/wine/suites $(WINDOWS_TARGET)
 
-lint: $(GOLANGCI_LINT)
+lint: $(GOLANGCI_LINT) excerpts
 	@.ci/install pyflakes3
 	@.ci/conda actionlint
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt -w on: $$unformatted"; exit 1; }
-	go vet ./...
+	go vet -tags excerpts ./...
 	$(GOLANGCI_LINT) run ./...
 	cd examples/gonum && go mod tidy -diff && $(abspath $(GOLANGCI_LINT)) run
 	$(TOOLS)/bin/actionlint
@@ -139,8 +144,12 @@ bench-nests:
 	@.ci/install libllvm19 gcc libc6-dev libopenblas-openmp-dev python3-halide
 	go run ./bench/nests $(BENCH)
 
+bench-plain: excerpts
+	@.ci/install libllvm19
+	go run -tags excerpts ./bench/plain $(BENCH)
+
 # Builds bin/kiln-gpu-check, to be carried to a machine with a GPU.
-gpu-check:
+gpu-check: excerpts
 	@.ci/install libllvm19 g++ libvulkan1
 	@.ci/conda mesa-lavapipe libllvm23 spirv-tools cuda-nvcc-tools
 	KILN_LLVM=libLLVM.so.19.1 .ci/gpu-check

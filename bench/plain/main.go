@@ -1,13 +1,13 @@
+//go:build excerpts
+
 // Plain times kiln against the same Go on all cores, on code that was not written for it:
 // recursion over pointers and interfaces, the standard library, and strings.
 //
-//	go run ./bench/plain
-//	go run ./bench/plain -only raytrace -cputime   # on a busy machine
+//	make bench-plain
+//	make bench-plain BENCH="-only raytrace -cputime"  # on a busy machine
 //
 // A time is the least, over the rounds, of the median iteration. Above 1 in "vs Go", kiln is faster.
 package main
-
-//go:generate go tool kiln gen
 
 import (
 	"encoding/json"

@@ -88,7 +88,7 @@ func remakeText(s string, codes []int64, sums []uint32) {
 }
 
 //kiln:kernel
-func searchText(s, p string, found []int) (overlapping, apart, pairs, parallel int) {
+func searchText(s, p string) (overlapping, apart, pairs, parallel int) {
 	for i := 0; i+len(p) <= len(s); i++ {
 		if s[i:i+len(p)] == p {
 			overlapping++
@@ -111,10 +111,6 @@ func searchText(s, p string, found []int) (overlapping, apart, pairs, parallel i
 			kiln.AtomicAdd(&parallel, i)
 		}
 	})
-	kiln.For(len(found), func(i int) {
-		rest := s[i*len(s)/len(found):]
-		found[i] = strings.Index(rest, p) + strings.IndexByte(rest, 'b')<<20 + strings.Compare(rest, s)<<40 + strings.Count(rest, "b")<<42
-	})
 	return overlapping, apart, pairs, parallel
 }
 
@@ -127,6 +123,11 @@ func searchPastEnd(s, p string) int {
 	}
 	return -1
 }
+
+var (
+	haystack = []string{strings.Repeat("a", 37), "aaa", "a", "b", "bab"}
+	patterns = map[string]string{"empty": "", "byte": "b", "short": "abab", "near misses": strings.Repeat("a", 150) + "babaa"}
+)
 
 func TestStrings(t *testing.T) {
 	t.Parallel()
@@ -148,16 +149,11 @@ func TestStrings(t *testing.T) {
 		edges := []int64{-1, 0, 0x7E, 0x7FE, 0xD7FF, 0xDFFF, 0xFFFE, 0x10FFFF, 1 << 31}
 		return args{guardedText(d, d.n, "a", "é", "€", "\U0001F600", "\xff"), indexed(d, d.n, func(i int) int64 { return edges[i%len(edges)] + int64(i/9%3) }), zeros[uint32](d, d.n)}
 	}, at(0, 1, 33, 129))
-	sparse := []string{strings.Repeat("a", 37), "aaa", "a", "b", "bab"}
-	for name, p := range map[string]string{"empty": "", "byte": "b", "short": "abab", "near misses": strings.Repeat("a", 150) + "babaa"} {
+	for name, p := range patterns {
 		compare(t, "search for "+name, searchText, searchTextOn, func(d *data) args {
-			return args{guardedText(d, d.n, sparse...), guardedText(d, len(p), p+"."), zeros[int](d, 5)}
+			return args{guardedText(d, d.n, haystack...), guardedText(d, len(p), p+".")}
 		}, short)
 	}
-	compare(t, "search by hash", searchText, searchTextOn, func(d *data) args {
-		p := strings.Repeat("a", 200) + "ba"
-		return args{guardedText(d, d.n, strings.Repeat("a", 900)+"b"), p, zeros[int](d, 2)}
-	}, at(901, 1003))
 	compare(t, "found before the fault", searchPastEnd, searchPastEndOn, func(d *data) args {
 		return args{guardedText(d, d.n, strings.Repeat("a", d.n-3)+"xyz"), "xyz"}
 	}, at(3, 18, 19, 66, 67, 1003))
