@@ -38,7 +38,7 @@ type workload struct {
 	prepare func(shrink int) job
 }
 
-var workloads = []workload{{"raytrace", prepareRays}, {"sort", prepareSort}, {"search", prepareSearch}}
+var workloads = []workload{{"raytrace", prepareRays}, {"sort", prepareSort}, {"search", prepareSearch}, {"count", prepareCount}}
 
 func checksum[T uint8 | int32](output []T) float64 {
 	var sum uint32

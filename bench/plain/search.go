@@ -22,8 +22,19 @@ func countWord(counts []int32, pages []string, word string) {
 	})
 }
 
-// prepareSearch makes pages of 100 to 500 words, from a vocabulary in which early words are frequent.
-func prepareSearch(shrink int) job {
+// countByLibrary has assembly to compete with.
+//
+//kiln:kernel
+func countByLibrary(counts []int32, pages []string, word string) {
+	kiln.For(len(pages), func(i int) { counts[i] = int32(strings.Count(pages[i], word)) })
+}
+
+func prepareSearch(shrink int) job { return prepareText(shrink, countWord, countWordOn) }
+
+func prepareCount(shrink int) job { return prepareText(shrink, countByLibrary, countByLibraryOn) }
+
+// prepareText makes pages of 100 to 500 words, from a vocabulary in which early words are frequent.
+func prepareText(shrink int, asGo func([]int32, []string, string), on func(kiln.Target, []int32, []string, string) error) job {
 	const letters = "eeeeeeeetttttaaaaaoooooiiiinnnnssssrrrrhhhlllddcumfpgwybvk"
 	random, vocabulary := rand.New(rand.NewPCG(5, 6)), make([]string, 5000)
 	for i := range vocabulary {
@@ -41,8 +52,8 @@ func prepareSearch(shrink int) job {
 	}
 	counts, word := make([]int32, len(pages)), vocabulary[32]
 	return job{
-		asGo:     func() { countWord(counts, pages, word) },
-		on:       func(t kiln.Target) error { return countWordOn(t, counts, pages, word) },
+		asGo:     func() { asGo(counts, pages, word) },
+		on:       func(t kiln.Target) error { return on(t, counts, pages, word) },
 		checksum: func() float64 { return checksum(counts) },
 	}
 }

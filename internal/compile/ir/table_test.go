@@ -38,7 +38,7 @@ func TestTheTableIsCompleteAndConsistent(t *testing.T) {
 		}
 		named[d.name] = true
 	}
-	if len(stageNames) != bits.OnesCount16(uint16(AnyStage)) || len(flagNames) != bits.Len32(uint32(Loose)) {
+	if len(stageNames) != bits.OnesCount16(uint16(AnyStage)) || len(flagNames) != bits.Len32(uint32(Sought)) {
 		t.Error("a stage or a flag has no name")
 	}
 	for kind, s := range map[Type]slot{Bool: kindBool, I8: kindI8, I64: kindI64, F32: kindF32, Ptr: kindPtr} {
