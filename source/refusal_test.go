@@ -35,7 +35,6 @@ var refusals = map[string]struct{ text, want string }{
 	"UTF-16":          {"\xff\xfef\x00u\x00", "1:1: syntax error: illegal UTF-8"},
 	"type error":      {kernel("n = x"), "3:5: cannot use x"},
 	"language":        {kernel("_ = make(chan int)"), "3:5: channels"},
-	"recursion":       {kernel("n = f(x, n)"), "3:6: recursion is not supported"},
 	"unchecked":       {strings.Replace(kernel(""), "kernel", "kernel unchecked", 1), "1:1: unchecked is refused"},
 	"unchecked, CRLF": {strings.Replace(kernel(""), "kernel", "kernel fastmath unchecked\r", 1), "1:1: unchecked is refused"},
 	"const=":          {strings.Replace(kernel(""), "kernel", "kernel const=n", 1), "1:1: const= is refused"},
@@ -86,7 +85,7 @@ var refusals = map[string]struct{ text, want string }{
 	"empty calls":      {kernel("g60()") + "func g0() {};" + repeat(60, "func g%[2]d() { g%[1]d(); g%[1]d() };"), "over 250000 expressions"},
 	"growth in passes": {kernel(strings.Repeat("g(x, n);", 400)) + "func g(x []float64, n int) { kiln.For2(n, n, func(i, j int) { x[i*n+j] += x[max(j-1, 0)] }) }", "1:1: the kernel is too large once"},
 	"deep stack": {
-		kernel("n = g(n, func() {})") + "func g(n int, f func()) int { return " + strings.Repeat("^", 480) + "g(n, func() {}) }", "recursion is not supported",
+		kernel("n = g(n, func() {})") + "func g(n int, f func()) int { return " + strings.Repeat("^", 480) + "g(n, func() { f() }) }", "calls nest more than 64 deep",
 	},
 	"long empty calls": {
 		kernel("g40()") + "func g0() { var _" + strings.Repeat(",_", 12000) + " struct{} };" + repeat(40, "func g%[2]d() { g%[1]d(); g%[1]d() };"), "over 250000 expressions",

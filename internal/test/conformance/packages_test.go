@@ -1,3 +1,5 @@
+//go:build excerpts
+
 package conformance
 
 import (
