@@ -24,6 +24,9 @@ func IsHandle(name string) bool {
 // handleAddress returns that of the word which compiled code compares the host's values with.
 func (p *Package) handleAddress(v metadata.Var) (unsafe.Pointer, error) {
 	spelling, isType := strings.CutPrefix(v.Name, metadata.TypePrefix)
+	if name := strings.TrimPrefix(v.Name, metadata.FuncPrefix); !isType && IsColorModel(v.Pkg, name) {
+		return colorModelAddress(name), nil
+	}
 	if !isType {
 		found, err := p.Lookup(v)
 		if err != nil {
@@ -61,6 +64,8 @@ func builtinType(path, name string) reflect.Type {
 	switch path + "." + name {
 	case "errors.errorString":
 		return ifLaidOutAs[struct{ s string }](errors.New(""))
+	case colorPath + "." + modelType:
+		return colorModelType()
 	case "fmt.wrapError":
 		return ifLaidOutAs[struct {
 			msg string
@@ -83,10 +88,10 @@ func builtinType(path, name string) reflect.Type {
 	return nil
 }
 
-// ifLaidOutAs returns the struct that an error points at. Should a release of Go change that from what
-// kernels take it for, it returns a type that no error has.
-func ifLaidOutAs[T any](err error) reflect.Type {
-	got, want := reflect.TypeOf(err).Elem(), reflect.TypeFor[T]()
+// ifLaidOutAs returns the struct that an interface points at. Should a release of Go change that from what
+// kernels take it for, it returns a type that no value has.
+func ifLaidOutAs[T any](held any) reflect.Type {
+	got, want := reflect.TypeOf(held).Elem(), reflect.TypeFor[T]()
 	for i := range want.NumField() {
 		if got.NumField() != want.NumField() || got.Field(i).Type != want.Field(i).Type {
 			return want

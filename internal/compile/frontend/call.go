@@ -145,10 +145,12 @@ func (l *lowerer) call(fn *function, args []value) []value {
 	if from := fn.captured; from != nil {
 		f.survey, f.env, f.captured, f.library, f.precise = from.survey, from.env, from, from.library, from.precise
 		if fn.yield != nil {
-			f.body, f.deferred = fn.yield.loop.Body, fn.yield.deferred
+			f.body, f.sig, f.deferred = fn.yield.loop.Body, fn.yield.sig, fn.yield.deferred
+			if fn.yield.stored {
+				return l.enter(f, args)
+			}
 			l.limitDepth(f)
-			l.chargeText(f)
-			return l.callYield(f, args)
+			return l.inline(f, args)
 		}
 		f.body, f.sig = fn.literal.Body, l.in.Info.TypeOf(fn.literal).(*types.Signature)
 		return l.enter(f, args)
@@ -177,8 +179,13 @@ func (l *lowerer) call(fn *function, args []value) []value {
 
 // enter inlines a function, or calls it as a routine.
 func (l *lowerer) enter(f *frame, args []value) []value {
-	l.limitDepth(f)
+	levels := l.limitDepth(f)
 	switch p := l.plan; {
+	case p.wrapping[f.body] || levels > maxWrapped:
+		if !p.wrapping[f.body] {
+			p.wrapping[f.body], p.changed = true, true
+		}
+		l.makeWords(f, args)
 	case p.recursive[f.body], p.shared[f.body]:
 	case l.recurs(f, args):
 		p.recursive[f.body], p.changed = true, true
@@ -212,6 +219,9 @@ func (l *lowerer) isPrecise(fn *types.Func) bool {
 
 func (l *lowerer) inline(f *frame, args []value) []value {
 	l.chargeText(f)
+	if f.callee.yield != nil {
+		return l.callYield(f, args)
+	}
 	at := l.at
 	l.frame = f
 	for i, param := range load.Inputs(f.sig) {

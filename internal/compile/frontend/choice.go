@@ -2,6 +2,7 @@ package frontend
 
 import (
 	"fmt"
+	"go/ast"
 	"go/types"
 	"path/filepath"
 	"slices"
@@ -30,13 +31,20 @@ type choices struct {
 	boxed map[*typ]bool
 	// kept has the variables that must be as if their address were taken.
 	kept map[*types.Var]bool
+	// wrapping has the bodies that are given ever new functions, and so take them as words.
+	wrapping map[*ast.BlockStmt]bool
+	// yields has those that closures can name, in every attempt.
+	yields map[*ast.RangeStmt]*yield
 	// refused has the guesses that cannot be compiled.
 	refused   map[guess]*embedded.Error
 	revisions int
 }
 
 func newChoices() choices {
-	return choices{possible: map[*shape]*possible{}, boxed: map[*typ]bool{}, kept: map[*types.Var]bool{}, refused: map[guess]*embedded.Error{}}
+	return choices{
+		possible: map[*shape]*possible{}, boxed: map[*typ]bool{}, kept: map[*types.Var]bool{}, refused: map[guess]*embedded.Error{},
+		wrapping: map[*ast.BlockStmt]bool{}, yields: map[*ast.RangeStmt]*yield{},
+	}
 }
 
 // possible is what the values of one interface or function type can be.

@@ -69,6 +69,8 @@ func (l *lowerer) withSignature(v value) value {
 	case fn == nil || v.t != l.types.resolve(anyFunction, l.types.root):
 	case fn.literal != nil:
 		v.t = l.types.resolve(l.in.Info.TypeOf(fn.literal), fn.captured.env)
+	case fn.yield != nil:
+		v.t = l.types.resolve(fn.yield.sig, fn.captured.env)
 	case fn.receiver != nil && fn.receiver.t.kind == interfaceKind:
 		v.t = fn.receiver.t.abstractFor(fn.declared).signature
 	case fn.declared != nil:
@@ -82,7 +84,7 @@ func (l *lowerer) withSignature(v value) value {
 func (l *lowerer) materialise(fn *function, t *shape) *ir.Value {
 	b := l.b
 	if fn.yield != nil {
-		l.refuse("call yield, or pass it to a helper as a parameter", "an iterator cannot keep its yield function in memory, or choose between it and another")
+		l.storeYield(fn.yield)
 	}
 	c, values := l.takeApart(fn)
 	number, c := l.numberOf(c, t)
@@ -106,20 +108,30 @@ func (l *lowerer) takeApart(fn *function) (c *closure, values []value) {
 	if fn.receiver != nil {
 		c.slots, values = []slot{{t: fn.receiver.t}}, []value{*fn.receiver}
 	}
-	if fn.literal == nil {
+	var names []*types.Var
+	switch {
+	case fn.literal != nil:
+		names = slices.DeleteFunc(slices.Clone(l.namesIn(fn.literal.Body)), func(name *types.Var) bool {
+			return name.Pos() >= fn.literal.Pos() && name.Pos() < fn.literal.End()
+		})
+	case fn.yield != nil:
+		names = fn.yield.names(l)
+	default:
 		return c, values
 	}
 	from := fn.captured
 	c.made = &frame{survey: from.survey, env: from.env, library: from.library, precise: from.precise}
-	for _, name := range l.namesIn(fn.literal.Body) {
+	for _, name := range names {
 		v := from.lookup(name)
-		if v == nil || name.Pos() >= fn.literal.Pos() && name.Pos() < fn.literal.End() {
+		if v == nil {
 			continue
 		}
 		s, kept := slot{name: name, t: v.t}, v.value
-		if from.usage[name]&(assigned|addressed) != 0 {
+		if hidden := fn.yield != nil && (name == fn.yield.ready || name == fn.yield.way); hidden || from.usage[name]&(assigned|addressed) != 0 {
 			// The closure may outlast an iteration, and each has its own variable.
-			l.capture(name)
+			if !hidden {
+				l.capture(name)
+			}
 			s.byPointer, s.shared, kept = true, v.parallel == nil, l.zero(l.types.pointerTo(v.t))
 			if v.at != nil {
 				kept = l.address(v.value)

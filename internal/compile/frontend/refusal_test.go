@@ -47,7 +47,7 @@ var refusals = []struct{ name, code, problem string }{
 
 	{"relinked list", `type N struct{ next *N }; func k(n *N) { /*!*/n.next.next = n }`, "garbage collector"},
 
-	{"ever new closures", `func k(n int) { f(n, func() {}) }; func f(n int, g func()) { if n > 0 { f/*!*/(n-1, func() { g() }) }; g() }`, "each level"},
+	{"ever new closures", `func k() { f(func() {})() }; func f(g func()) func() { return func() { f(func() { g() })/*!*/() } }`, "each level"},
 	{"goto into a loop", `func k(n int) { if n > 0 { goto b }; a: n++; b: if n < 9 { /*!*/goto a } }`, "leads back"},
 	{"yield in a For", `func k(s []int) { for i := range func(yield func(int) bool) { kiln.For(9, func(i int) { yield/*!*/(i) }) } { s[i] = 1 } }`, "yield inside a For"},
 	{"foreign function", `func k() { fmt./*!*/Println("x") }`, "fmt.Println cannot be called"},
@@ -65,7 +65,7 @@ var refusals = []struct{ name, code, problem string }{
 	{"map in an interface", `func k(p *struct{ v any }) { _ = p.v./*!*/(map[int]int) }`, "maps"},
 	{"method of the kernel's own type", `type I interface{ m() }; type T int; func (T) m() { /*!*/go func() {}() }; func k(c bool) { var i I; if c { i = T(0) }; i.m() }`, "go statements"},
 	{"assignment across a For by a chosen closure", `func k(c bool) (n int) { f := func(int) {}; if c { f = func(i int) { /*!*/n += i } }; kiln.For(9, f); return }`, "n is declared outside the For"},
-	{"kept yield", `func k() { for range each {} }; func each(yield func() bool) { all := []func() bool{/*!*/yield}; all[0]() }`, "cannot keep its yield"},
+	{"kept yield", `func k() { for /*!*/range each { defer println() } }; func each(yield func() bool) { all := []func() bool{yield}; all[0]() }`, "cannot defer"},
 
 	{"returned slice", `func k(s []int) (/*!*/r []int) { return s }`, "cannot return"},
 	{"returned struct with a string", `type T struct{ s string }; func k(t T) (/*!*/r T) { return t }`, "cannot return"},

@@ -68,13 +68,12 @@ func (l *lowerer) recurs(f *frame, args []value) bool {
 	return false
 }
 
-// limitDepth refuses calls that nest without end.
-func (l *lowerer) limitDepth(f *frame) {
+// limitDepth refuses calls that nest without end. It returns how many of the same function are in progress.
+func (l *lowerer) limitDepth(f *frame) (levels int) {
 	if deepest := l.limit(maxNesting, maxTextNesting); f.depth > deepest {
 		l.abandon("flatten them, or split the kernel", "calls nest more than %d deep", deepest)
 	}
 	l.steps += f.depth / 64 // looking through the callers is work too
-	levels := 0
 	for active := f.caller; active != nil; active = active.caller {
 		if active.body == f.body {
 			levels++
@@ -82,6 +81,21 @@ func (l *lowerer) limitDepth(f *frame) {
 	}
 	if levels > maxLevels {
 		l.abandon("pass the same function down, and what differs between the levels as arguments", "each level of this recursion wraps the last one's function in a new one")
+	}
+	return levels
+}
+
+// maxWrapped is how deep a function is inlined into itself, with other functions to call at each level.
+const maxWrapped = 16
+
+// makeWords hides which functions the arguments are, so that one routine serves all levels.
+func (l *lowerer) makeWords(f *frame, args []value) {
+	for i, param := range load.Inputs(f.sig) {
+		if args[i].fn != nil {
+			t := l.types.resolve(param.Type(), f.env)
+			args[i] = l.as(args[i], t)
+			args[i] = value{t: t, parts: l.partsOf(args[i])}
+		}
 	}
 }
 

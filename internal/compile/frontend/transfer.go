@@ -110,7 +110,7 @@ func (t *transfer) function(fn *function) *function {
 		moved.captured = t.frame(fn.captured, t.l.namesIn(fn.literal.Body))
 	case fn.yield != nil:
 		t.note("%p %p ", fn.yield.loop, fn.yield.deferred)
-		moved.captured = t.frame(fn.captured, append(fn.yield.state(), t.l.namesIn(fn.yield.loop)...))
+		moved.captured = t.frame(fn.captured, fn.yield.names(t.l))
 	}
 	return &moved
 }

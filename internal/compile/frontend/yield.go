@@ -19,13 +19,18 @@ type yield struct {
 	ways []ast.Stmt
 	// ready is false once the body has stopped the loop, and way then has one more than the index in ways, or zero, or exhausted.
 	ready, way *types.Var
+	// stored is set if the function is ever a word. Then its body may come to call it, and way is running meanwhile.
+	stored bool
 
 	// These belong to the function around the loop.
 	owner    *types.Signature
 	deferred *deferred // only if the body defers
 }
 
-const exhausted = -1
+const (
+	exhausted = -1
+	running   = -2
+)
 
 var (
 	stoppedFault   = abi.Site{Format: runtimeError + "range function continued iteration after function for loop body returned false"}
@@ -42,11 +47,24 @@ func (y *yield) state() []*types.Var {
 	return state
 }
 
+// names returns all variables from outside that the body may use.
+func (y *yield) names(l *lowerer) []*types.Var {
+	names := y.state()
+	for _, name := range l.namesIn(y.loop) {
+		names = appendNew(names, name)
+	}
+	return names
+}
+
 // hiddenVariable declares one that no code names.
 func (l *lowerer) hiddenVariable(first value) *types.Var {
 	name := types.NewVar(token.NoPos, nil, "", first.t.written)
-	l.bind(name, value{t: first.t, at: l.ownPlace(first, "")})
+	l.bindHidden(name, first)
 	return name
+}
+
+func (l *lowerer) bindHidden(name *types.Var, first value) {
+	l.bind(name, value{t: first.t, at: l.ownPlace(first, "")})
 }
 
 func (l *lowerer) hidden(name *types.Var) *ir.Value { return l.read(l.lookup(name).value).parts[0] }
@@ -63,10 +81,9 @@ func (l *lowerer) rangeFunc(s *ast.RangeStmt, label string) {
 	if b.Dead() {
 		return
 	}
-	y := &yield{loop: s, label: label, owner: f.ownSignature()}
-	y.sig = l.signatureOf(l.signatureOf(l.in.Info.TypeOf(s.X)).Params().At(0).Type())
-	y.ready, y.way = l.hiddenVariable(l.boolean(b.Bool(true))), l.hiddenVariable(l.integer(b.I64(0)))
-	l.findWays(y)
+	y := l.yieldOf(s, label)
+	l.bindHidden(y.ready, l.boolean(b.Bool(true)))
+	l.bindHidden(y.way, l.integer(b.I64(0)))
 	l.moveTo(s.Range)
 	l.call(l.callee(iterator), []value{l.functionValue(&function{yield: y, captured: f})})
 	if b.Dead() {
@@ -83,6 +100,31 @@ func (l *lowerer) rangeFunc(s *ast.RangeStmt, label string) {
 				l.leave()
 			}
 		})
+	}
+}
+
+func (l *lowerer) yieldOf(s *ast.RangeStmt, label string) *yield {
+	if y := l.plan.yields[s]; y != nil {
+		return y
+	}
+	y := &yield{loop: s, label: label, owner: l.frame.ownSignature()}
+	y.sig = l.signatureOf(l.signatureOf(l.in.Info.TypeOf(s.X)).Params().At(0).Type())
+	y.ready, y.way = types.NewVar(token.NoPos, nil, "", types.Typ[types.Bool]), types.NewVar(token.NoPos, nil, "", types.Typ[types.Int])
+	if l.findWays(y); y.deferred == nil {
+		l.plan.yields[s] = y
+	}
+	return y
+}
+
+// storeYield notes that a loop's body becomes a closure.
+func (l *lowerer) storeYield(y *yield) {
+	if y.deferred != nil {
+		l.at = y.loop.Range
+		l.refuse("defer after the loop, or inside a function that its body calls", "this loop cannot defer, as its iterator ranges over itself or stores its yield function")
+	}
+	if !y.stored {
+		l.revise()
+		y.stored = true
 	}
 }
 
@@ -126,7 +168,7 @@ func (y *yield) wayOf(s ast.Stmt) int64 {
 // callYield inlines the loop's body, and returns whether the loop goes on.
 func (l *lowerer) callYield(f *frame, args []value) []value {
 	b, y, at := l.b, f.callee.yield, l.at
-	for active := f.caller; active != nil; active = active.caller {
+	for active := f.caller; active != nil && !y.stored; active = active.caller {
 		if active.callee != nil && active.callee.yield == y && active.lookup(y.ready) == f.lookup(y.ready) {
 			l.insist(b.Bool(false), reenteredFault)
 			return nil
@@ -140,6 +182,10 @@ func (l *lowerer) callYield(f *frame, args []value) []value {
 	ready := l.hidden(y.ready)
 	l.insist(b.Op(ir.Or, ready, b.Op(ir.Not, b.Op(ir.Eq, l.hidden(y.way), b.I64(exhausted)))), exhaustedFault)
 	l.insist(ready, stoppedFault)
+	if y.stored {
+		l.insist(b.Op(ir.Not, b.Op(ir.Eq, l.hidden(y.way), b.I64(running))), reenteredFault)
+		l.setHidden(y.way, b.I64(running))
+	}
 	goesOn := b.Block(func(end *ir.Instr) []*ir.Value {
 		f.end = end
 		l.nested(func() {
@@ -151,6 +197,9 @@ func (l *lowerer) callYield(f *frame, args []value) []value {
 			l.putAll(targets, nil, args)
 			l.loopBody(y.loop.Body, y.label, nil)
 		})
+		if y.stored {
+			l.setHidden(y.way, b.I64(0))
+		}
 		return []*ir.Value{b.Bool(true)}
 	})
 	// One store of the result, which the iterator tests, lets passes see that it is true whenever the body starts.

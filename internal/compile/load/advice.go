@@ -108,8 +108,10 @@ func importedAs(file *ast.File, name string) string {
 // insteadOf says what to write in place of a call that no kernel can make.
 func insteadOf(path, name string) string {
 	switch {
-	case path == "errors" || name == "fmt.Errorf":
-		return `use a bool or an integer code, or stop with panic("what went wrong")`
+	case path == "errors":
+		return "use errors.New, errors.Is or a type assertion"
+	case name == "fmt.Errorf":
+		return "use errors.New or a package variable, or stop with panic(fmt.Sprintf(…))"
 	case name == "os.Exit" || strings.HasPrefix(name, "log.Fatal") || strings.HasPrefix(name, "log.Panic"):
 		return `stop with panic("what went wrong"), which the launcher returns as an error`
 	case path == "strconv" || strings.HasPrefix(name, "fmt.Sprint"):

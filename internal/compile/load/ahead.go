@@ -185,7 +185,7 @@ func (u *usage) assumptions(own string, in *Instance) *embedded.Assumptions {
 		}
 	}
 	for _, object := range in.Linked {
-		if _, isType := object.(*types.TypeName); isType {
+		if _, isType := object.(*types.TypeName); isType && !embedded.IsColorModel(object.Pkg().Path(), object.Name()) {
 			a.Vars = append(a.Vars, Handle(object))
 			f.Whole(object.Type())
 		}

@@ -189,7 +189,7 @@ func TestRepresentativeTypeArguments(t *testing.T) {
 func TestAdviceForCallsWithoutSource(t *testing.T) {
 	const outside = "call it outside the kernel, and pass the result"
 	for _, test := range []struct{ path, name, want string }{
-		{"errors", "errors.New", "an integer code"},
+		{"errors", "errors.As", "a type assertion"},
 		{"log", "log.Fatalf", "stop with panic"},
 		{"log", "log.Print", "with println"},
 		{"os", "os.Exit", "stop with panic"},

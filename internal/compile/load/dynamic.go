@@ -194,6 +194,8 @@ func (c *checked) canLink(u *unit, d *decl) bool {
 	switch {
 	case d.trap != nil, IsLibrary(u.path), u.path == embedded.KilnPath, u.path == argumentsPath:
 		return false
+	case embedded.IsColorModel(u.path, d.name.Name):
+		return true
 	case isFunc && (u.path != c.root || fn.Recv != nil || fn.Type.TypeParams != nil):
 		return false
 	case !isFunc && (d.token() != token.TYPE || d.parts[0].(*ast.TypeSpec).TypeParams != nil):
@@ -369,6 +371,9 @@ func (r *reach) listTypes() {
 // addHandles leaves out those that a package generated with -all lists itself.
 func (n *Needs) addHandles(r *reach, path string) {
 	for _, d := range r.linked {
+		if embedded.IsColorModel(r.owner[d].path, d.name.Name) {
+			continue
+		}
 		if object := r.object(d); r.owner[d].path == path || d.file.disk == nil || d.file.excerpt != nil {
 			n.Handles[Handle(object)] = object.Pkg().Name()
 		}

@@ -41,7 +41,28 @@ func IndexRune(s string, r rune) int {
 		}
 	}
 	return -1
+}
+func (b *Builder) String() string { return string(b.buf) }
+func (b *Builder) copyCheck() {
+	if b.addr == nil {
+		b.addr = b
+	} else if b.addr != b {
+		panic("strings: illegal use of non-zero Builder copied by value")
+	}
 }`,
+
+	// Go takes the slice as an any, and swaps by reflection. The algorithms, and so the orders of equal elements, are those of Sort and Stable.
+	"sort": `
+func Slice[S ~[]E, E any](x S, less func(i, j int) bool)       { Sort(sliceByLess[E]{x, less}) }
+func SliceStable[S ~[]E, E any](x S, less func(i, j int) bool) { Stable(sliceByLess[E]{x, less}) }
+func SliceIsSorted[S ~[]E, E any](x S, less func(i, j int) bool) bool { return IsSorted(sliceByLess[E]{x, less}) }
+type sliceByLess[E any] struct {
+	x    []E
+	less func(i, j int) bool
+}
+func (s sliceByLess[E]) Len() int           { return len(s.x) }
+func (s sliceByLess[E]) Less(i, j int) bool { return s.less(i, j) }
+func (s sliceByLess[E]) Swap(i, j int)      { s.x[i], s.x[j] = s.x[j], s.x[i] }`,
 
 	"unicode/utf8": `
 func RuneCount(p []byte) (n int) {
@@ -53,7 +74,8 @@ func RuneCount(p []byte) (n int) {
 }`,
 
 	"internal/stringslite": importText + `
-func Index(s, sep string) int { return text.Index(s, sep) }`,
+func Index(s, sep string) int { return text.Index(s, sep) }
+func Clone(s string) string   { return s }`,
 
 	"internal/bytealg": importText + `
 const MaxLen, MaxBruteForce = 0, 0

@@ -1,0 +1,110 @@
+package conformance
+
+import (
+	"image"
+	"image/color"
+	"sort"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/kiln/kiln"
+)
+
+// inOrder ranges over itself, so each level's yield wraps that of the one above.
+func inOrder(from, to int32) sequence[int32] {
+	return func(yield func(int32) bool) {
+		if from >= to {
+			return
+		}
+		middle := (from + to) / 2
+		for v := range inOrder(from, middle) {
+			if !yield(v) {
+				return
+			}
+		}
+		if !yield(middle) {
+			return
+		}
+		for v := range inOrder(middle+1, to) {
+			if !yield(v) {
+				return
+			}
+		}
+	}
+}
+
+func foldedUpTo(n, goal int32) (sum int32) {
+	for v := range inOrder(0, n) {
+		if v == goal {
+			return -sum
+		} else if v%5 == 0 {
+			continue
+		}
+		sum = 3*sum + v
+	}
+	return sum
+}
+
+func continued(n int32, then func(int32) int32) int32 {
+	if n == 0 {
+		return then(1)
+	}
+	return continued(n-1, func(v int32) int32 { return then(2*v + n) })
+}
+
+//kiln:kernel
+func wrappedFunctions(x []int32, out [][2]int32) {
+	kiln.For(len(x), func(i int) {
+		out[i][0] = foldedUpTo(x[i], int32(i%32))
+		out[i][1] = continued(x[i], func(v int32) int32 { return v - x[i] })
+	})
+}
+
+//kiln:kernel
+func reenteredYield(out []int32) {
+	var again func(int32) bool
+	for v := range func(yield func(int32) bool) { again = []func(int32) bool{yield}[0]; yield(1) } { // fault: reentered
+		if out[0] >= v {
+			again(2)
+		}
+	}
+}
+
+//kiln:kernel
+func builtAndSorted(x []int32, out []int) {
+	sort.Slice(x, func(i, j int) bool { return x[i]/8 < x[j]/8 })
+	var b strings.Builder
+	for i, v := range x {
+		b.WriteByte('0' + byte(v%11))
+		out[i], _ = strconv.Atoi(b.String()[max(0, i-2):])
+	}
+}
+
+//kiln:kernel
+func setPixels(dst *image.Gray, src []color.NRGBA) {
+	kiln.For(len(src), func(i int) { dst.Set(i, 0, src[i]) })
+}
+
+func TestWrappedFunctions(t *testing.T) {
+	t.Parallel()
+	compare(t, "recursive", wrappedFunctions, wrappedFunctionsOn, func(d *data) args {
+		return args{integers[int32](d, d.n, 0, 24), zeros[[2]int32](d, d.n)}
+	}, at(1, 65))
+	compare(t, "reentered", reenteredYield, reenteredYieldOn, func(d *data) args {
+		return args{integers[int32](d, d.n, 1, 9)}
+	}, faultsAt("reentered"), at(1))
+}
+
+func TestPrivatePartsOfPackages(t *testing.T) {
+	t.Parallel()
+	large := sparing("x86-64", "x86-64-simd", "x86-64-v2", "x86-64-v2-simd", "x86-64-v3", "x86-64-v4-simd", "vulkan", "cuda")
+	compare(t, "colour model", setPixels, setPixelsOn, func(d *data) args {
+		return args{&image.Gray{Pix: zeros[uint8](d, d.n), Stride: d.n, Rect: image.Rect(0, 0, d.n, 1)}, indexed(d, d.n, func(i int) color.NRGBA {
+			return color.NRGBA{R: uint8(3 * i), G: uint8(i * i), B: 9, A: uint8(255 - i)}
+		})}
+	}, at(65), large)
+	compare(t, "sort and build", builtAndSorted, builtAndSortedOn, func(d *data) args {
+		return args{integers[int32](d, d.n, 0, 60), zeros[int](d, d.n)}
+	}, at(0, 65), large)
+}
