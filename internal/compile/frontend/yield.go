@@ -175,7 +175,13 @@ func (l *lowerer) callYield(f *frame, args []value) []value {
 		}
 	}
 	if f.lookup(y.ready).parallel != l.scope.parallel {
-		l.refuse("call yield from a plain loop, or pass the body to the For as a function", "an iterator cannot call yield inside a For, whose iterations would race for the state of the loop")
+		const problem = "an iterator cannot call yield inside a For, whose iterations would race for the state of the loop"
+		if !y.stored {
+			l.refuse("call yield from a plain loop, or pass the body to the For as a function", problem)
+		}
+		// Only its type has made it a candidate, so this may never run.
+		l.fail(abi.Site{Format: problem})
+		return nil
 	}
 	l.frame = f
 	l.moveTo(y.loop.Range)

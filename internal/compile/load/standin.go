@@ -52,17 +52,22 @@ func (b *Builder) copyCheck() {
 }`,
 
 	// Go takes the slice as an any, and swaps by reflection. The algorithms, and so the orders of equal elements, are those of Sort and Stable.
+	// A closure holds the slice, since the analysis of pointers tells closures apart, and not the types in an interface.
 	"sort": `
-func Slice[S ~[]E, E any](x S, less func(i, j int) bool)       { Sort(sliceByLess[E]{x, less}) }
-func SliceStable[S ~[]E, E any](x S, less func(i, j int) bool) { Stable(sliceByLess[E]{x, less}) }
-func SliceIsSorted[S ~[]E, E any](x S, less func(i, j int) bool) bool { return IsSorted(sliceByLess[E]{x, less}) }
-type sliceByLess[E any] struct {
-	x    []E
-	less func(i, j int) bool
+func Slice[S ~[]E, E any](x S, less func(i, j int) bool)              { Sort(sliceByLess(x, less)) }
+func SliceStable[S ~[]E, E any](x S, less func(i, j int) bool)        { Stable(sliceByLess(x, less)) }
+func SliceIsSorted[S ~[]E, E any](x S, less func(i, j int) bool) bool { return IsSorted(sliceByLess(x, less)) }
+func sliceByLess[S ~[]E, E any](x S, less func(i, j int) bool) sliceFuncs {
+	return sliceFuncs{len(x), less, func(i, j int) { x[i], x[j] = x[j], x[i] }}
 }
-func (s sliceByLess[E]) Len() int           { return len(s.x) }
-func (s sliceByLess[E]) Less(i, j int) bool { return s.less(i, j) }
-func (s sliceByLess[E]) Swap(i, j int)      { s.x[i], s.x[j] = s.x[j], s.x[i] }`,
+type sliceFuncs struct {
+	n    int
+	less func(i, j int) bool
+	swap func(i, j int)
+}
+func (s sliceFuncs) Len() int           { return s.n }
+func (s sliceFuncs) Less(i, j int) bool { return s.less(i, j) }
+func (s sliceFuncs) Swap(i, j int)      { s.swap(i, j) }`,
 
 	"unicode/utf8": `
 func RuneCount(p []byte) (n int) {

@@ -16,10 +16,12 @@ import (
 //kiln:kernel
 func builtAndSorted(x []int32, out []int) {
 	sort.Slice(x, func(i, j int) bool { return x[i]/8 < x[j]/8 })
+	signs := []string{"-", "+"}
+	sort.SliceStable(signs, func(i, j int) bool { return signs[i] < signs[j] })
 	var b strings.Builder
 	for i, v := range x {
 		b.WriteByte('0' + byte(v%11))
-		out[i], _ = strconv.Atoi(b.String()[max(0, i-2):])
+		out[i], _ = strconv.Atoi(signs[i%2] + b.String()[max(0, i-2):])
 	}
 }
 

@@ -50,9 +50,13 @@ func continued(n int32, then func(int32) int32) int32 {
 
 //kiln:kernel
 func wrappedFunctions(x []int32, out [][2]int32) {
+	var serial int32
+	for v := range inOrder(0, 3) {
+		serial += v
+	}
 	kiln.For(len(x), func(i int) {
 		out[i][0] = foldedUpTo(x[i], int32(i%32))
-		out[i][1] = continued(x[i], func(v int32) int32 { return v - x[i] })
+		out[i][1] = continued(x[i], func(v int32) int32 { return v - serial })
 	})
 }
 
