@@ -106,9 +106,10 @@ const (
 )
 
 // joinsChunks reports whether a task's chunks are cut by a guess at its loops, may be joined, and are then a box.
+// Timing must not move a cut along the lanes, as fastmath may round otherwise at one.
 func (l *launch) joinsChunks() bool {
 	t := &l.tasks[l.task]
-	return t.Uneven && len(t.Reductions)+len(t.Scatters) == 0 && l.grid.count() == int(l.grid.pieces[0])
+	return t.Uneven && (t.Rank > 1 || t.Lanes <= 1) && len(t.Reductions)+len(t.Scatters) == 0 && l.grid.count() == int(l.grid.pieces[0])
 }
 
 // runGroup runs the chunks of one of copies.groups. Where each group is a chunk, it may join some.
