@@ -6,6 +6,7 @@ package audit
 
 import (
 	"context"
+	"crypto/sha256"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -43,15 +44,17 @@ type binary struct {
 	path      func() (string, error)
 }
 
-var running = binary{runtime.Version(), sync.OnceValue(func() *debug.BuildInfo {
+func buildInfo() *debug.BuildInfo {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		return info
 	}
 	return &debug.BuildInfo{}
-}), os.Executable}
+}
 
 // Stale returns embedded.Excerpt.Stale for each claim. The file is that of the generated code, as the binary names it.
-func Stale(claims []Claim, file string) []string { return running.stale(claims, file) }
+func Stale(claims []Claim, file string) []string {
+	return binary{runtime.Version(), sync.OnceValue(buildInfo), os.Executable}.stale(claims, file)
+}
 
 func (b binary) stale(claims []Claim, file string) []string {
 	verdicts := make([]string, len(claims))
@@ -95,13 +98,7 @@ func (b binary) version(c Claim) (version string, vendored bool) {
 		version, _, _ = strings.Cut(b.goVersion, "X:") // experiments
 		return strings.TrimRight(version, " -"), false
 	}
-	var owner *debug.Module
-	main := debug.Module{Path: b.info().Main.Path}
-	for _, m := range append(slices.Clip(b.info().Deps), &main) {
-		if strings.HasPrefix(c.Path+"/", m.Path+"/") && (owner == nil || len(m.Path) > len(owner.Path)) {
-			owner = m
-		}
-	}
+	owner := b.owner(c.Path)
 	if owner != nil && owner.Replace != nil {
 		owner = owner.Replace
 	}
@@ -109,6 +106,33 @@ func (b binary) version(c Claim) (version string, vendored bool) {
 		return "", false
 	}
 	return owner.Path + "@" + owner.Version, owner.Sum == ""
+}
+
+// owner returns the dependency that has a package, or nil.
+func (b binary) owner(path string) (owner *debug.Module) {
+	main := &debug.Module{Path: b.info().Main.Path}
+	for _, m := range append(slices.Clip(b.info().Deps), main) {
+		if strings.HasPrefix(path+"/", m.Path+"/") && (owner == nil || len(m.Path) > len(owner.Path)) {
+			owner = m
+		}
+	}
+	if owner == main {
+		return nil
+	}
+	return owner
+}
+
+// agrees reports whether the go command has found a package where the build did, as far as the binary tells.
+// A workspace or a flag can have chosen otherwise then, with no trace in go.mod.
+func (b binary) agrees(path string, r row) bool {
+	switch owner := b.owner(path); {
+	case owner == nil:
+		return true
+	case owner.Replace != nil:
+		return filepath.Clean(owner.Replace.Path) == filepath.Clean(r.replacement)
+	default:
+		return r.replacement == "" && strings.HasPrefix(owner.Version, "v") != r.isMain
+	}
 }
 
 // source is a package on disk.
@@ -125,19 +149,20 @@ func (b binary) find(paths []string, file string) map[string]source {
 	found := map[string]source{}
 	exe, _ := b.path()
 	// go run has just compared what it starts from its cache with the source.
-	cached := strings.HasSuffix(filepath.Dir(exe), "-d")
+	hash, cached := strings.CutSuffix(filepath.Base(filepath.Dir(exe)), "-d")
+	cached = cached && len(hash) == 2*sha256.Size
 	var linked time.Time
 	if stat, err := os.Stat(exe); err == nil {
 		linked = stat.ModTime()
 	}
 	ask := func(folder string, built bool) {
 		program := strings.TrimSuffix(b.info().Path, ".test")
-		rows := list(folder, append([]string{program}, paths...))
+		rows := list(folder, built, append([]string{program}, paths...))
 		// Another module may choose other versions.
 		main, listed := rows[program]
 		built = built && (listed && main.isMain || program == "command-line-arguments")
 		for _, path := range paths {
-			if row, ok := rows[path]; ok && row.dir != "" {
+			if row, ok := rows[path]; ok && row.dir != "" && (row.standard || b.agrees(path, row)) {
 				version, vendored := b.version(Claim{Path: path})
 				immutable := row.standard || version != "" && !vendored && !row.vendored
 				asBuilt := built && (cached || isOlder(linked, row.dir, main.goMod))
@@ -172,25 +197,29 @@ func isOlder(than time.Time, dir, goMod string) bool {
 
 // row is what the go command says of a package.
 type row struct {
-	dir, version, goMod        string
-	standard, isMain, vendored bool
+	dir, version, goMod, replacement string
+	standard, isMain, vendored       bool
 }
 
 const listFormat = "{{.ImportPath}}\t{{.Dir}}\t{{if .Standard}}{{.Root}}{{end}}\t" +
-	"{{with .Module}}{{with or .Replace .}}{{if .Version}}{{.Path}}@{{.Version}}{{end}}{{end}}\t{{.Main}}\t{{.GoMod}}\t{{.Dir}}{{else}}\t\t\t{{end}}"
+	"{{with .Module}}{{with or .Replace .}}{{if .Version}}{{.Path}}@{{.Version}}{{end}}{{end}}\t{{.Main}}\t{{.GoMod}}\t{{.Dir}}\t{{with .Replace}}{{.Path}}{{end}}{{else}}\t\t\t\t{{end}}"
 
-// list downloads nothing, and runs nothing of the folder's.
-func list(folder string, paths []string) map[string]row {
+// list downloads nothing, and runs nothing of the folder's. Only one that the binary was built in may choose the toolchain.
+func list(folder string, built bool, paths []string) map[string]row {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "go", append([]string{"list", "-e", "-find", "-buildvcs=false", "-f", listFormat, "--"}, paths...)...)
 	cmd.Dir, cmd.WaitDelay = folder, time.Second
 	cmd.Env = append(cmd.Environ(), "GOPROXY=off", "GONOPROXY=none")
+	if !built {
+		// It may be anyone's. With -mod=mod the go command would also write there.
+		cmd.Env = append(cmd.Env, "GOTOOLCHAIN=local", "GOFLAGS=-buildvcs=false")
+	}
 	out, _ := cmd.Output() // without an answer, nothing is found
 	rows := map[string]row{}
 	for line := range strings.Lines(string(out)) {
-		if f := strings.Split(strings.TrimRight(line, "\r\n"), "\t"); len(f) == 7 {
-			r := row{dir: f[1], version: f[3], goMod: f[5], standard: f[2] != "", isMain: f[4] == "true", vendored: f[6] == ""}
+		if f := strings.Split(strings.TrimRight(line, "\r\n"), "\t"); len(f) == 8 {
+			r := row{dir: f[1], version: f[3], goMod: f[5], replacement: f[7], standard: f[2] != "", isMain: f[4] == "true", vendored: f[6] == ""}
 			if r.standard {
 				r.version = GoVersion(f[2])
 			}

@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/kiln/kiln/internal/embedded"
@@ -81,5 +82,51 @@ func TestAFolderCountsOnlyAsItWasBuilt(t *testing.T) {
 		if why := b.stale(claims, filepath.Join(dir, "kiln_gen.go"))[0]; !strings.Contains(why, test.want) || test.want == "" && why != "" {
 			t.Errorf("%+v: %q", test, why)
 		}
+	}
+}
+
+func TestOnlyTheFolderThatWasBuiltCounts(t *testing.T) {
+	t.Setenv("GOWORK", "off")
+	t.Setenv("GOFLAGS", "")
+	const text = "package dep\nfunc F() int { return 1 }\n"
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, fstest.MapFS{
+		"go.mod":     {Data: []byte("module a.com/m\nrequire a.com/dep v1.0.0\nreplace a.com/dep => ./dep\n")},
+		"main.go":    {Data: []byte("package main\n")},
+		"dep/go.mod": {Data: []byte("module a.com/dep\n")},
+		"dep/dep.go": {Data: []byte(text)},
+	}); err != nil {
+		t.Fatal(err)
+	}
+	program := filepath.Join(dir, "program")
+	if err := os.WriteFile(program, nil, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	files := []embedded.File{{Name: "dep.go", Text: []byte(text)}}
+	claims := []Claim{{Path: "a.com/dep", Files: files, Fingerprint: embedded.Fingerprint(files, files)}}
+	for name, dep := range map[string]*debug.Module{
+		"the same":    {Path: "a.com/dep", Version: "v1.0.0", Replace: &debug.Module{Path: "./dep", Version: "(devel)"}},
+		"another":     {Path: "a.com/dep", Version: "v1.0.0", Replace: &debug.Module{Path: "./fork", Version: "(devel)"}},
+		"a workspace": {Path: "a.com/dep", Version: "(devel)"},
+	} {
+		b := binary{
+			info: func() *debug.BuildInfo { return &debug.BuildInfo{Path: "a.com/m", Deps: []*debug.Module{dep}} },
+			path: func() (string, error) { return program, nil },
+		}
+		if why := b.stale(claims, filepath.Join(dir, "kiln_gen.go"))[0]; (why == "") != (name == "the same") {
+			t.Errorf("%s: %q", name, why)
+		}
+	}
+}
+
+func TestAnyFolderCannotChooseTheToolchain(t *testing.T) {
+	t.Setenv("GOWORK", "off")
+	t.Setenv("GOTOOLCHAIN", "auto")
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module a.com/m\ngo 1.21\ntoolchain go1.999.0\n"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	if rows := list(dir, false, []string{"cmp"}); !rows["cmp"].standard {
+		t.Errorf("the local toolchain has not answered: %v", rows)
 	}
 }
