@@ -3,8 +3,6 @@ package embedded
 import (
 	"bytes"
 	"go/build/constraint"
-	"go/scanner"
-	"go/token"
 	"runtime"
 	"runtime/debug"
 	"slices"
@@ -123,18 +121,18 @@ func Constraint(name string, text []byte) (all constraint.Expr) {
 	return all
 }
 
-// buildLines returns a file's go:build line, or else its lines of the older form.
+// buildLines returns a file's go:build line, or else its lines of the older form. Package go/scanner would add to every binary.
 func buildLines(text []byte) (lines []constraint.Expr) {
-	if !bytes.Contains(text, []byte("go:build")) && !bytes.Contains(text, []byte("+build")) {
-		return nil
-	}
-	var s scanner.Scanner
-	s.Init(token.NewFileSet().AddFile("", -1, len(text)), text, nil, scanner.ScanComments)
 	for {
-		_, kind, line := s.Scan()
-		if kind != token.COMMENT {
+		if text = bytes.TrimLeft(text, "\ufeff \t\r\n"); bytes.HasPrefix(text, []byte("/*")) {
+			_, text, _ = bytes.Cut(text[2:], []byte("*/"))
+			continue
+		} else if !bytes.HasPrefix(text, []byte("//")) {
 			return lines
 		}
+		var comment []byte
+		comment, text, _ = bytes.Cut(text, []byte("\n"))
+		line := strings.TrimSuffix(string(comment), "\r")
 		if c, err := constraint.Parse(line); err == nil && constraint.IsGoBuild(line) {
 			return []constraint.Expr{c}
 		} else if err == nil {

@@ -1,6 +1,7 @@
 package embedded
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -78,7 +79,7 @@ func builtinType(path, name string) reflect.Type {
 	if name == "any" {
 		return reflect.TypeFor[any]()
 	}
-	name = strings.NewReplacer("byte", "uint8", "rune", "int32").Replace(name)
+	name = cmp.Or(map[string]string{"byte": "uint8", "rune": "int32"}[name], name)
 	for t := range reflect.TypeFor[func(bool, int, int8, int16, int32, int64, uint, uint8, uint16, uint32, uint64, uintptr,
 		float32, float64, complex64, complex128, string, error)]().Ins() {
 		if t.Name() == name {

@@ -3,7 +3,6 @@ package sys
 import (
 	"errors"
 	"io/fs"
-	"maps"
 	"math"
 	"os"
 	"slices"
@@ -65,22 +64,27 @@ var claims = struct {
 func (r *Reservation) claim(bytes int) bool {
 	claims.Lock()
 	defer claims.Unlock()
-	taken := slices.Collect(maps.Values(claims.spans))
+	var starts, ends []int
+	for _, span := range claims.spans {
+		starts, ends = append(starts, span[0]), append(ends, span[1])
+	}
 	for line := range strings.Lines(readProc("self/maps")) {
 		from, rest, _ := strings.Cut(line, "-")
 		to, _, _ := strings.Cut(rest, " ")
 		start, _ := strconv.ParseInt(from, 16, 0)
 		if end, err := strconv.ParseInt(to, 16, 0); err == nil { // the kernel's own pages overflow it
-			taken = append(taken, [2]int{int(start), int(end)})
+			starts, ends = append(starts, int(start)), append(ends, int(end))
 		}
 	}
-	slices.SortFunc(taken, func(a, b [2]int) int { return a[0] - b[0] })
+	// Sorted apart, they leave the same gaps, and every binary is spared a sort of pairs.
+	slices.Sort(starts)
+	slices.Sort(ends)
 	middle, widest, end := 0, 0, 0
-	for _, span := range taken {
-		if gap := span[0] - end; gap > widest {
+	for i, start := range starts {
+		if gap := start - end; gap > widest {
 			middle, widest = end+gap/2, gap
 		}
-		end = max(end, span[1])
+		end = ends[i]
 	}
 	if widest/2 < bytes {
 		return false

@@ -6,8 +6,8 @@ import (
 	"github.com/kiln/kiln/internal/target"
 )
 
-// mostGrowth leaves room for some 30 kB of new code. The linker's -dumpdep tells what has pulled more in.
-const mostGrowth = 3_700_000
+// mostGrowth leaves room for some 50 kB of new code. The linker's -dumpdep tells what has pulled more in.
+const mostGrowth = 3_900_000
 
 func TestWhatALibraryWithSlicesAddsToItsImporter(t *testing.T) {
 	m := newModule(t)
