@@ -20,17 +20,41 @@ func (l *lowerer) test(v value, d dynamic, t *typ) (ok *ir.Value, get func() val
 	switch {
 	case t.kind != interfaceKind:
 		return l.holds(d, t), func() value { return l.unbox(d, t) }
+	case v.t != t && !l.in.KnowsWhole(t.written):
+		l.insist(b.IsZero(d.word), abi.Site{Format: "the generated code does not tell what methods " + t.String() + " has; " +
+			"assert to it by name, and run go generate"})
+		return b.Bool(false), func() value { return l.zero(t) }
 	case l.implements(v.t, t.shape):
 		return b.NonZero(d.word), func() value { return l.as(v, t) }
 	}
 	l.requireKnown(d)
 	tag := b.I64(0)
 	for _, candidate := range l.candidates(d) {
-		if l.implements(candidate, t.shape) {
+		if !l.canTell(candidate, t.shape) {
+			l.insist(b.Op(ir.Not, l.seems(d, candidate)), abi.Site{Format: "the generated code does not tell whether " + candidate.String() + " implements " +
+				t.String() + "; run go generate, with the type declared in the kernel's package or exported by one that it reaches"})
+		} else if l.implements(candidate, t.shape) {
 			tag = b.Op(ir.Select, l.seems(d, candidate), l.tagIn(t.shape, candidate), tag)
 		}
 	}
 	return b.NonZero(tag), func() value { return value{t: t, parts: []*ir.Value{tag, d.data}} }
+}
+
+// canTell reports whether the running program is sure to agree with implements.
+func (l *lowerer) canTell(t *typ, iface *shape) bool {
+	sure := true
+	for _, m := range iface.methods {
+		_, declared := t.lookUp(m.Func)
+		switch l.step(); {
+		case l.types.signatureIn(t, m.Func) == m.signature:
+			sure = sure && !l.in.IsMadeUp(declared)
+		case l.in.KnowsMethod(t.base().written, m.Func):
+			return true
+		default:
+			sure = false
+		}
+	}
+	return sure
 }
 
 // assertion evaluates x.(T), with or without its ok.

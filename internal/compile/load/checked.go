@@ -159,7 +159,8 @@ func (c *checked) instance(kernel *decl, options Options, typeArgs []types.Type)
 			in.excerpted[c.object(d).Pkg()] = true
 		}
 	}
-	in.Types = r.types()
+	r.completeAssertions()
+	in.Types, in.checked = r.types(), c
 	return in, r, nil
 }
 

@@ -23,6 +23,8 @@ type Needs struct {
 	Conditional map[string]Passes
 	Members     map[string]bool // the fields and methods in use, of any type
 
+	// Whole has the foreign interfaces that assertions depend on.
+	Whole map[metadata.Var]bool
 	// Handles has the variables that stand for Instance.Linked, with the names of their packages.
 	Handles map[metadata.Var]string
 
@@ -54,6 +56,7 @@ func (n *Needs) under(constraint string) Passes {
 func NewNeeds() *Needs {
 	return &Needs{
 		Files: map[string]bool{}, Passes: newPasses(), Conditional: map[string]Passes{}, Imports: map[string]bool{}, Foreign: map[metadata.Var]bool{}, Members: map[string]bool{},
+		Whole:   map[metadata.Var]bool{},
 		Handles: map[metadata.Var]string{}, promotions: map[Promotion]bool{}, embedders: map[*decl]bool{}, excerpts: map[string]*excerptNeeds{},
 	}
 }
@@ -77,7 +80,7 @@ func (n *Needs) add(r *reach, path string) {
 			}
 		}
 	}
-	for _, use := range r.promotions {
+	for _, use := range append(r.absences(path), r.promotions...) {
 		if use.user == path {
 			p := use.promotion(path)
 			if p.Constraint = spell(r.byPos[use.root.Pos()].file.constraint); p.Path != "" {
@@ -85,6 +88,9 @@ func (n *Needs) add(r *reach, path string) {
 			}
 			n.promotions[p] = true
 		}
+	}
+	for _, d := range r.whole {
+		n.Whole[metadata.Var{Pkg: r.owner[d].path, Name: d.name.Name}] = true
 	}
 	for d, namedBy := range r.foreign {
 		name := metadata.Var{Pkg: r.owner[d].path, Name: d.name.Name}
@@ -313,6 +319,7 @@ func (d *Draft) needAll(needs *Needs) error {
 	// A kernel that comes to a foreign function brings its own excerpt or stub.
 	maps.DeleteFunc(r.foreign, func(d *decl, _ map[speller]bool) bool { return d.token() == token.FUNC })
 	r.listTypes()
+	r.offerInterfaces()
 	needs.add(r, d.path)
 	return nil
 }

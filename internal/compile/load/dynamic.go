@@ -31,7 +31,7 @@ func (r *reach) demandForErrors(object types.Object) {
 	if object.Name() == "Is" && object.Pkg() != nil && object.Pkg().Path() == "errors" {
 		for _, of := range ErrorInterfaces {
 			r.demand(of, of.Method(0).Name())
-			r.keepMethods(of)
+			r.assertedTo(of)
 		}
 	}
 }

@@ -46,6 +46,7 @@ type Instance struct {
 	// Each is a constant, or a literal of arrays, slices and structs that ends in such, or nil for zero.
 	Constants map[*types.Var]ast.Expr
 
+	checked   *checked
 	refusals  map[types.Object]*embedded.Error
 	excerpted map[*types.Package]bool
 }

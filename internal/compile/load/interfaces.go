@@ -48,7 +48,11 @@ func (r *reach) calledDynamically(receiver types.Type, method types.Object) {
 func (r *reach) asserted(typ ast.Expr) {
 	if t := r.info.TypeOf(typ); t != nil && !r.off {
 		if of, ok := t.Underlying().(*types.Interface); ok {
-			r.keepMethods(of)
+			if _, isParam := types.Unalias(t).(*types.TypeParam); isParam {
+				r.assertsParam = true
+				return
+			}
+			r.assertedTo(of)
 			for method := range of.Methods() {
 				r.demand(t, method.Name())
 			}

@@ -25,6 +25,12 @@ type reach struct {
 	constraints map[ast.Node]bool
 	demands     []demanded
 	linked      []*decl // see link
+	// asked has the methods of the interfaces in assertions. For offered, see offerInterfaces.
+	asked, offered []*types.Func
+	whole          []*decl // the stubs that those interfaces are made of
+	// assertsParam is set if an assertion is to a type parameter, which any of typeArgs may stand for.
+	assertsParam bool
+	typeArgs     []types.Type
 	// foreign holds the stubs that source depends on directly. The value has those who name one.
 	foreign map[*decl]map[speller]bool
 	// members holds the names of the foreign fields and methods that source selects, and of the methods that it asks for.
@@ -266,6 +272,7 @@ func (r *reach) typ(t types.Type, pos token.Pos) (valid bool) {
 
 // satisfy adds the methods by which type arguments satisfy their constraints.
 func (r *reach) satisfy(params *types.TypeParamList, args []types.Type, pos token.Pos) {
+	r.typeArgs = append(r.typeArgs, args...)
 	for i := range min(params.Len(), len(args)) {
 		for wanted := range constraintOf(params.At(i)).Methods() {
 			if method, index, _ := types.LookupFieldOrMethod(args[i], true, wanted.Pkg(), wanted.Name()); method != nil {

@@ -137,7 +137,7 @@ func (o *output) foreigns() (map[string]*foreign, error) {
 		}
 		return foreigns[path]
 	}
-	thin := stub.Thin{IsForeign: o.draft.IsForeign, Members: o.needs.Members}
+	thin := stub.Thin{IsForeign: o.draft.IsForeign, Members: o.needs.Members, Whole: o.needs.Whole}
 	names := maps.Clone(o.needs.Foreign) // a part has none, and so no stubs
 	maps.Copy(names, o.needs.Others)
 	for _, name := range slices.SortedFunc(maps.Keys(names), func(a, b metadata.Var) int {

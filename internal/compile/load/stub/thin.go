@@ -4,6 +4,8 @@ import (
 	"go/types"
 	"maps"
 	"slices"
+
+	"github.com/kiln/kiln/internal/format/metadata"
 )
 
 // Thin writes the stubs that generated code carries. They leave out what the
@@ -14,9 +16,14 @@ type Thin struct {
 	IsForeign func(path, name string) bool
 	// Members holds the names of the fields and methods to keep.
 	Members map[string]bool
+	// Whole holds the interfaces that assertions depend on.
+	Whole map[metadata.Var]bool
 
 	wanted map[string]map[string]*want // by path and name
 }
+
+// WholePrefix, with an interface's name, is that of a constant which tells that the stub has all its methods.
+const WholePrefix = "_whole"
 
 // want is how much of an object is needed.
 type want struct {
@@ -156,7 +163,11 @@ func (t *Thin) Stubs() map[string]Stub {
 				out = newWriter(w.object.Pkg())
 			}
 			if w.declared && !w.mirrored {
-				out.object(w.object, t.definition(w.object, w.laidOut))
+				kept := t.definition(w.object, w.laidOut)
+				out.object(w.object, kept)
+				if of, ok := kept.(*types.Interface); ok && t.Whole[metadata.Var{Pkg: path, Name: name}] && types.Identical(of, w.object.Type().Underlying()) {
+					out.body.WriteString("const " + WholePrefix + name + " = true\n")
+				}
 			}
 			for _, method := range t.methods(w.object) {
 				out.function(method)
