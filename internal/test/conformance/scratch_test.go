@@ -190,6 +190,16 @@ func TestTheLimitCountsWhatIsHeld(t *testing.T) {
 	})
 }
 
+func TestALimitBeyondTheDevice(t *testing.T) {
+	t.Parallel()
+	onEachTarget(t, func(t *testing.T, tg *target) {
+		p, out := tg.openFor(t, kiln.Config{Threads: 2, ScratchBytes: 4 << 30}), make([]int, 300)
+		if err := churnOn(p, out, 2000, 500, 100); err != nil || out[299] != 99 {
+			t.Fatalf("got %d and %v", out[299], err)
+		}
+	})
+}
+
 func grownTree(depth int, key int32) *searchNode {
 	if depth == 0 {
 		return nil

@@ -9,21 +9,32 @@ import (
 const (
 	defaultThreadArena = 64 << 10
 	defaultSerialArena = 64 << 20
-	// mostArena is more than any device has.
-	mostArena = 1 << 40
-	// arenasLimit is the most that a task of several groups takes for its threads' arenas.
+	// arenasLimit is the most that all of a launch's arenas take.
 	arenasLimit = 1 << 30
 	// arenasKept is how long their buffer outlasts its last use, if other launches follow.
 	arenasKept = time.Second
 )
 
-// arenaSizes returns the launch's abi.GPULaunch.SerialArena and ThreadArena.
+func (d *Device) arenasRoom() int64 { return min(arenasLimit, d.info.Memory/8) }
+
+// arenaSizes returns the launch's abi.GPULaunch.SerialArena and ThreadArena. A limit that is meant for a CPU
+// may be far too large for a group's threads, so they get no more than there is room for.
 func (l *launch) arenaSizes() (serial, thread int64) {
-	limit := min(l.Launch.ScratchBytes, mostArena)
-	if l.kernel.plan.Arena {
-		serial = cmp.Or(limit, defaultSerialArena) &^ 7
+	k, limit := l.kernel, l.Launch.ScratchBytes
+	room, threads := k.device.arenasRoom(), 0
+	for _, task := range k.plan.Tasks {
+		if task.Arena {
+			threads = max(threads, task.Threads)
+		}
 	}
-	return serial, cmp.Or(limit, defaultThreadArena) &^ 7
+	if k.plan.Arena {
+		serial = min(cmp.Or(limit, defaultSerialArena), room) &^ 7
+	}
+	if threads > 0 {
+		serial = min(serial, room/2) &^ 7
+		thread = min(cmp.Or(limit, defaultThreadArena), (room-serial)/int64(threads)) &^ 7
+	}
+	return serial, thread
 }
 
 // groups returns how many run a task. Where its threads allocate, they are as many as have room.
@@ -32,8 +43,8 @@ func (l *launch) groups(task int) int {
 	if !k.plan.Tasks[task].Arena {
 		return k.groups[task]
 	}
-	_, thread := l.arenaSizes()
-	room := min(arenasLimit, k.device.info.Memory/8)
+	serial, thread := l.arenaSizes()
+	room := k.device.arenasRoom() - serial
 	return max(1, min(k.groups[task], int(room/max(thread, 1))/k.plan.Tasks[task].Threads))
 }
 
