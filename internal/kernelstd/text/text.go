@@ -31,6 +31,30 @@ func IndexByte[T ~string | ~[]byte](s T, c byte) int {
 
 // Count returns how often c is in s.
 func Count[T ~string | ~[]byte](s T, c byte) int {
+	var total uint
+	// Widening costs more than comparing, so a long text is cut in eight, whose hits are added as bytes first.
+	if len(s) >= 2048 {
+		n := len(s) / (8 * 64) * 64
+		part := func(k int) T { return s[k*n:][:n] }
+		s0, s1, s2, s3, s4, s5, s6, s7 := part(0), part(1), part(2), part(3), part(4), part(5), part(6), part(7)
+		for i := range n {
+			var hits byte
+			add := func(x, y byte) {
+				if x == c {
+					hits++
+				}
+				if y == c {
+					hits++
+				}
+			}
+			add(s0[i], s1[i])
+			add(s2[i], s3[i])
+			add(s4[i], s5[i])
+			add(s6[i], s7[i])
+			total += uint(hits)
+		}
+		s = s[8*n:]
+	}
 	// A comparison gives a byte of ones, and processors sum bytes in one instruction.
 	const ones = 0xFF
 	var sum uint
@@ -41,7 +65,7 @@ func Count[T ~string | ~[]byte](s T, c byte) int {
 		}
 		sum += uint(hit)
 	}
-	return int(sum / ones)
+	return int(total + sum/ones)
 }
 
 // Index returns where sep first is in s, or -1.
