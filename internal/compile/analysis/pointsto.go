@@ -19,6 +19,14 @@ type Heap[O comparable] struct {
 	Spend func()
 	// Clamped tells that no index of an element that holds pointers comes into range by wrapping around.
 	Clamped bool
+	// Filters has what else is known of some results of Builder.Copy.
+	Filters map[*ir.Value]Filter[O]
+}
+
+// Filter tells that a pointer leads only into objects that one of some others leads into, or that pass a test.
+type Filter[O comparable] struct {
+	Among []*ir.Value
+	Or    func(O) bool
 }
 
 // PointsTo has the objects that each pointer of a function may lead to, and at which offsets.
@@ -50,6 +58,13 @@ type node[O comparable] struct {
 	offsets map[O]growing
 
 	flows, loads, stores []edge[O]
+	gates                []*gate[O]
+}
+
+// gate is a flow with a Filter.
+type gate[O comparable] struct {
+	from, among, to *node[O]
+	or              func(O) bool
 }
 
 type growing struct {
@@ -149,6 +164,14 @@ func (p *PointsTo[O]) constrain(in *ir.Instr) {
 	case ir.Field, ir.Cell:
 		p.copy(in.Args[:1], in.Results)
 	case ir.Select:
+		if filter, ok := p.heap.Filters[in.Result()]; ok {
+			g := &gate[O]{p.of(in.Args[1]), &node[O]{}, p.of(in.Result()), filter.Or}
+			g.from.gates, g.among.gates = append(g.from.gates, g), []*gate[O]{g}
+			for _, v := range filter.Among {
+				p.flow(p.of(v), g.among, nil)
+			}
+			return
+		}
 		p.copy(in.Args[1:2], in.Results)
 		p.copy(in.Args[2:], in.Results)
 	case ir.Loop:
@@ -228,6 +251,12 @@ func (p *PointsTo[O]) propagate(n *node[O], o O) {
 	at := n.offsets[o].Offsets
 	for _, e := range n.flows {
 		p.add(e.other, o, p.displace(o, at, e.offset))
+	}
+	for _, g := range n.gates {
+		from, arrived := g.from.offsets[o]
+		if _, among := g.among.offsets[o]; arrived && (among || g.or(o)) {
+			p.add(g.to, o, from.Offsets)
+		}
 	}
 	v := p.variables[o]
 	if v == nil {

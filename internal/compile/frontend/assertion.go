@@ -34,6 +34,7 @@ func (l *lowerer) test(v value, d dynamic, t *typ) (ok *ir.Value, get func() val
 			l.insist(b.Op(ir.Not, l.seems(d, candidate)), abi.Site{Format: "the generated code does not tell whether " + candidate.String() + " implements " +
 				t.String() + "; run go generate, with the type declared in the kernel's package or exported by one that it reaches"})
 		} else if l.implements(candidate, t.shape) {
+			l.retagged[candidate] = l.retagged[candidate] || d.hosted
 			tag = b.Op(ir.Select, l.seems(d, candidate), l.tagIn(t.shape, candidate), tag)
 		}
 	}

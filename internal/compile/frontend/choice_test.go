@@ -3,8 +3,10 @@ package frontend_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/kiln/kiln/internal/compile/frontend"
 	"github.com/kiln/kiln/internal/compile/ir"
 	"github.com/kiln/kiln/internal/compile/opt"
 	"github.com/kiln/kiln/internal/compile/pass"
@@ -56,5 +58,35 @@ func TestOnlyLinksThatAreFollowedAreWalked(t *testing.T) {
 		if fmt.Sprint(got) != want {
 			t.Errorf("%s\n got %v\nwant %s", kernel, got, want)
 		}
+	}
+}
+
+func TestDynamicTypesAreTracedApart(t *testing.T) {
+	const swappers = `type Swapper interface{ swap() }
+type Ints []int; func (s Ints) swap() { s[0], s[1] = s[1], s[0] }
+type Refs []*int; func (s Refs) swap() { s[0], s[1] = s[1], s[0] }
+type Cell struct{ n int }; func (c *Cell) swap() { c.n++ }
+type Link struct{ p *int }; func (l *Link) swap() { l.p = nil }
+type Idle []int; func (s Idle) swap() {}
+func run(s Swapper, n int) { if s.swap(); n > 0 { run(s, n-1) } }
+func k(xs, kept []int, c *Cell, theirs Refs, n int) { a := 1; run(Ints(xs), n); run(Refs{&a, &n}, n); run(c, n); run(&Link{&a}, n); run(Idle(kept), n)
+`
+	var written []string
+	for _, p := range lower(t, swappers+"}").Footprint.Places {
+		if p.Writes {
+			written = append(written, p.Name)
+		}
+	}
+	if slices.Sort(written); fmt.Sprint(written) != "[c xs]" {
+		t.Errorf("the kernel writes %v", written)
+	}
+	const asserted = `type A struct{ n int }; func (a *A) grow() { a.n++ }; type B struct{ n int }; func (b *B) grow() { b.n-- }
+type Grower interface{ grow() }
+func k(all []any, n int) { var g Grower = &B{}; if n > 0 { g = all[n].(Grower) }; g.grow(); _ = A{} }`
+	if !slices.ContainsFunc(lower(t, asserted).Footprint.Places, func(p footprint.Place) bool { return p.Writes && strings.Contains(p.Name, "A") }) {
+		t.Error("the write to an asserted value of the host's is lost")
+	}
+	if _, err := tryLower(t, swappers+"run(theirs, n) }", frontend.Options{}); !strings.Contains(fmt.Sprint(err), "bypass the garbage collector") {
+		t.Errorf("swapping the host's pointers gives %v", err)
 	}
 }

@@ -71,6 +71,7 @@ func newLowerer(in *load.Instance, b *ir.Builder, p *plan) *lowerer {
 		in: in, b: b, plan: p, types: p.types, scope: &scope{},
 		surveys: map[instance]*survey{}, methods: map[methodKey]method{}, varIndex: map[metadata.Var]int{}, locals: map[*ir.Value]*object{},
 		routines: map[string]routine{}, copies: map[*ast.BlockStmt]copies{}, captures: map[ast.Node][]*types.Var{},
+		boxes: map[*typ][]*ir.Value{}, unboxed: map[*ir.Value]unboxing{}, retagged: map[*typ]bool{},
 	}
 }
 
@@ -107,6 +108,12 @@ type lowerer struct {
 	copies   map[*ast.BlockStmt]copies
 	captures map[ast.Node][]*types.Var
 	anchors  int // counts Fors and atomics
+
+	// boxes has the roots of the second words of the interfaces that the kernel makes.
+	boxes   map[*typ][]*ir.Value
+	unboxed map[*ir.Value]unboxing
+	// retagged has the types of the host's values that an assertion gives a tag.
+	retagged map[*typ]bool
 
 	handles       *handles  // once an interface of the host's is looked into
 	binding       guess     // whose receiver is being found

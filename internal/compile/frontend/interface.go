@@ -5,6 +5,7 @@ import (
 	"go/types"
 	"slices"
 
+	"github.com/kiln/kiln/internal/compile/analysis"
 	"github.com/kiln/kiln/internal/compile/ir"
 	"github.com/kiln/kiln/internal/format/abi"
 	"github.com/kiln/kiln/internal/format/footprint"
@@ -53,7 +54,7 @@ func (l *lowerer) toInterface(v value, t *typ) value {
 	if v.t.kind != interfaceKind {
 		v = l.withSignature(v)
 		data := l.box(v)
-		l.plan.boxed[v.t] = true
+		l.plan.boxed[v.t], l.boxes[v.t] = true, append(l.boxes[v.t], data.Root())
 		return value{t: t, parts: []*ir.Value{l.tagIn(t.shape, v.t), data}}
 	}
 	// An itab for one interface tells the type in any other that has methods.
@@ -86,6 +87,14 @@ func (l *lowerer) box(v value) *ir.Value {
 func (l *lowerer) unbox(d dynamic, t *typ) value {
 	pointer := d.data
 	if !d.word.IsConst() {
+		if mixed := len(d.tagged) > 1 || d.hosted && len(d.tagged) > 0; mixed && !pointer.IsConst() && !pointer.IsExternal() && t.count > 0 {
+			root := l.b.Copy(pointer.Root())
+			l.unboxed[root] = unboxing{t, d.hosted}
+			if pointer.Op() == ir.PtrAdd {
+				root = l.b.OpWith(ir.PtrAdd, pointer.Def.Flags, root, pointer.Arg(1))
+			}
+			pointer = root
+		}
 		pointer = l.b.OpWith(ir.PtrAdd, ir.Cast, pointer, l.b.I64(0))
 	}
 	switch l.requireUsable(t); {
@@ -95,6 +104,22 @@ func (l *lowerer) unbox(d dynamic, t *typ) value {
 		return single(t, pointer)
 	}
 	return value{t: t, at: &place{pointer, l.b.I64(0), 0}, holding: frozen}
+}
+
+// unboxing is what is known where an interface's second word is taken for a value of one of its dynamic types.
+type unboxing struct {
+	t      *typ
+	hosted bool
+}
+
+// filters keeps the analysis of pointers from merging dynamic types: what comes out as a T has gone in as one, or is the host's.
+func (l *lowerer) filters() map[*ir.Value]analysis.Filter[*object] {
+	filters := map[*ir.Value]analysis.Filter[*object]{}
+	for v, u := range l.unboxed {
+		hosted := u.hosted || l.retagged[u.t]
+		filters[v] = analysis.Filter[*object]{Among: l.boxes[u.t], Or: func(o *object) bool { return hosted && o.scope == nil }}
+	}
+	return filters
 }
 
 // glance tells what an interface can hold. Its word may still be an itab.

@@ -44,7 +44,9 @@ type pointsTo struct {
 func (l *lowerer) analysePointers(f *ir.Func) *pointsTo {
 	p := &pointsTo{l: l, external: &object{}, globals: map[int64]*object{}}
 	p.args = p.newOutside(footprint.Place{Kind: footprint.Args}, nil, l.args)
-	p.PointsTo = analysis.TracePointers(f, analysis.Heap[*object]{Root: p.root, Period: (*object).period, Follow: p.follow, Spend: p.spend, Clamped: true})
+	p.PointsTo = analysis.TracePointers(f, analysis.Heap[*object]{
+		Root: p.root, Period: (*object).period, Follow: p.follow, Spend: p.spend, Clamped: true, Filters: l.filters(),
+	})
 	return p
 }
 

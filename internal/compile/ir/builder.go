@@ -153,6 +153,14 @@ func (b *Builder) Atomic(op abi.Combine, flags Flags, pointer, offset, v *Value)
 	return b.Emit(Instr{Op: Atomic, Flags: flags, Imm: int64(op), Args: []*Value{pointer, offset, v}}, v.Type)
 }
 
+// Copy returns another name for a value, which an analysis can know more about. Any rewrite removes it.
+func (b *Builder) Copy(v *Value) *Value {
+	if b.Dead() {
+		return v
+	}
+	return b.define(&Instr{Op: Select, Args: []*Value{b.Bool(true), v, v}}, v.Type, v.Range)
+}
+
 // Check faults at a site unless ok holds.
 func (b *Builder) Check(ok *Value, site int, operands ...*Value) {
 	b.Effect(Instr{Op: Check, Imm: int64(site), Args: append([]*Value{ok}, operands...)})

@@ -52,7 +52,6 @@ func (b *Builder) copyCheck() {
 }`,
 
 	// Go takes the slice as an any, and swaps by reflection. The algorithms, and so the orders of equal elements, are those of Sort and Stable.
-	// A closure holds the slice, since the analysis of pointers tells closures apart, and not the types in an interface.
 	"sort": `
 func Slice[S ~[]E, E any](x S, less func(i, j int) bool)              { Sort(sliceByLess(x, less)) }
 func SliceStable[S ~[]E, E any](x S, less func(i, j int) bool)        { Stable(sliceByLess(x, less)) }
