@@ -25,6 +25,9 @@ type (
 // Here is [lean.Here].
 func Here() lean.Place { return lean.Here() }
 
+// LiteralsIn is [lean.LiteralsIn].
+func LiteralsIn(pointer any, sample func()) any { return lean.LiteralsIn(pointer, sample) }
+
 // Part is [lean.Part].
 func Part[I any](describer any, method func(I) Description) Description {
 	return lean.Part(describer, method)

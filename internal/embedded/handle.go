@@ -13,6 +13,7 @@ import (
 
 // Generated code lists, among its variables, the types and functions that the host may hand to a kernel in an interface or a
 // function value. One called "type T" has a nil *T, and one called "func f" points at an interface that holds f.
+// For a literal it holds the Literals of its variable.
 
 // eface is how Go stores an any.
 type eface struct{ typ, data unsafe.Pointer }
@@ -29,9 +30,14 @@ func (p *Package) handleAddress(v metadata.Var) (unsafe.Pointer, error) {
 		return colorModelAddress(name), nil
 	}
 	if !isType {
-		found, err := p.Lookup(v)
+		name, lines, isLiteral := strings.Cut(v.Name, metadata.LinesMark)
+		found, err := p.Lookup(metadata.Var{Pkg: v.Pkg, Name: name})
 		if err != nil {
 			return nil, err
+		}
+		if isLiteral {
+			literals, _ := (*(*any)(found.Pointer.UnsafePointer())).(Literals) // there are none until it is initialised
+			return literals.address(lines), nil
 		}
 		return unsafe.Pointer(&(*eface)(found.Pointer.UnsafePointer()).data), nil
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/kiln/kiln/internal/compile/ir"
+	"github.com/kiln/kiln/internal/compile/load"
 	"github.com/kiln/kiln/internal/format/abi"
-	"github.com/kiln/kiln/internal/format/metadata"
 )
 
 // A function value stays a function, at no cost, until it has to be stored or to meet another. Then it becomes one word:
@@ -17,8 +17,8 @@ import (
 //   - or what Go has, if the host made it. That is even too, and is compared but never followed.
 
 var unknownFunctionFault = abi.Site{
-	Format: "the kernel was not compiled for this function value; pass a function that the kernel's package declares, " +
-		"not a closure or method value, and run go generate",
+	Format: "the kernel was not compiled for this function value; pass a function that the kernel's package declares or names, " +
+		"or a literal on lines of its own in one of its variables, not a closure or method value, and run go generate",
 }
 
 // closure is a function without the values in it, so that it holds in every attempt.
@@ -92,7 +92,14 @@ func (l *lowerer) materialise(fn *function, t *shape) *ir.Value {
 	if len(c.slots) == 0 || b.Dead() {
 		return b.Convert(ir.Bitcast, tag, ir.Ptr)
 	}
-	record, offset := l.allocate(c.size, ""), c.start()
+	size := c.size
+	if l.derive {
+		// A recursion's records become one array, where another closure's offsets must not seem to lie in the next level's record.
+		for _, other := range l.relyOn(t).closures {
+			size = max(size, other.size)
+		}
+	}
+	record, offset := l.allocate(size, ""), c.start()
 	l.initialise(record, l.integer(tag))
 	for i, s := range c.slots {
 		l.initialise(l.displace(record, b.I64(offset)), values[i])
@@ -210,12 +217,12 @@ func (l *lowerer) callChosen(v value, args []value) []value {
 			func(*ir.Instr) []*ir.Value { return []*ir.Value{b.Load(ir.I64, word, b.I64(-1), 0)} },
 			func(*ir.Instr) []*ir.Value { return []*ir.Value{bits} })[0]
 	}
-	var linked []*types.Func
+	var linked []load.Callee
 	var unknown func()
 	if p.hosted {
-		for _, obj := range l.in.Linked {
-			if fn, ok := obj.(*types.Func); ok && l.types.resolve(fn.Signature(), l.types.root).shape == v.t.shape {
-				linked = append(linked, fn)
+		for _, c := range l.in.Callees {
+			if l.types.resolve(c.Func.Signature(), l.types.functionEnv(c.Func, l.typeArgsOf(c))).shape == v.t.shape {
+				linked = append(linked, c)
 			}
 		}
 		unknown = func() { l.insist(b.IsZero(bits), unknownFunctionFault) }
@@ -225,13 +232,19 @@ func (l *lowerer) callChosen(v value, args []value) []value {
 		if i < own {
 			return b.Op(ir.Eq, tag, b.I64(2*int64(i+1)))
 		}
-		fn := linked[i-own]
-		return b.Op(ir.Eq, bits, l.loadHandle(metadata.Var{Pkg: pathOf(fn), Name: metadata.FuncPrefix + fn.Name()}))
+		return b.Op(ir.Eq, bits, l.loadHandle(linked[i-own].Handle))
 	}, func(i int, args []value) []value {
 		if i < own {
 			return l.call(l.putTogether(p.closures[i], word), args)
 		}
-		fn := linked[i-own]
-		return l.callGuess(guess{callee: fn}, func() *function { return l.declaredFunction(fn, nil) }, args)
+		c := linked[i-own]
+		return l.callGuess(guess{callee: c.Func}, func() *function { return l.declaredFunction(c.Func, l.typeArgsOf(c)) }, args)
 	}, unknown)
+}
+
+func (l *lowerer) typeArgsOf(c load.Callee) (args []*typ) {
+	for _, t := range c.TypeArgs {
+		args = append(args, l.types.resolve(t, l.types.root))
+	}
+	return args
 }

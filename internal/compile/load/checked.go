@@ -151,6 +151,9 @@ func (c *checked) instance(kernel *decl, options Options, typeArgs []types.Type)
 	if in.Linked = r.link(kernel); r.err != nil {
 		return nil, nil, r.err
 	}
+	in.Callees = slices.SortedFunc(slices.Values(r.hosted), func(a, b Callee) int {
+		return cmp.Or(cmp.Compare(a.Handle.Pkg, b.Handle.Pkg), cmp.Compare(a.Handle.Name, b.Handle.Name))
+	})
 	for _, d := range r.decls {
 		if fn, ok := d.syntax.(*ast.FuncDecl); ok && d.file.kind == sourceFile && (d.file.excerpt == nil || r.bodies[d]) {
 			in.Decls[c.object(d).(*types.Func)] = fn

@@ -37,15 +37,9 @@ func (r *reach) demandForErrors(object types.Object) {
 }
 
 // Handle returns the variable by which generated code lists one of Instance.Linked.
-func Handle(object types.Object) metadata.Var {
-	_, isFunc := object.(*types.Func)
-	return handle(object.Pkg().Path(), object.Name(), isFunc)
-}
+func Handle(object types.Object) metadata.Var { return handle(object.Pkg().Path(), object.Name()) }
 
-func handle(path, name string, isFunc bool) metadata.Var {
-	if isFunc {
-		return metadata.Var{Pkg: path, Name: metadata.FuncPrefix + name}
-	}
+func handle(path, name string) metadata.Var {
 	return metadata.Var{Pkg: path, Name: metadata.TypePrefix + name}
 }
 
@@ -188,22 +182,19 @@ func methodNames(t *types.Interface) (names []string) {
 	return names
 }
 
-// canLink reports whether generated code lists a declaration, or would.
+// canLink reports whether generated code lists a declaration as a type, or would.
 func (c *checked) canLink(u *unit, d *decl) bool {
-	fn, isFunc := d.syntax.(*ast.FuncDecl)
 	switch {
-	case d.trap != nil, IsLibrary(u.path), u.path == embedded.KilnPath, u.path == argumentsPath:
+	case d.trap != nil, d.token() != token.TYPE, IsLibrary(u.path), u.path == embedded.KilnPath, u.path == argumentsPath:
 		return false
 	case embedded.IsColorModel(u.path, d.name.Name):
 		return true
-	case isFunc && (u.path != c.root || fn.Recv != nil || fn.Type.TypeParams != nil):
-		return false
-	case !isFunc && (d.token() != token.TYPE || d.parts[0].(*ast.TypeSpec).TypeParams != nil):
+	case d.parts[0].(*ast.TypeSpec).TypeParams != nil:
 		return false
 	}
 	if l, running := c.provider.(*linked); running {
 		return slices.ContainsFunc(l.packages, func(p *embedded.Package) bool {
-			_, listed := p.Variable(handle(u.path, d.name.Name, isFunc))
+			_, listed := p.Variable(handle(u.path, d.name.Name))
 			return listed
 		})
 	}
@@ -238,6 +229,7 @@ func (c *checked) selectCandidates(kernel *decl) bool {
 	if w.isEmpty() {
 		return false
 	}
+	c.selectCallees(w.signatures)
 	for _, path := range slices.Sorted(maps.Keys(c.units)) {
 		u := c.units[path]
 		if u.source == nil || c.packages[path] == nil {
@@ -245,10 +237,8 @@ func (c *checked) selectCandidates(kernel *decl) bool {
 		}
 		for _, d := range u.source.all {
 			var fits bool
-			if fn, ok := d.syntax.(*ast.FuncDecl); ok {
-				fits = slices.ContainsFunc(w.signatures, func(t *types.Signature) bool {
-					return resembles(fn.Type.Params, t.Params()) && resembles(fn.Type.Results, t.Results())
-				})
+			if d.token() == token.FUNC && len(w.signatures) > 0 && embedded.IsColorModel(path, d.name.Name) {
+				c.add(u, d)
 			} else if d.token() == token.TYPE {
 				fits = slices.ContainsFunc(w.interfaces, func(t *types.Interface) bool {
 					return !slices.ContainsFunc(methodNames(t), func(name string) bool { return !u.source.mayHave(d, name, 0) })
@@ -318,16 +308,14 @@ func (r *reach) link(kernel *decl) (objects []types.Object) {
 		for _, of := range w.interfaces {
 			r.keepMethods(of)
 		}
+		r.linkCallees(w.signatures)
 		for _, d := range r.queue {
 			object := r.object(d)
 			if object == nil || slices.Contains(r.linked, d) || !r.canLink(r.owner[d], d) {
 				continue
 			}
-			fits := slices.ContainsFunc(w.signatures, func(t *types.Signature) bool { return types.Identical(t, object.Type()) })
-			if d.token() == token.TYPE {
-				fits = w.asserted[object] || !types.IsInterface(object.Type()) && (w.anything && r.seen[d] && r.owner[d].path == r.root ||
-					slices.ContainsFunc(w.interfaces, func(t *types.Interface) bool { return mayImplement(object.Type(), t) }))
-			}
+			fits := w.asserted[object] || !types.IsInterface(object.Type()) && (w.anything && r.seen[d] && r.owner[d].path == r.root ||
+				slices.ContainsFunc(w.interfaces, func(t *types.Interface) bool { return mayImplement(object.Type(), t) }))
 			if fits && r.canReach(d) {
 				r.decl(d, token.NoPos)
 				r.linked, objects = append(r.linked, d), append(objects, object)
@@ -370,8 +358,9 @@ func (r *reach) listTypes() {
 
 // addHandles leaves out those that a package generated with -all lists itself.
 func (n *Needs) addHandles(r *reach, path string) {
+	n.addCallees(r)
 	for _, d := range r.linked {
-		if embedded.IsColorModel(r.owner[d].path, d.name.Name) {
+		if d.token() != token.TYPE || embedded.IsColorModel(r.owner[d].path, d.name.Name) {
 			continue
 		}
 		if object := r.object(d); r.owner[d].path == path || d.file.disk == nil || d.file.excerpt != nil {

@@ -43,6 +43,8 @@ type decl struct {
 	trap *embedded.Error
 	// inTest marks a trap that stands for a declaration in a test file.
 	inTest bool
+	// literal is where a function literal lies, if this stands for one. See metadata.LinesMark.
+	literal string
 }
 
 func (d *decl) token() token.Token {
@@ -63,6 +65,7 @@ type index struct {
 	methods map[string][]*decl // by the receiver's type name
 	aliases []*decl
 	all     []*decl
+	files   []*file
 	// offered also has the later declarations of each name, which may be for other builds.
 	offered     []offer
 	constrained bool
@@ -107,6 +110,7 @@ func (x *index) addFile(f *file, rule varRule) {
 	if x.constrained = x.constrained || f.constraint != nil; x.name == "" {
 		x.name = f.syntax.Name.Name
 	}
+	x.files = append(x.files, f)
 	for _, syntax := range f.syntax.Decls {
 		switch syntax := syntax.(type) {
 		case *ast.FuncDecl:

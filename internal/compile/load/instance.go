@@ -38,8 +38,9 @@ type Instance struct {
 	ComplexDiv *types.Func
 	// Types lists the reached package-level types, sorted by path and name.
 	Types []*types.Named
-	// Linked lists the types and functions that the host can put in an interface or a function value, and a launch can tell apart.
-	Linked []types.Object
+	// Linked lists the types that the host can put in an interface, and a launch can tell apart.
+	Linked  []types.Object
+	Callees []Callee
 	// Hollow lists the interfaces whose stubs have dropped all their methods. They would pass for any, which is stored otherwise.
 	Hollow []*types.TypeName
 	// Constants has the initialisers of the variables that have no address, and never change.

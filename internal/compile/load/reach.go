@@ -25,6 +25,7 @@ type reach struct {
 	constraints map[ast.Node]bool
 	demands     []demanded
 	linked      []*decl // see link
+	hosted      []Callee
 	// asked has the methods of the interfaces in assertions. For offered, see offerInterfaces.
 	asked, offered []*types.Func
 	whole          []*decl // the stubs that those interfaces are made of

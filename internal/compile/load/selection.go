@@ -34,6 +34,8 @@ type selection struct {
 	members map[string]bool         // names that follow a dot, or are an interface's methods
 	waiting map[string][]unitMethod // methods of selected types, by a name that is not yet in members
 
+	callees []unitMethod // see possibleCallees
+
 	// tags, unless nil, gets those that the selected names depend on.
 	tags map[string]bool
 
@@ -186,9 +188,15 @@ func (s *selection) offerMethods(u *unit, typeName string) {
 }
 
 func (s *selection) file(u *unit, f *file) *selectedFile {
-	if selected := u.byFile[f]; selected != nil {
-		return selected
+	if u.byFile[f] == nil {
+		u.byFile[f] = s.withImports(f)
+		u.files = append(u.files, u.byFile[f])
 	}
+	return u.byFile[f]
+}
+
+// withImports returns a file of which nothing is selected.
+func (s *selection) withImports(f *file) *selectedFile {
 	selected := &selectedFile{file: f, imports: map[string]*ast.ImportSpec{}, used: map[*ast.ImportSpec]bool{}, decls: map[ast.Decl]bool{}}
 	for _, spec := range f.syntax.Imports {
 		switch {
@@ -204,8 +212,6 @@ func (s *selection) file(u *unit, f *file) *selectedFile {
 			selected.imports[name] = spec
 		}
 	}
-	u.byFile[f] = selected
-	u.files = append(u.files, selected)
 	return selected
 }
 

@@ -34,9 +34,12 @@ func (v Var) IsConstant() bool { return v.Pkg == constantPkg }
 const (
 	// TypePrefix is for the address of a type: "T", "*T", "[]*T" and so on, where Pkg declares T or is Predeclared.
 	TypePrefix = "type "
-	// FuncPrefix is for the value of a function that Pkg declares.
+	// FuncPrefix is for the value of a function that Pkg declares: "f", "f[float32]", or "v.func1" for a literal in a variable.
 	FuncPrefix = "func "
 )
+
+// LinesMark follows a literal's name, and comes before its first line, its last line and its file, which have spaces between them.
+const LinesMark = "@"
 
 // Predeclared is the Pkg of int and its like.
 const Predeclared = "builtin"

@@ -5,6 +5,7 @@ package tapetest
 
 import (
 	"embed"
+	"iter"
 
 	"github.com/kiln/kiln"
 	"github.com/kiln/kiln/kilnimpl"
@@ -518,6 +519,21 @@ func flatStencilOn(t kiln.Target, y *line, x *line, rows int, columns int) error
 }
 
 var kilnTestKernel_flatStencil = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "flatStencil"}
+
+// foldBranchesOn launches the kernel foldBranches on t.
+func foldBranchesOn(t kiln.Target, y *line, x *line, root *branch) error {
+	type args struct {
+		in0 *line
+		in1 *line
+		in2 *branch
+	}
+	_, err := kilnimpl.Launch(t, &kilnTestKernel_foldBranches, args{in0: y, in1: x, in2: root}, func(a *args) {
+		foldBranches(a.in0, a.in1, a.in2)
+	})
+	return err
+}
+
+var kilnTestKernel_foldBranches = kilnimpl.Kernel{Package: &kilnTestPackage, Name: "foldBranches"}
 
 // fourAxesOn launches the kernel fourAxes on t.
 func fourAxesOn(t kiln.Target, y *kiln.Field4[float32], x *kiln.Field4[float32]) error {
@@ -1880,6 +1896,7 @@ func (kilnTestLister) KilnLaunchers() []interface{} {
 		fillRowOn,
 		flatEdgesOn,
 		flatStencilOn,
+		foldBranchesOn,
 		fourAxesOn,
 		growAndPruneOn,
 		grownValuesOn,
@@ -1981,6 +1998,7 @@ var kilnTestPackage = kilnimpl.Package{Format: 1, Describer: kilnTestDescriber{}
 //go:embed faults_test.go
 //go:embed helpers_test.go
 //go:embed history_test.go
+//go:embed iterator_test.go
 //go:embed language_test.go
 //go:embed layouts_test.go
 //go:embed maths_test.go
@@ -2013,6 +2031,16 @@ func (kilnTestDescriber) Describe() kilnimpl.Description {
 				Name: "fmt",
 				Stub: `
 func Sprintf(string, ...any) string
+`,
+			},
+			{
+				Path: "iter",
+				Name: "iter",
+				Types: []kilnimpl.Type{
+					{Name: "Seq[int16]", Pointer: (*iter.Seq[int16])(nil)},
+				},
+				Stub: `
+type Seq[V any] func(yield func(V) bool)
 `,
 			},
 		},

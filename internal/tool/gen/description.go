@@ -36,6 +36,7 @@ func (o *output) writeDescription(packageVar, describer string) error {
 		o.line("var ", bundleVar, " string\n")
 		o.line("var _ = ", impl, ".RegisterBundle(&", packageVar, ")\n")
 	}
+	o.writeLiterals()
 	o.line("type ", describer, " struct{}\n")
 	o.line("func (", describer, ") Describe() ", impl, ".Description {")
 	o.line("return ", impl, ".Description{")

@@ -36,6 +36,8 @@ type output struct {
 	body    bytes.Buffer
 	imports map[string]imported // by path
 	taken   map[string]bool     // names that the file declares, and type parameters, which would hide them
+	// literals has, for each variable with function literals that kernels can call, the one that lists them.
+	literals map[string]string
 	// guardImports lists the builtins under whose names the file imports a package.
 	guardImports []string
 	// wideConstants compares each foreign integer of over 64 bits, which no value can pass, with what it is now.
