@@ -22,7 +22,7 @@ func TestSameBodyOtherTypesOrConstants(t *testing.T) {
 func TestEveryConfigField(t *testing.T) {
 	t.Parallel()
 	changesCode := map[string]bool{
-		"Debug": true, "Profile": false, "Threads": false, "Mode": false, "Policy": false, "MaxBytes": false, "CleanFactor": false,
+		"Debug": true, "Profile": false, "Threads": false, "ScratchBytes": false, "Mode": false, "Policy": false, "MaxBytes": false, "CleanFactor": false,
 		"KeepIR": true, // the entry is replaced, under the same key
 	}
 	base := newJob(t, "halve[float]")
