@@ -31,7 +31,7 @@ ARM64_LLVM := libLLVM.so.19.1
 ARM64_TARGET := arm64
 QEMU := qemu-aarch64 -L /usr/aarch64-linux-gnu
 
-.PHONY: run excerpts test test-goroot test-tools test-packages test-conformance test-llvms test-oldest-llvm test-newest-llvm test-arm64 on-qemu test-windows on-wine lint bench bench-nests bench-plain bench-windows gpu-check
+.PHONY: run excerpts test test-goroot test-tools test-packages test-conformance test-race test-builds test-oldest-llvm test-newest-llvm test-arm64 on-qemu test-windows on-wine lint bench bench-nests bench-plain bench-windows gpu-check
 
 run:
 	go run ./examples/fractal
@@ -39,12 +39,12 @@ run:
 # A machine may have several versions of LLVM, so each run names the one that it means.
 # Go does not see that KILN_LLVM matters, and would answer from its cache but for -count=1.
 # Compilers make much garbage and keep little, so they would collect nearly all the time.
-test test-llvms: export GOGC := 400
+test test-builds: export GOGC := 400
 test: test-tools
 	$(MAKE) --jobs=2 --output-sync=line test-packages test-conformance
 
-test-llvms: test-tools
-	$(MAKE) --jobs=2 --output-sync=line test-oldest-llvm test-newest-llvm
+test-builds: test-tools
+	$(MAKE) --jobs=2 --output-sync=line test-newest-llvm test-oldest-llvm test-arm64 test-race
 
 # Kernels that call other projects' code have this tag, so that the copies of it are in files that git ignores.
 excerpts:
@@ -60,15 +60,15 @@ test-tools: excerpts
 test-packages:
 	KILN_LLVM=libLLVM.so.19.1 $(GO_TEST) -count=1 $$(go list ./... | grep -v '/conformance$$')
 	KILN_LLVM=libLLVM.so.19.1 go test -C examples/gonum -tags excerpts -count=1 .
-	KILN_LLVM=libLLVM.so.19.1 CGO_ENABLED=1 $(GO_TEST) -race $(RACE_PACKAGES) -skip '$(SERIAL_TESTS)'
 	CGO_ENABLED=0 go test -count=1 $(STATIC_CALLS)
 	$(WITHOUT_AVX512) $(GO_TEST) -count=1 ./internal/bundle -run RetiredGPUCode
 
 test-conformance:
-	rm -rf $(CARRIED)/arm64
-	KILN_LLVM=libLLVM.so.19.1 KILN_TEST_FOR=$(ARM64_TARGET) KILN_TEST_CODE=$(CARRIED)/arm64 $(GO_TEST) -count=1 ./internal/test/conformance
+	KILN_LLVM=libLLVM.so.19.1 $(GO_TEST) -count=1 ./internal/test/conformance
 	$(WITHOUT_AVX512) $(GO_TEST) -count=1 ./internal/test/conformance -run 'Maths|Quantised' -targets vulkan
-	$(MAKE) on-qemu
+
+test-race:
+	KILN_LLVM=libLLVM.so.19.1 CGO_ENABLED=1 $(GO_TEST) -race $(RACE_PACKAGES) -skip '$(SERIAL_TESTS)'
 
 # The programs that test Go's own compiler, as kernels. test-packages runs a sample.
 test-goroot:
