@@ -25,8 +25,6 @@ type Needs struct {
 
 	// Whole has the foreign interfaces that assertions depend on.
 	Whole map[metadata.Var]bool
-	// Handles has the variables that stand for Instance.Linked, with the names of their packages.
-	Handles map[metadata.Var]string
 
 	promotions map[Promotion]bool
 	embedders  map[*decl]bool // the draft's types that have embedded fields
@@ -37,9 +35,13 @@ type Needs struct {
 type Passes struct {
 	Vars   map[string]bool       // of the draft
 	Others map[metadata.Var]bool // those of Needs.Foreign that it can spell
+	// Handles has the variables that stand for Instance.Linked, with the names of their packages.
+	Handles map[metadata.Var]string
 }
 
-func newPasses() Passes { return Passes{map[string]bool{}, map[metadata.Var]bool{}} }
+func newPasses() Passes {
+	return Passes{map[string]bool{}, map[metadata.Var]bool{}, map[metadata.Var]string{}}
+}
 
 // under returns the passes for a build constraint.
 func (n *Needs) under(constraint string) Passes {
@@ -56,8 +58,8 @@ func (n *Needs) under(constraint string) Passes {
 func NewNeeds() *Needs {
 	return &Needs{
 		Files: map[string]bool{}, Passes: newPasses(), Conditional: map[string]Passes{}, Imports: map[string]bool{}, Foreign: map[metadata.Var]bool{}, Members: map[string]bool{},
-		Whole:   map[metadata.Var]bool{},
-		Handles: map[metadata.Var]string{}, promotions: map[Promotion]bool{}, embedders: map[*decl]bool{}, excerpts: map[string]*excerptNeeds{},
+		Whole:      map[metadata.Var]bool{},
+		promotions: map[Promotion]bool{}, embedders: map[*decl]bool{}, excerpts: map[string]*excerptNeeds{},
 	}
 }
 

@@ -198,9 +198,9 @@ func (c *checked) canLink(u *unit, d *decl) bool {
 			return listed
 		})
 	}
-	// Generated code is for all builds, and names what its own package can.
+	// Generated code names what its own package can. Only that package's constraints have parts to do it in.
 	disk := d.file.disk
-	if disk != nil && (disk.Obstacle != "" || d.file.constraint != nil) {
+	if disk != nil && (disk.Obstacle != "" || d.file.constraint != nil && d.file.excerpt != nil) {
 		return false
 	}
 	return disk != nil && d.file.excerpt == nil || d.name.IsExported() && canImport(c.root, u.path)
@@ -364,7 +364,7 @@ func (n *Needs) addHandles(r *reach, path string) {
 			continue
 		}
 		if object := r.object(d); r.owner[d].path == path || d.file.disk == nil || d.file.excerpt != nil {
-			n.Handles[Handle(object)] = object.Pkg().Name()
+			n.under(spell(d.file.constraint)).Handles[Handle(object)] = object.Pkg().Name()
 		}
 	}
 }
