@@ -4807,19 +4807,39 @@ func Panicf(string, ...any)
 			False: false,
 			True:  true,
 			Promoted: []string{
+				"bumps.grow@1",
+				"codedError.Unwrap@1",
+				"hoarder.grow@1",
+				"joined.grow@1",
 				"labelledCounter.add@1",
 				"labelledCounter.double@1",
 				"labelledCounter.mean@1",
+				"level.grow@1",
 				"moved.grow@1",
 				"moved.measure@1",
 				"negated.up@1",
+				"pairOfValues.corners@1",
 				"record.add@1",
 				"record.double@1",
 				"record.mean@1",
+				"stretch.grow@1",
+				"talker.grow@1",
+				"target.Is@1",
+				"target.Unwrap@1",
+				"target.corners@1",
+				"target.grow@1",
+				"target.measure@1",
+				"terrain.grow@1",
+				"tinted.Is@1",
+				"tinted.Unwrap@1",
+				"tinted.corners@1",
+				"tinted.grow@1",
+				"tinted.measure@1",
 				"viaBoth.up@2",
 				"viaBoth.value@2",
 				"viaPointer.up@1",
 				"viaPointer.value@1",
+				"void.grow@1",
 			},
 		},
 	}
@@ -4839,6 +4859,58 @@ const (
 type _ func(clear.FS, copy.FS, iota.FS, panic.FS, print.FS, println.FS)
 
 func _() {
+	type guarded = bumps
+	type hidden struct{}
+	type level0 struct{ grow hidden }
+	var stale map[string]struct {
+		guarded
+		level0
+	}
+	_ = []hidden{
+		stale["run go generate"].grow,
+	}
+}
+
+func _() {
+	type guarded = codedError
+	type hidden struct{}
+	type level0 struct{ Unwrap hidden }
+	var stale map[string]struct {
+		guarded
+		level0
+	}
+	_ = []hidden{
+		stale["run go generate"].Unwrap,
+	}
+}
+
+func _() {
+	type guarded = hoarder
+	type hidden struct{}
+	type level0 struct{ grow hidden }
+	var stale map[string]struct {
+		guarded
+		level0
+	}
+	_ = []hidden{
+		stale["run go generate"].grow,
+	}
+}
+
+func _() {
+	type guarded = joined
+	type hidden struct{}
+	type level0 struct{ grow hidden }
+	var stale map[string]struct {
+		guarded
+		level0
+	}
+	_ = []hidden{
+		stale["run go generate"].grow,
+	}
+}
+
+func _() {
 	type guarded = labelledCounter
 	type hidden struct{}
 	type level0 struct{ add, double, mean hidden }
@@ -4850,6 +4922,19 @@ func _() {
 		stale["run go generate"].add,
 		stale["run go generate"].double,
 		stale["run go generate"].mean,
+	}
+}
+
+func _() {
+	type guarded = level
+	type hidden struct{}
+	type level0 struct{ grow hidden }
+	var stale map[string]struct {
+		guarded
+		level0
+	}
+	_ = []hidden{
+		stale["run go generate"].grow,
 	}
 }
 
@@ -4881,6 +4966,19 @@ func _() {
 }
 
 func _() {
+	type guarded = pairOfValues
+	type hidden struct{}
+	type level0 struct{ corners hidden }
+	var stale map[string]struct {
+		guarded
+		level0
+	}
+	_ = []hidden{
+		stale["run go generate"].corners,
+	}
+}
+
+func _() {
 	type guarded = record
 	type hidden struct{}
 	type level0 struct{ add, double, mean hidden }
@@ -4892,6 +4990,79 @@ func _() {
 		stale["run go generate"].add,
 		stale["run go generate"].double,
 		stale["run go generate"].mean,
+	}
+}
+
+func (*stretch[T0]) _() {
+	type guarded = stretch[T0]
+	type hidden struct{}
+	type level0 struct{ grow hidden }
+	var stale map[string]struct {
+		guarded
+		level0
+	}
+	_ = []hidden{
+		stale["run go generate"].grow,
+	}
+}
+
+func _() {
+	type guarded = talker
+	type hidden struct{}
+	type level0 struct{ grow hidden }
+	var stale map[string]struct {
+		guarded
+		level0
+	}
+	_ = []hidden{
+		stale["run go generate"].grow,
+	}
+}
+
+func _() {
+	type guarded = target
+	type hidden struct{}
+	type level0 struct{ Is, Unwrap, corners, grow, measure hidden }
+	var stale map[string]struct {
+		guarded
+		level0
+	}
+	_ = []hidden{
+		stale["run go generate"].Is,
+		stale["run go generate"].Unwrap,
+		stale["run go generate"].corners,
+		stale["run go generate"].grow,
+		stale["run go generate"].measure,
+	}
+}
+
+func _() {
+	type guarded = terrain
+	type hidden struct{}
+	type level0 struct{ grow hidden }
+	var stale map[string]struct {
+		guarded
+		level0
+	}
+	_ = []hidden{
+		stale["run go generate"].grow,
+	}
+}
+
+func _() {
+	type guarded = tinted
+	type hidden struct{}
+	type level0 struct{ Is, Unwrap, corners, grow, measure hidden }
+	var stale map[string]struct {
+		guarded
+		level0
+	}
+	_ = []hidden{
+		stale["run go generate"].Is,
+		stale["run go generate"].Unwrap,
+		stale["run go generate"].corners,
+		stale["run go generate"].grow,
+		stale["run go generate"].measure,
 	}
 }
 
@@ -4921,5 +5092,18 @@ func _() {
 	_ = []hidden{
 		stale["run go generate"].up,
 		stale["run go generate"].value,
+	}
+}
+
+func _() {
+	type guarded = void
+	type hidden struct{}
+	type level0 struct{ grow hidden }
+	var stale map[string]struct {
+		guarded
+		level0
+	}
+	_ = []hidden{
+		stale["run go generate"].grow,
 	}
 }
