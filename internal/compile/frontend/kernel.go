@@ -48,7 +48,7 @@ func (l *lowerer) kernel(constants map[string][]byte) string {
 	}
 	l.at = l.in.Func.Pos()
 	for i, v := range l.call(fn, args) {
-		if l.moveTo(l.in.Func.Pos()); isError(v.t) {
+		if isError(v.t) {
 			l.returnError(v)
 		} else {
 			l.initialise(&place{root, l.b.I64(outputs[i].offset), 0}, v)
