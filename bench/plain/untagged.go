@@ -6,4 +6,6 @@ package main
 
 import "log"
 
-func main() { log.Fatal("this benchmark needs generated code that is not checked in; run make bench-plain") }
+func main() {
+	log.Fatal("this benchmark needs generated code that is not checked in; run make bench-plain")
+}
