@@ -26,11 +26,13 @@ var kilnFiles embed.FS
 
 type kilnDescriber struct{}
 
+type kilnWith_excerpts interface{ with_excerpts() kilnimpl.Description }
+
 func (kilnDescriber) Describe() kilnimpl.Description {
 	return kilnimpl.Description{
 		Files: kilnFiles,
 		Parts: []kilnimpl.Description{
-			kilnimpl.Part(kilnDescriber{}, interface{ with_excerpts() kilnimpl.Description }.with_excerpts),
+			kilnimpl.Part(kilnDescriber{}, kilnWith_excerpts.with_excerpts),
 		},
 		Guards: &kilnimpl.Guards{
 			Types: (func(bool, byte, complex64, complex128, float32, float64, int, int8, int16, int32, int64, rune, string, uint, uint8, uint16, uint32, uint64, uintptr))(nil),

@@ -4624,6 +4624,8 @@ var kilnTestFiles embed.FS
 
 type kilnTestDescriber struct{}
 
+type kilnTestWith_excerpts interface{ with_excerpts() kilnimpl.Description }
+
 func (kilnTestDescriber) Describe() kilnimpl.Description {
 	return kilnimpl.Description{
 		Files: kilnTestFiles,
@@ -4800,7 +4802,7 @@ func Panicf(string, ...any)
 			},
 		},
 		Parts: []kilnimpl.Description{
-			kilnimpl.Part(kilnTestDescriber{}, interface{ with_excerpts() kilnimpl.Description }.with_excerpts),
+			kilnimpl.Part(kilnTestDescriber{}, kilnTestWith_excerpts.with_excerpts),
 		},
 		Guards: &kilnimpl.Guards{
 			Types: (func(bool, byte, complex64, complex128, float32, float64, int, int8, int16, int32, int64, rune, string, uint, uint8, uint16, uint32, uint64, uintptr))(nil),

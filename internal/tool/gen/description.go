@@ -38,6 +38,7 @@ func (o *output) writeDescription(packageVar, describer string) error {
 	}
 	o.writeLiterals()
 	o.line("type ", describer, " struct{}\n")
+	parts := o.writePartTypes(describer)
 	o.line("func (", describer, ") Describe() ", impl, ".Description {")
 	o.line("return ", impl, ".Description{")
 	o.line("Files: ", filesVar, ",")
@@ -49,7 +50,7 @@ func (o *output) writeDescription(packageVar, describer string) error {
 	if err := o.passes(); err != nil {
 		return err
 	}
-	o.partsField(describer)
+	o.list("Parts", impl+".Description", parts)
 	if o.excerptsUnder == "" {
 		if err := o.excerptsField(o.needs.Excerpts()); err != nil {
 			return err

@@ -82,14 +82,15 @@ func (o *output) writePart(packageVar, describer string, whole *output) error {
 	return nil
 }
 
-func (o *output) partsField(describer string) {
-	var parts []string
+// writePartTypes returns the elements of the field Parts. The interfaces have names, as go vet panics at a method of a literal one.
+func (o *output) writePartTypes(describer string) (parts []string) {
 	impl := o.kilnimpl()
 	for _, p := range o.parts {
-		method := "with_" + p.suffix
-		parts = append(parts, impl+".Part("+describer+"{}, interface{ "+method+"() "+impl+".Description }."+method+")")
+		method, name := "with_"+p.suffix, o.private("With_"+p.suffix)
+		o.line("type ", name, " interface{ ", method, "() ", impl, ".Description }\n")
+		parts = append(parts, impl+".Part("+describer+"{}, "+name+"."+method+")")
 	}
-	o.list("Parts", impl+".Description", parts)
+	return parts
 }
 
 // shared returns the package's files as kernels of other packages see them. What generated code says of
