@@ -21,7 +21,7 @@ func IsColorModel(path, name string) bool {
 	return path == colorPath && (name == modelType || strings.HasSuffix(name, "Model") && name[0] >= 'a')
 }
 
-type modelLayout = struct{ f func(color.Color) color.Color }
+type modelLayout = struct{ f func(color.Color) color.Color } //nolint:unused // only its layout counts
 
 func colorModelType() reflect.Type { return ifLaidOutAs[modelLayout](color.ModelFunc(nil)) }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/kiln/kiln/internal/embedded"
 )
 
-// go:embed cannot reach other modules, so generated code carries an excerpt of each such package whose functions
+// Embedding cannot reach other modules, so generated code carries an excerpt of each such package whose functions
 // kernels call. A kernel is first checked without any. It gets them only if that finds code which needs one.
 
 // excerpt is what the files of one excerpted package share.

@@ -58,7 +58,7 @@ func (s *Site) Compose(operands [2]int64, variable func(pkg, name string) reflec
 		}
 		switch {
 		case found.IsValid():
-			message.WriteString(fmt.Sprintf(p.Text, found.Interface()))
+			fmt.Fprintf(&message, p.Text, found.Interface())
 		case p.Kind == PieceVariable:
 			message.WriteString(strings.TrimPrefix(p.Pkg+"."+p.Name, "."))
 		default:

@@ -209,7 +209,7 @@ func hoare[T int16 | float32](row []T) {
 		for i <= j && row[i] < row[0] {
 			i++
 		}
-		for i <= j && !(row[j] < row[0]) {
+		for i <= j && !(row[j] < row[0]) { //nolint:staticcheck // as partitions are written
 			j--
 		}
 		if i > j {

@@ -64,7 +64,7 @@ func complexFunctions(out [][2]complex128, re, im []float64) {
 func seededStreams(out []uint64, shared *rand.PCG) uint64 {
 	kiln.For(len(out), func(i int) {
 		stream := rand.NewPCG(uint64(i), 7)
-		out[i] = stream.Uint64() ^ stream.Uint64()
+		out[i] = stream.Uint64() ^ stream.Uint64()>>1
 	})
 	return shared.Uint64()
 }

@@ -127,9 +127,10 @@ func TestGoroot(t *testing.T) {
 	for i, o := range runAll(t, paths) {
 		verdicts[o.Verdict]++
 		report := t.Logf
-		if o.Verdict == differs || o.Verdict == crashes {
+		switch o.Verdict {
+		case differs, crashes:
 			report = t.Errorf
-		} else if o.Verdict == refused {
+		case refused:
 			reasons[fmt.Sprintf("%.70s", o.Why)]++
 		}
 		report("%s %s %s", paths[i][len(root)+1:], o.Verdict, o.Why)

@@ -43,9 +43,10 @@ func warpedByChoice(y, x *line) {
 		v := x.At(i)
 		var w warp = warpByField{x, 0.5}
 		then := num.Cos[float64]
-		if i%3 == 0 {
+		switch i % 3 {
+		case 0:
 			w = &warpBySine{v, y.At(i)}
-		} else if i%3 == 1 {
+		case 1:
 			then = func(u float64) float64 { return u * v }
 		}
 		y.Set(i, then(w.warp(v, i)))
