@@ -85,7 +85,7 @@ var refusals = map[string]struct{ text, want string }{
 	"empty calls":      {kernel("g60()") + "func g0() {};" + repeat(60, "func g%[2]d() { g%[1]d(); g%[1]d() };"), "over 250000 expressions"},
 	"growth in passes": {kernel(strings.Repeat("g(x, n);", 400)) + "func g(x []float64, n int) { kiln.For2(n, n, func(i, j int) { x[i*n+j] += x[max(j-1, 0)] }) }", "1:1: the kernel is too large once"},
 	"deep stack": {
-		kernel("n = g(n, func() {})") + "func g(n int, f func()) int { return " + strings.Repeat("^", 480) + "g(n, func() { f() }) }", "calls nest more than 64 deep",
+		kernel("n = g66(n)") + "func g0(n int) int { return n };" + repeat(66, "func g%[2]d(n int) int { return "+strings.Repeat("^", 420)+"g%[1]d(n) };"), "calls nest more than 64 deep",
 	},
 	"long empty calls": {
 		kernel("g40()") + "func g0() { var _" + strings.Repeat(",_", 12000) + " struct{} };" + repeat(40, "func g%[2]d() { g%[1]d(); g%[1]d() };"), "over 250000 expressions",
